@@ -1,0 +1,1 @@
+"""Automatic short-answer grading that people can check."""

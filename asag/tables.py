@@ -1,0 +1,127 @@
+"""The schema of every table in a run folder. docs/run-folder.md says what each column means."""
+
+import pyarrow as pa
+
+CORRECT = "correct"
+INCORRECT = "incorrect"
+LABELS = (CORRECT, INCORRECT)
+
+TRAIN = "train"
+DEV = "dev"
+TEST = "test"
+
+DEFAULT_VARIANT = "default"
+
+_SCORED_SPANS = pa.list_(
+    pa.struct([("start", pa.int32()), ("end", pa.int32()), ("text", pa.string()), ("score", pa.float64())])
+)
+_MARKED_SPANS = pa.list_(pa.struct([("start", pa.int32()), ("end", pa.int32()), ("marker", pa.string())]))
+
+ANSWERS = pa.schema(
+    [
+        ("answer_id", pa.string()),
+        ("question_id", pa.string()),
+        ("student_id", pa.string()),
+        ("attempt", pa.int32()),
+        ("corpus", pa.string()),
+        ("split", pa.string()),
+        ("group", pa.string()),
+        ("question", pa.string()),
+        ("references", pa.list_(pa.string())),
+        ("answer", pa.string()),
+        ("label", pa.string()),
+        ("score", pa.float64()),
+        ("max_score", pa.float64()),
+        ("human_rationales", _MARKED_SPANS),
+    ]
+)
+
+ROLES = pa.schema([("answer_id", pa.string()), ("role", pa.string())])
+
+TRIALS = pa.schema(
+    [
+        ("trial", pa.string()),
+        ("seed", pa.int64()),
+        ("settings", pa.string()),
+        ("epoch", pa.int32()),
+        ("train_loss", pa.float64()),
+        ("dev_loss", pa.float64()),
+        ("dev_macro_f1", pa.float64()),
+        ("seconds", pa.float64()),
+        ("chosen", pa.bool_()),
+    ]
+)
+
+GRADES = pa.schema(
+    [
+        ("answer_id", pa.string()),
+        ("predicted", pa.string()),
+        ("predicted_score", pa.float64()),
+        ("log_odds", pa.float64()),
+        ("probability", pa.float64()),
+        ("probabilities", pa.map_(pa.string(), pa.float64())),
+        ("truncated", pa.bool_()),
+        ("context_truncated", pa.bool_()),
+        ("needs_review", pa.bool_()),
+        ("review_reasons", pa.list_(pa.string())),
+    ]
+)
+
+# `method` and `attack` stand last: on disk they are folder names, which readers append as columns.
+ATTRIBUTIONS = pa.schema(
+    [
+        ("answer_id", pa.string()),
+        ("variant", pa.string()),
+        ("predicted", pa.string()),
+        ("target", pa.string()),
+        ("tokens", _SCORED_SPANS),
+        ("words", _SCORED_SPANS),
+        ("sentences", _SCORED_SPANS),
+        ("rationale", pa.list_(pa.int32())),
+        ("output", pa.float64()),
+        ("baseline_output", pa.float64()),
+        ("delta", pa.float64()),
+        ("evaluations", pa.int32()),
+        ("capped", pa.bool_()),
+        ("truncated", pa.bool_()),
+        ("word_comprehensiveness", pa.float64()),
+        ("word_sufficiency", pa.float64()),
+        ("sentence_comprehensiveness", pa.float64()),
+        ("sentence_sufficiency", pa.float64()),
+        ("method", pa.string()),
+    ]
+)
+
+ATTACKS = pa.schema(
+    [
+        ("item_id", pa.string()),
+        ("answer_id", pa.string()),
+        ("question_id", pa.string()),
+        ("corpus", pa.string()),
+        ("split", pa.string()),
+        ("kind", pa.string()),
+        ("variant", pa.string()),
+        ("seed", pa.int64()),
+        ("text", pa.string()),
+        ("changed", pa.bool_()),
+        ("truncated", pa.bool_()),
+        ("label", pa.string()),
+        ("expected", pa.string()),
+        ("predicted", pa.string()),
+        ("probability", pa.float64()),
+        ("original_predicted", pa.string()),
+        ("original_probability", pa.float64()),
+        ("queries", pa.int32()),
+        ("attack", pa.string()),
+    ]
+)
+
+TIMINGS = pa.schema(
+    [
+        ("stage", pa.string()),
+        ("name", pa.string()),
+        ("variant", pa.string()),
+        ("rows", pa.int64()),
+        ("seconds", pa.float64()),
+    ]
+)
