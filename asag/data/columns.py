@@ -1,0 +1,129 @@
+"""Which of a file's headers holds which of our columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from asag.data.records import shown
+from asag.errors import InputError, unknown_name
+
+SYNONYMS = {
+    "answer_id": ("id", "response id", "submission id"),
+    "question_id": ("qid", "item id", "prompt id", "question number", "question no"),
+    "student_id": ("student", "student number", "student no", "user id", "username", "learner id"),
+    "attempt": ("attempt number", "attempt no"),
+    "corpus": ("dataset",),
+    "split": ("partition", "subset"),
+    "group": (),
+    "question": ("question text", "prompt", "questions"),
+    "reference": (
+        *("reference answer", "reference text", "ref answer", "model answer", "correct answer", "right answer"),
+        *("expected answer", "desired answer", "sample answer", "answer key", "solution"),
+    ),
+    "references": ("reference answers", "model answers"),
+    "answer": (
+        *("answers", "answer text", "student answer", "student answers", "student's answer", "provided answer"),
+        *("response", "responses", "response text", "student response"),
+    ),
+    "label": ("labels", "gold label", "correct", "is correct", "correctness", "accuracy", "verdict", "result"),
+    "score": ("scores", "points", "mark", "marks", "grade"),
+    "max_score": (
+        "maximum score",
+        "max points",
+        "max marks",
+        "max mark",
+        "points possible",
+        "possible points",
+        "out of",
+    ),
+    "human_rationales": ("human rationale", "rationale", "rationales"),
+}
+
+_NUMBERED_REFERENCE = re.compile(r"(reference|referenceanswer|modelanswer)\d+")
+_MARKER_RATIONALE = re.compile(r"(?:human[ _-]?)?rationales?(?:\s*[:(\[]\s*|[ _-]*(?=\d+$))(.+?)[)\]]?", re.IGNORECASE)
+
+
+def plain(name: str) -> str:
+    """A header or keyword without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+_COLUMN_OF = {plain(header): column for column, synonyms in SYNONYMS.items() for header in (column, *synonyms)}
+_SPELLINGS = {"rationale": "human_rationales", "rationales": "human_rationales"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions in a row. Several references, and several markers' rationales, may each have a column."""
+
+    columns: dict[str, int]
+    numbered_references: list[int]
+    markers: dict[str, int]
+
+    def cells(self, row: Sequence[Any]) -> dict[str, Any]:
+        cells = {column: row[position] for column, position in self.columns.items()}
+        cells["numbered_references"] = [row[position] for position in self.numbered_references]
+        cells["rationales_by_marker"] = {marker: row[position] for marker, position in self.markers.items()}
+        return cells
+
+
+def count_known(headers: Sequence[str], chosen: Mapping[str, str]) -> int:
+    """How many different cells of a row could be headers of ours."""
+    known = _COLUMN_OF.keys() | {plain(header) for header in chosen.values()}
+    return sum(name in known or bool(_NUMBERED_REFERENCE.fullmatch(name)) for name in set(map(plain, headers)))
+
+
+def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
+    columns = {_our_name(column): _chosen_position(headers, column, header) for column, header in chosen.items()}
+    free = {position: header for position, header in enumerate(headers) if position not in columns.values()}
+    for column in SYNONYMS:
+        if column not in columns and (position := _usual_position(free, column)) is not None:
+            columns[column] = position
+    references = [position for position, header in free.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
+    markers = {
+        match[1]: position
+        for position, header in free.items()
+        if (match := _MARKER_RATIONALE.fullmatch(header.strip()))
+    }
+    if "answer" not in columns:
+        raise InputError(f"no 'answer' column among {_listed(headers)}. Name it with --column answer=HEADER.")
+    if not references and not columns.keys() & {"question", "reference", "references"}:
+        raise InputError(
+            f"no 'reference' or 'question' column among {_listed(headers)}. "
+            "Name one with --column reference=HEADER or --column question=HEADER."
+        )
+    return Layout(columns, references, markers)
+
+
+def _our_name(column: str) -> str:
+    if column not in SYNONYMS and column not in _SPELLINGS:
+        raise unknown_name("column", column, [*SYNONYMS, *_SPELLINGS])
+    return _SPELLINGS.get(column, column)
+
+
+def _chosen_position(headers: Sequence[str], column: str, wanted: str) -> int:
+    exact = [position for position, header in enumerate(headers) if header == wanted]
+    positions = exact or [position for position, header in enumerate(headers) if plain(header) == plain(wanted)]
+    if len(positions) != 1:
+        raise InputError(
+            f"--column {column}={wanted} must match one header, but matches {len(positions)} of {_listed(headers)}."
+        )
+    return positions[0]
+
+
+def _usual_position(free: Mapping[int, str], column: str) -> int | None:
+    positions = [position for position, header in free.items() if _COLUMN_OF.get(plain(header)) == column]
+    # Our own name beats a synonym, but beside "Student answer" a column "Answer" may well be the answer key.
+    if column != "answer":
+        positions = [position for position in positions if plain(free[position]) == plain(column)] or positions
+    if len(positions) > 1:
+        raise InputError(
+            f"the headers {_listed([free[position] for position in positions])} could each be the {column!r} column. "
+            f"Rename one, or choose with --column {column}=HEADER."
+        )
+    return positions[0] if positions else None
+
+
+def _listed(headers: Sequence[str]) -> str:
+    return ", ".join(map(shown, headers[:30])) + (", ..." if len(headers) > 30 else "")

@@ -1,0 +1,84 @@
+"""How a table of answers was understood, for a person to check before a long run."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from asag.data.records import shown
+from asag.tables import CORRECT, DEV, INCORRECT, LABELS, TRAIN
+
+_EXAMPLES = 3
+
+Rows = list[dict[str, Any]]
+
+
+def describe_answers(table: pa.Table) -> str:
+    rows = table.to_pylist()
+    if not rows:
+        return "No answers."
+    words = [len(row["answer"].split()) for row in rows]
+    lines = [
+        f"{_counted(len(rows), 'answer')} to {_counted(_count_questions(rows), 'question')}",
+        f"Columns filled: {', '.join(_filled_columns(table.column_names, rows))}",
+        f"Words per answer: {min(words):,} to {max(words):,}, median {statistics.median(words):g}"
+        + (f"; {words.count(0):,} blank" if 0 in words else ""),
+        "",
+        *_count_lines(rows),
+    ]
+    if warnings := list(_warnings(rows)):
+        lines += ["", *(f"Warning: {warning}" for warning in warnings)]
+    return "\n".join(lines)
+
+
+def _filled_columns(names: Sequence[str], rows: Rows) -> Iterator[str]:
+    for name in names:
+        if filled := sum(row[name] not in (None, []) for row in rows):
+            yield name if filled == len(rows) else f"{name} ({filled:,})"
+
+
+def _count_lines(rows: Rows) -> Iterator[str]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row["corpus"] or "-", row["split"] or "-"].append(row)
+    lines = [["corpus", "split", "questions", "answers", CORRECT, INCORRECT, "unlabelled"]]
+    for corpus, split in sorted(groups, key=lambda key: (key[0], key[1] != TRAIN, key[1])):
+        group = groups[corpus, split]
+        labels = Counter(row["label"] for row in group)
+        counts = [_count_questions(group), len(group), labels[CORRECT], labels[INCORRECT], labels[None]]
+        lines.append([corpus, split, *(f"{count:,}" for count in counts)])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>>", widths, strict=True))
+
+
+def _warnings(rows: Rows) -> Iterator[str]:
+    alike = defaultdict(list)
+    for row in rows:
+        alike[row["corpus"], row["question_id"], " ".join(row["answer"].casefold().split())].append(row)
+
+    disputed = [group[0]["answer_id"] for group in alike.values() if {row["label"] for row in group} >= set(LABELS)]
+    if disputed:
+        yield f"the same answer to a question has different labels: {_some(disputed, 'case')}"
+
+    trained = [group for group in alike.values() if any(row["split"] == TRAIN for row in group)]
+    if leaked := [row["answer_id"] for group in trained for row in group if row["split"] not in (None, TRAIN, DEV)]:
+        yield f"test answers are also in training: {_some(leaked, 'answer')}"
+
+    if bare := list(dict.fromkeys(row["question_id"] for row in rows if not row["references"])):
+        yield f"no reference to grade against: {_some(bare, 'question')}"
+
+
+def _count_questions(rows: Rows) -> int:
+    return len({(row["corpus"], row["question_id"]) for row in rows})
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _some(ids: list[str], noun: str) -> str:
+    more = ", ..." if len(ids) > _EXAMPLES else ""
+    return f"{_counted(len(ids), noun)} ({', '.join(map(shown, ids[:_EXAMPLES]))}{more})"

@@ -1,0 +1,133 @@
+"""Records from any reader to the answers table."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data import cells
+from asag.data.ids import assign_answer_ids, derive_question_id
+from asag.data.limits import MAX_ANSWER_CHARACTERS, check_answer_count
+from asag.data.rationales import find_spans
+from asag.data.records import Record, reported_at, shown
+from asag.data.settings import DataSettings
+from asag.errors import InputError
+from asag.tables import ANSWERS, CORRECT, INCORRECT, LABELS
+
+_TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
+
+
+def normalise(records: Iterable[Record], name: str, settings: DataSettings) -> pa.Table:
+    clean = []
+    for where, row in records:
+        with reported_at(where):
+            clean.append(Record(where, _clean(row, settings)))
+        check_answer_count(name, len(clean))
+    if not clean:
+        raise InputError(f"{name} holds no answers.")
+    _label_by_score(clean, settings.pass_mark)
+    assign_answer_ids(clean)
+    return pa.Table.from_pylist([record.cells for record in clean], schema=ANSWERS)
+
+
+def _clean(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
+    answer = cells.verbatim("answer", given["answer"])
+    if len(answer) > MAX_ANSWER_CHARACTERS:
+        raise InputError(
+            f"the answer {shown(answer)} has {len(answer):,} characters, past the limit of {MAX_ANSWER_CHARACTERS:,}."
+        )
+    row: dict[str, Any] = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
+    references = _references(given)
+    if not references and row["question"] is None:
+        raise InputError(f"the answer {shown(answer)} has neither a question nor a reference. Give one on every row.")
+    return row | {
+        "question_id": row["question_id"] or derive_question_id(row["question"], references),
+        "attempt": cells.attempt(given.get("attempt")),
+        "split": cells.split(given.get("split")),
+        "references": references,
+        "answer": answer,
+        **_grade(given, settings),
+        "human_rationales": find_spans(answer, given.get("human_rationales"), given.get("rationales_by_marker", {})),
+    }
+
+
+def _references(given: dict[str, Any]) -> list[str]:
+    listed = given.get("references")
+    # Only the plural column is parsed: in a programming course, one reference may well look like a list.
+    if isinstance(listed, str) and isinstance(parsed := cells.structure(listed.strip()), list):
+        listed = parsed if all(isinstance(item, str) for item in parsed) else listed
+    values = [given.get("reference"), listed, *given.get("numbered_references", [])]
+    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [reference for item in flat if (reference := cells.text("reference", item))]
+
+
+def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
+    # A column headed "grade" or "mark" holds words as often as numbers.
+    word = cells.label_word(cells.verbatim("score", given.get("score")))
+    score, out_of = (None, None) if word else cells.score(given.get("score"))
+    max_score = cells.number("max_score", given.get("max_score"))
+    if out_of is not None and max_score is not None and out_of != max_score:
+        raise InputError(f"the score {shown(given['score'])} disagrees with the max_score {max_score:g}.")
+    max_score = next((value for value in (max_score, out_of, settings.max_score) if value is not None), None)
+    if max_score is not None and max_score <= 0:
+        raise InputError(f"the max_score {max_score:g} is not above 0.")
+    if score is not None and max_score is not None and score > max_score:
+        raise InputError(f"the score {score:g} is above the maximum of {max_score:g}.")
+    return {"label": cells.label(given.get("label")) or word, "score": score, "max_score": max_score}
+
+
+def _label_by_score(records: list[Record], pass_mark: float) -> None:
+    scored = [record for record in records if record.cells["score"] is not None]
+    binary = all(row["score"] in (0, 1) for _, row in scored)
+    for where, row in scored:
+        if row["label"] is not None:
+            continue
+        if row["max_score"] is None:
+            if not binary:
+                raise InputError(
+                    f"{where}: the score {row['score']:g} has no maximum, so it cannot become a label. "
+                    "Add a max_score column, or give one for all rows with --set data.max_score=NUMBER."
+                )
+            row["max_score"] = 1.0
+        needed = pass_mark * row["max_score"]
+        row["label"] = CORRECT if row["score"] >= needed or math.isclose(row["score"], needed) else INCORRECT
+
+
+def is_normalised(table: pa.Table, settings: DataSettings) -> bool:
+    """Whether `normalise` would return `table` as it is, found without a Python loop over its rows."""
+    required = ("answer_id", "question_id", "answer", "references")
+    if not table.schema.equals(ANSWERS) or not table.num_rows or any(table[name].null_count for name in required):
+        return False
+    references = pc.list_flatten(table["references"])
+    score, max_score = table["score"], table["max_score"]
+    spans = pc.list_flatten(table["human_rationales"])
+    start, end = (pc.fill_null(pc.struct_field(spans, bound), -1) for bound in ("start", "end"))
+    lengths = pc.utf8_length(table["answer"])
+    faults = [
+        *(_is_untrimmed(table[name]) for name in _TRIMMED_COLUMNS),
+        pc.fill_null(_is_untrimmed(references), True),
+        pc.and_(pc.is_null(table["question"]), pc.equal(pc.list_value_length(table["references"]), 0)),
+        pc.greater(lengths, MAX_ANSWER_CHARACTERS),
+        pc.less(table["attempt"], 0),
+        pc.and_(pc.is_valid(score), pc.is_null(table["label"])),
+        pc.invert(pc.is_finite(score)),
+        pc.invert(pc.is_finite(max_score)),
+        pc.greater(score, max_score),
+        pc.less_equal(max_score, 0),
+        pc.less(start, 0),
+        pc.greater_equal(start, end),
+        pc.greater(end, pc.take(lengths, pc.list_parent_indices(table["human_rationales"]))),
+    ]
+    return (
+        not any(pc.any(fault).as_py() for fault in faults)
+        and not (settings.max_score is not None and max_score.null_count)
+        and pc.count_distinct(table["answer_id"]).as_py() == table.num_rows
+        and set(pc.unique(table["label"]).to_pylist()) <= {None, *LABELS}
+        and all(cells.split(split) == split for split in pc.unique(table["split"]).to_pylist())
+    )
+
+
+def _is_untrimmed(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.equal(texts, ""), pc.not_equal(texts, pc.utf8_trim_whitespace(texts)))

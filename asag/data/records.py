@@ -1,0 +1,30 @@
+"""What every reader hands on: rows under our column names, whose cells are not yet checked."""
+
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from asag.errors import InputError
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 80
+
+
+class Record(NamedTuple):
+    where: str
+    cells: dict[str, Any]
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: on one line, and cut if it is long."""
+    return _SHORT.repr(value)
+
+
+@contextmanager
+def reported_at(where: str) -> Iterator[None]:
+    """Puts the file and row in front of the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error

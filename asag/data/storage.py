@@ -1,0 +1,61 @@
+"""Local paths and URIs, behind one file system interface."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
+from pyarrow import fs
+
+from asag.data.limits import check_bytes
+from asag.errors import InputError
+
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+
+
+def locate(location: str | PathLike[str]) -> tuple[fs.FileSystem, str]:
+    """The file system that holds `location`, and the absolute path within it. The path need not exist."""
+    text = fspath(location)
+    if not text.strip():
+        raise InputError("The path is empty.")
+    try:
+        if _URI.match(text):
+            filesystem, path = fs.FileSystem.from_uri(text)
+            return filesystem, path.rstrip("/") or path
+        return fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix()
+    except (pa.ArrowException, OSError, ValueError, RuntimeError, ImportError) as error:
+        raise InputError(f"Cannot open {text}: {error}") from error
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """A file, with the name by which the user knows it."""
+
+    filesystem: fs.FileSystem
+    path: str
+    name: str
+    size: int
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path).suffix.lower()
+
+    def read(self) -> bytes:
+        check_bytes(self.name, self.size)
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            return stream.read()
+
+
+def is_hidden(relative_path: str) -> bool:
+    """Completion marks, half-written shards and the `__MACOSX` folder of a zip are not data."""
+    return any(part.startswith((".", "_")) for part in PurePosixPath(relative_path).parts)
+
+
+def files_under(filesystem: fs.FileSystem, folder: str, name: str) -> list[StoredFile]:
+    files = []
+    for entry in filesystem.get_file_info(fs.FileSelector(folder, recursive=True)):
+        relative = entry.path.removeprefix(folder).lstrip("/")
+        if entry.is_file and not is_hidden(relative):
+            files.append(StoredFile(filesystem, entry.path, f"{name.rstrip('/')}/{relative}", entry.size))
+    return sorted(files, key=lambda file: file.path)
