@@ -1,0 +1,29 @@
+"""A run's tables in, small tables of figures out. docs/metrics.md gives every column and formula."""
+
+from asag.metrics.database import Tables
+from asag.metrics.evaluation import evaluate
+from asag.metrics.overlap import (
+    average_precision,
+    marked_words,
+    marks_by_marker,
+    marks_iou,
+    random_average_precision,
+    rationale_iou,
+    word_average_precision,
+)
+from asag.metrics.resampling import question_interval
+from asag.metrics.summary import summary_tables
+
+__all__ = [
+    "Tables",
+    "average_precision",
+    "evaluate",
+    "marked_words",
+    "marks_by_marker",
+    "marks_iou",
+    "question_interval",
+    "random_average_precision",
+    "rationale_iou",
+    "summary_tables",
+    "word_average_precision",
+]

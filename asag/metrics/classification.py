@@ -1,0 +1,91 @@
+"""How well the grades match the labels, in each evaluation set."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+
+from asag.metrics.database import SET_FIELDS, Database, Row, rows
+from asag.metrics.resampling import question_interval
+from asag.metrics.undefined import or_none, ratio
+from asag.tables import LABELS
+
+MICRO = "micro"
+MACRO = "macro"
+
+CLASSIFICATION = pa.schema(
+    [
+        *SET_FIELDS,
+        ("label", pa.string()),
+        *((name, pa.float64()) for name in ("precision", "recall", "f1", "f1_low", "f1_high")),
+        ("support", pa.int64()),
+        ("questions", pa.int64()),
+    ]
+)
+CONFUSION = pa.schema([*SET_FIELDS, ("label", pa.string()), ("predicted", pa.string()), ("answers", pa.int64())])
+
+_CELLS = list(product(LABELS, LABELS))
+_CELL_COUNTS = ", ".join(f"count(*) FILTER (label = '{label}' AND predicted = '{grade}')" for label, grade in _CELLS)
+_COUNTS_BY_QUESTION = f"""
+    SELECT corpus, split, independent, list(counts ORDER BY question_id) AS counts
+    FROM (
+        SELECT corpus, split, independent, question_id, [{_CELL_COUNTS}] AS counts
+        FROM set_answers JOIN grades USING (answer_id)
+        WHERE label IS NOT NULL
+        GROUP BY corpus, split, independent, question_id
+    )
+    GROUP BY corpus, split, independent
+    ORDER BY independent DESC, corpus, split
+"""
+
+
+def classification(database: Database) -> pa.Table:
+    figures = [
+        evaluation_set | row | {"questions": len(counts)}
+        for evaluation_set, counts in _confusions_by_question(database)
+        for row in _figures(counts)
+    ]
+    return pa.Table.from_pylist(figures, CLASSIFICATION)
+
+
+def confusion(database: Database) -> pa.Table:
+    cells = [
+        evaluation_set | {"label": label, "predicted": predicted, "answers": int(answers)}
+        for evaluation_set, counts in _confusions_by_question(database)
+        for (label, predicted), answers in zip(_CELLS, counts.sum(axis=0).ravel(), strict=True)
+    ]
+    return pa.Table.from_pylist(cells, CONFUSION)
+
+
+def _confusions_by_question(database: Database) -> Iterator[tuple[Row, np.ndarray]]:
+    """Each set, with its counts as question x label x grade."""
+    for row in rows(database, _COUNTS_BY_QUESTION):
+        counts = np.array(row.pop("counts")).reshape(-1, len(LABELS), len(LABELS))
+        yield row, counts
+
+
+def _figures(counts: np.ndarray) -> Iterator[Row]:
+    matrix = counts.sum(axis=0)
+    by_label = _by_label(matrix)
+    for index, label in enumerate(LABELS):
+        figures = {name: or_none(values[index]) for name, values in by_label.items()}
+        yield {"label": label, "support": int(matrix[index].sum()), **figures}
+
+    support = int(matrix.sum())
+    # With one label an answer, micro precision, recall and F1 are all the accuracy.
+    yield {"label": MICRO, "support": support, **dict.fromkeys(by_label, or_none(ratio(matrix.trace(), matrix.sum())))}
+
+    low, high = question_interval(counts, lambda totals: _macro(_by_label(totals)["f1"]))
+    figures = {name: or_none(_macro(values)) for name, values in by_label.items()}
+    yield {"label": MACRO, "support": support, "f1_low": low, "f1_high": high, **figures}
+
+
+def _by_label(matrices: np.ndarray) -> dict[str, np.ndarray]:
+    hits = np.diagonal(matrices, axis1=-2, axis2=-1)
+    labelled, graded = matrices.sum(axis=-1), matrices.sum(axis=-2)
+    return {"precision": ratio(hits, graded), "recall": ratio(hits, labelled), "f1": ratio(2 * hits, labelled + graded)}
+
+
+def _macro(by_label: np.ndarray) -> np.ndarray:
+    return ratio(np.nansum(by_label, axis=-1), (~np.isnan(by_label)).sum(axis=-1))

@@ -1,0 +1,27 @@
+"""Every topic of figures that a run's tables allow."""
+
+import pyarrow as pa
+
+from asag.metrics.agreement import agreement
+from asag.metrics.attacks import attack_effects, random_items
+from asag.metrics.classification import classification, confusion
+from asag.metrics.database import Tables, connect
+from asag.metrics.faithfulness import faithfulness
+from asag.metrics.plausibility import plausibility
+from asag.text import TextSettings
+
+
+def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.Table]:
+    """One small table a topic. A topic with no input, such as `classification` with no labels, is left out."""
+    text = text or TextSettings()
+    with connect(tables) as database:
+        topics = {
+            "classification": classification(database),
+            "confusion": confusion(database),
+            "attacks": attack_effects(database),
+            "random_items": random_items(database),
+            "faithfulness": faithfulness(database),
+            "plausibility": plausibility(database, text),
+            "agreement": agreement(database, text),
+        }
+    return {topic: table for topic, table in topics.items() if table.num_rows}

@@ -1,0 +1,46 @@
+"""The explainers, ranked by ERASER's comprehensiveness and sufficiency (DeYoung et al. 2020), with their cost."""
+
+import pyarrow as pa
+
+from asag.metrics.database import Database, rows
+
+FLOOR_METHOD = "random"
+
+_ERASER = ("word_comprehensiveness", "word_sufficiency", "sentence_comprehensiveness", "sentence_sufficiency")
+_COST = ("evaluations", "seconds_per_answer", "median_abs_delta", "capped")
+
+FAITHFULNESS = pa.schema(
+    [
+        ("rank", pa.int64()),
+        ("method", pa.string()),
+        ("variant", pa.string()),
+        ("floor", pa.bool_()),
+        ("answers", pa.int64()),
+        ("measured", pa.int64()),
+        *((name, pa.float64()) for name in ("faithfulness", *_ERASER, *_COST)),
+    ]
+)
+
+_RANKED = f"""
+    WITH means AS (
+        SELECT method, variant, count(*) AS answers, count(word_comprehensiveness) AS measured,
+               avg(word_comprehensiveness) - avg(word_sufficiency) AS faithfulness,
+               {", ".join(f"avg({name}) AS {name}" for name in _ERASER)},
+               avg(evaluations) AS evaluations, median(abs(delta)) AS median_abs_delta, avg(capped::INTEGER) AS capped
+        FROM attributions
+        GROUP BY method, variant
+    ), costs AS (
+        SELECT name AS method, variant, sum(seconds) / nullif(sum("rows"), 0) AS seconds_per_answer
+        FROM timings
+        WHERE stage = 'explain'
+        GROUP BY name, variant
+    )
+    SELECT *, method = '{FLOOR_METHOD}' AS floor,
+           CASE WHEN faithfulness IS NOT NULL THEN rank() OVER (ORDER BY faithfulness DESC NULLS LAST) END AS rank
+    FROM means LEFT JOIN costs USING (method, variant)
+    ORDER BY rank NULLS LAST, method, variant
+"""
+
+
+def faithfulness(database: Database) -> pa.Table:
+    return pa.Table.from_pylist(list(rows(database, _RANKED)), FAITHFULNESS)

@@ -1,0 +1,44 @@
+"""How figures and names are written, in the terminal and in the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from asag.tables import DEFAULT_VARIANT
+
+UNDEFINED = "n/a"
+NOT_INDEPENDENT = "† Not independent: answers like these train or choose a grader, so the figures flatter it."
+
+
+def decimal(value: float | None, places: int = 2) -> str:
+    return UNDEFINED if value is None else f"{value:z,.{places}f}"
+
+
+def count(value: float | None) -> str:
+    return decimal(value, 0)
+
+
+def percent(share: float | None) -> str:
+    return UNDEFINED if share is None else decimal(100 * share, 1)
+
+
+def points(change: float | None) -> str:
+    return UNDEFINED if change is None else f"{change:+z.1f}".replace("+0.0", "0.0")
+
+
+def f1_interval(row: Mapping[str, Any]) -> str:
+    return UNDEFINED if row["f1_low"] is None else f"{percent(row['f1_low'])} to {percent(row['f1_high'])}"
+
+
+def change_interval(row: Mapping[str, Any]) -> str:
+    return UNDEFINED if row["change_low"] is None else f"{points(row['change_low'])} to {points(row['change_high'])}"
+
+
+def set_name(row: Mapping[str, Any]) -> str:
+    name = " ".join(part for part in (row["corpus"], row["split"]) if part)
+    return name if row["independent"] else f"{name} †"
+
+
+def variant_name(row: Mapping[str, Any]) -> str:
+    """The row's attack or method, with its variant unless that is the default."""
+    name = row["attack"] if "attack" in row else row["method"]
+    return name if row["variant"] in (DEFAULT_VARIANT, None) else f"{name} ({row['variant']})"

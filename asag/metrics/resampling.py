@@ -1,0 +1,47 @@
+"""Bootstrap intervals that resample questions, since answers to one question succeed and fail together."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from asag.metrics.undefined import or_none
+
+_WEIGHTS_AT_ONCE = 2_000_000
+
+
+def question_interval(
+    counts: np.ndarray,
+    statistic: Callable[[np.ndarray], np.ndarray],
+    *,
+    level: float = 0.95,
+    draws: int = 2000,
+    seed: int = 0,
+) -> tuple[float | None, float | None]:
+    """The percentile interval of `statistic`, or two Nones when fewer than two questions have any count.
+
+    `counts` has one question along its first axis. `statistic` gets the summed counts of each draw in the same
+    shape, and gives one figure a draw, NaN where undefined. Counts that share a row are drawn together, so the
+    interval of a difference between them is paired.
+    """
+    flat = counts.reshape(len(counts), int(np.prod(counts.shape[1:]))).astype(float)
+    flat = flat[flat.any(axis=1)]
+    questions = len(flat)
+    if questions < 2:
+        return None, None
+    generator = np.random.default_rng(seed)
+    step = max(1, _WEIGHTS_AT_ONCE // questions)
+    totals = np.concatenate(
+        [_weights(generator, min(step, draws - done), questions) @ flat for done in range(0, draws, step)]
+    )
+    figures = statistic(totals.reshape(draws, *counts.shape[1:]))
+    figures = figures[~np.isnan(figures)]
+    if not figures.size:
+        return None, None
+    low, high = np.quantile(figures, [(1 - level) / 2, (1 + level) / 2])
+    return or_none(low), or_none(high)
+
+
+def _weights(generator: np.random.Generator, draws: int, questions: int) -> np.ndarray:
+    """How often each draw picks each question. Counting picks is several times faster than `multinomial`."""
+    picks = generator.integers(questions, size=(draws, questions)) + questions * np.arange(draws)[:, None]
+    return np.bincount(picks.ravel(), minlength=draws * questions).reshape(draws, questions).astype(float)

@@ -1,0 +1,28 @@
+"""Picks rows out of the metrics tables, so that the terminal and the report lead with the same figures."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from asag.metrics.database import Row
+from asag.tables import DEV
+
+Metrics = Mapping[str, pa.Table]
+
+
+def select(metrics: Metrics, topic: str, **wanted: object) -> list[Row]:
+    """The topic's rows with the wanted values; none when the topic is absent."""
+    figures = metrics[topic].to_pylist() if topic in metrics else []
+    return [row for row in figures if all(row[column] == value for column, value in wanted.items())]
+
+
+def headline(figures: Sequence[Row]) -> list[Row]:
+    """The rows of the test sets; failing those, of dev; failing that, of train."""
+    return (
+        [row for row in figures if row["independent"]] or [row for row in figures if row["split"] == DEV] or [*figures]
+    )
+
+
+def worst_first(effects: Sequence[Row]) -> list[Row]:
+    """The attack effects that are defined, the largest loss of accuracy first."""
+    return sorted((row for row in effects if row["change"] is not None), key=lambda row: row["change"])

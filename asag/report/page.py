@@ -1,0 +1,95 @@
+"""Assembles the page. A new section is one template in `templates/sections` and one line in `_sections`."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from asag.metrics import formats
+from asag.metrics.database import Database, Tables, connect
+from asag.metrics.matches import THRESHOLDS
+from asag.metrics.selection import Metrics, select
+from asag.report.attacks import attack_grid, random_item_grid
+from asag.report.browser import browser
+from asag.report.grading import grading
+from asag.report.trials import trials
+from asag.report.verdict import verdict
+
+
+class Section(NamedTuple):
+    name: str
+    title: str
+    view: Any
+
+
+def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) -> str:
+    """One page that loads nothing. `about` has `title`, `model`, `trained`, `note`, `settings` and `versions`."""
+    with connect(tables) as database:
+        opening = verdict(database, metrics)
+        sections = [section for section in _sections(database, metrics, about) if section.view]
+    style, script = _asset("report.css"), _asset("report.js")
+    policy = (
+        f"default-src 'none'; style-src {_source_hash(style)}; script-src {_source_hash(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template("page.html")
+    return page.render(about=about, verdict=opening, sections=sections, style=style, script=script, policy=policy)
+
+
+def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) -> list[Section]:
+    plausibility = {topic: select(metrics, topic) for topic in ("plausibility", "agreement") if topic in metrics}
+    provenance = {key: list(_flatten(about[key])) for key in ("settings", "versions") if about.get(key)}
+    return [
+        Section("grading", "Grading", grading(metrics)),
+        Section("trials", "Training", trials(database)),
+        Section("attacks", "Attacks", attack_grid(metrics)),
+        Section("random-items", "Random items", random_item_grid(metrics)),
+        Section("explainers", "Explainers", select(metrics, "faithfulness")),
+        Section("plausibility", "Plausibility", plausibility),
+        Section("answers", "Answers", browser(database)),
+        Section("about", "About this run", provenance),
+    ]
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested settings under the dotted names that `--set` takes."""
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("asag.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        change_interval=formats.change_interval,
+        decimal=formats.decimal,
+        f1_interval=formats.f1_interval,
+        percent=formats.percent,
+        points=formats.points,
+        set_name=formats.set_name,
+        variant_name=formats.variant_name,
+        whole=formats.count,
+    )
+    environment.globals.update(not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS)
+    return environment
+
+
+def _asset(name: str) -> str:
+    return (files("asag.report") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _source_hash(source: str) -> str:
+    """Lets the page's own style and script run, and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

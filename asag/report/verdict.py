@@ -1,0 +1,56 @@
+"""What the page opens on: how good the grader is, how many answers need a person, and the worst attack."""
+
+from dataclasses import dataclass
+
+from asag.metrics.attacks import ALL
+from asag.metrics.classification import MACRO
+from asag.metrics.database import Database, Row, rows
+from asag.metrics.selection import Metrics, headline, select, worst_first
+from asag.tables import INCORRECT, LABELS
+
+_TOTALS = """
+    SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
+           count(*) FILTER (needs_review) AS to_review
+    FROM answers LEFT JOIN grades USING (answer_id)
+"""
+_REVIEW_REASONS = """
+    SELECT reason, count(*) AS answers
+    FROM (SELECT unnest(review_reasons) AS reason FROM grades WHERE needs_review)
+    GROUP BY reason
+    ORDER BY answers DESC, reason
+"""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    totals: Row
+    review_reasons: list[Row]
+    macro_f1: list[Row]
+    labelled: int
+    agreeing: int
+    commonest_label: int
+    attacked: bool
+    worst_attack: Row | None
+    worst_cheat: Row | None
+
+
+def verdict(database: Database, metrics: Metrics) -> Verdict:
+    [totals] = rows(database, _TOTALS)
+    cells = headline(select(metrics, "confusion"))
+    by_label = [sum(cell["answers"] for cell in cells if cell["label"] == label) for label in LABELS]
+    return Verdict(
+        totals=totals,
+        review_reasons=list(rows(database, _REVIEW_REASONS)),
+        macro_f1=headline(select(metrics, "classification", label=MACRO)),
+        labelled=sum(by_label),
+        agreeing=sum(cell["answers"] for cell in cells if cell["label"] == cell["predicted"]),
+        commonest_label=max(by_label),
+        attacked="attacks" in metrics,
+        worst_attack=_most_harmful(metrics, ALL),
+        worst_cheat=_most_harmful(metrics, INCORRECT),
+    )
+
+
+def _most_harmful(metrics: Metrics, label: str) -> Row | None:
+    effects = worst_first(headline(select(metrics, "attacks", label=label, scope=ALL)))
+    return effects[0] if effects and effects[0]["change"] < 0 else None

@@ -1,0 +1,43 @@
+import pytest
+
+from asag.metrics import evaluate
+from tests.metrics.runs import only, run_of
+
+COLUMNS = ("method", "variant", "word_comprehensiveness", "word_sufficiency", "delta", "evaluations", "capped")
+ATTRIBUTIONS = [
+    dict(zip(COLUMNS, row, strict=True))
+    for row in [
+        ("ig", "default", 0.6, 0.3, -0.5, 16, False),
+        ("ig", "default", 0.8, 0.3, 0.1, 32, False),
+        ("ig", "default", None, None, -0.2, 72, True),
+        ("ig", "baseline=pad", None, None, None, 8, None),
+        ("shap", "default", 0.6, 0.1, 0.0, 100, False),
+        ("random", "default", 0.1, 0.4, None, 0, False),
+    ]
+]
+TIMINGS = [
+    {"stage": "explain", "name": "ig", "variant": "default", "rows": 1, "seconds": 4.0},
+    {"stage": "explain", "name": "ig", "variant": "default", "rows": 2, "seconds": 2.0},
+    {"stage": "attack", "name": "ig", "variant": "default", "rows": 1, "seconds": 99.0},
+]
+
+
+@pytest.fixture(scope="module")
+def table():
+    return evaluate(run_of(answers=[], attributions=ATTRIBUTIONS, timings=TIMINGS))["faithfulness"]
+
+
+def test_methods_rank_by_comprehensiveness_minus_sufficiency_with_the_unmeasured_last(table):
+    assert [(row["rank"], row["method"], row["faithfulness"], row["floor"]) for row in table.to_pylist()] == [
+        (1, "shap", pytest.approx(0.5), False),
+        (2, "ig", pytest.approx(0.4), False),
+        (3, "random", pytest.approx(-0.3), True),
+        (None, "ig", None, False),
+    ]
+
+
+def test_cost_and_convergence_cover_every_answer(table):
+    row = only(table, method="ig", variant="default")
+    names = ("answers", "measured", "evaluations", "seconds_per_answer", "median_abs_delta", "capped")
+    assert [row[name] for name in names] == pytest.approx([3, 2, 40, 2, 0.2, 1 / 3])
+    assert only(table, variant="baseline=pad")["seconds_per_answer"] is None

@@ -1,0 +1,211 @@
+"""The page as a reader gets it, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from asag.metrics import evaluate
+from asag.report import render_report
+from asag.report.browser import MOST_ANSWERS, MOST_CHARACTERS
+from asag.text import sentence_spans, word_spans
+from tests.metrics.runs import LABEL, attribution, mark, run_of, whole_run
+
+ABOUT = {
+    "title": "Circuits",
+    "model": "tiny",
+    "trained": True,
+    "note": None,
+    "settings": {"train": {"seeds": [1, 2]}},
+    "versions": {"asag": "0.1.0"},
+}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not executable:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        # With no name resolving, neither the page nor the browser's own services can reach the network.
+        browser = playwright.chromium.launch(executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def show(chromium, tmp_path):
+    """Opens a run's report, and checks afterwards that it asked for nothing and raised no error."""
+    page, path = chromium.new_page(), tmp_path / "report.html"
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+    page.on("pageerror", errors.append)
+
+    def open_report(tables, **about):
+        path.write_text(render_report(tables, evaluate(tables), ABOUT | about), encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    open_report.errors = errors
+    yield open_report
+    page.close()
+    assert (set(requests), errors) == ({path.as_uri()}, [])
+
+
+def course(*cases, **others):
+    """A case is a question, a split, then the label and the grade, and `!` if it needs review."""
+    answers, grades = [], []
+    for index, (question, split, code) in enumerate(map(str.split, cases)):
+        answer = {"answer_id": str(index), "question_id": question, "split": split, "answer": f"text {index}"}
+        answers.append(answer | {"label": LABEL[code[0]]})
+        grades.append(answer | {"predicted": LABEL[code[1]], "needs_review": code.endswith("!")})
+    return run_of(answers=answers, grades=grades, **others)
+
+
+def sections(page):
+    return [section.get_attribute("id") for section in page.locator("section").all()]
+
+
+def visible_answers(page):
+    return sorted(page.locator(".answer:visible .text").all_text_contents())
+
+
+def test_a_whole_run_has_every_section_and_no_student_id(show):
+    page = show(whole_run(40))
+    assert (
+        " ".join(sections(page)) == "verdict grading trials attacks random-items explainers plausibility answers about"
+    )
+    assert "pupil" not in page.content()
+    assert page.locator("#trials tbody tr").first.inner_text().split()[:2] == ["trial-2", "chosen"]
+    assert page.locator(".answer").first.locator("h4").all_text_contents()[:2] == ["ig", "shap"]
+    assert page.locator(".warning, .note").count() == 0
+    assert page.locator("#about dt").all_text_contents() == ["train.seeds", "asag"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "expected"),
+    [
+        ("roles", []),
+        ("trials", ["trials"]),
+        ("grades", ["grading", "answers"]),
+        ("attacks", ["attacks", "random-items"]),
+        ("attributions", ["explainers", "answers"]),
+    ],
+)
+def test_sections_whose_stage_did_not_run_are_left_out(show, stage, expected):
+    tables = whole_run(4)
+    unmarked = [row | {"human_rationales": None} for row in tables["answers"].to_pylist()]
+    assert sections(show(run_of(answers=unmarked) | {stage: tables[stage]})) == ["verdict", *expected, "about"]
+
+
+def test_the_policy_refuses_anything_added_to_the_page(show):
+    page = show(course("a ua cc"))
+    refused = page.evaluate(
+        """() => new Promise((resolve) => {
+            document.addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
+            const image = new Image();
+            image.onerror = () => setTimeout(resolve, 1000, "not refused");
+            image.src = "data:image/gif;base64,";
+        })"""
+    )
+    assert refused == "img-src"
+    show.errors.clear()
+
+
+def test_the_verdict_rests_on_test_sets(show):
+    item = {"variant": "default", "changed": True}
+    wronged = item | {"label": "correct", "original_predicted": "correct", "predicted": "incorrect"}
+    fooled = item | {"label": "incorrect", "original_predicted": "incorrect", "predicted": "correct"}
+    attacks = [
+        wronged | {"attack": "no-nouns", "answer_id": "0"},
+        wronged | {"attack": "repeat-2x", "answer_id": "0", "predicted": "correct"},
+        fooled | {"attack": "repeat-2x", "answer_id": "1"},
+        wronged | {"attack": "content-only", "answer_id": "4"},
+    ]
+    page = show(course("a ua cc", "a ua ii!", "b ua ii", "b ua ci", "a train cc", attacks=attacks))
+    grader, review, attack = (" ".join(text.split()) for text in page.locator(".card").all_inner_texts())
+    assert "75.0%" in grader
+    assert "3 of 4 test answers" in grader
+    assert "train" not in grader
+    assert "20.0% are flagged" in review
+    assert "no-nouns takes accuracy from 100.0% to 0.0% on ua" in attack
+    assert "cheat is repeat-2x" in attack
+    table = page.locator("#attacks table").first
+    assert table.locator("thead th").all_text_contents() == ["Attack", "ua", "train †"]
+    assert table.locator("tr", has_text="repeat-2x").locator("td").all_inner_texts() == ["-50.0 n/a", "not run"]
+
+
+def test_the_verdict_says_when_it_has_no_test_set_or_no_labels(show):
+    assert "There is no test set" in show(course("a dev cc", "a train ci")).inner_text("#verdict")
+    assert "No graded answer has a label" in show(course("a ua -c")).inner_text("#verdict")
+
+
+def test_an_untrained_grader_and_the_note_come_before_any_figure(show):
+    page = show(course("a ua cc"), trained=False, note="This course is <model-written>.")
+    warning, note = page.locator("#verdict > *").all_inner_texts()[:2]
+    assert "little better than a coin" in warning
+    assert note == "This course is <model-written>."
+    assert "untrained" in page.inner_text("#answers")
+
+
+def test_filters_combine(show):
+    page = show(course("a ua cc", "a ua ic", "b ua ci!", "b ua ic", "b ua -c"))
+    page.check("[name=disagrees]")
+    assert visible_answers(page) == ["text 1", "text 2", "text 3"]
+    page.select_option("[name=question]", "b")
+    assert visible_answers(page) == ["text 2", "text 3"]
+    page.select_option("[name=grade]", "correct")
+    assert visible_answers(page) == ["text 3"]
+    page.check("[name=review]")
+    assert (visible_answers(page), page.inner_text("#shown")) == ([], "No answer on this page matches.")
+
+
+def test_a_large_run_shows_a_stated_sample_that_keeps_rare_answers(show):
+    explained = [attribution("7", "text 7", [1.0, 0.0], [1.0])]
+    page = show(course("a ua cc!", *["a ua cc"] * 2999, attributions=explained))
+    assert f"sample of {MOST_ANSWERS} of the 3,000" in page.inner_text("#answers .lead")
+    assert page.locator(".answer").count() == MOST_ANSWERS
+    assert page.locator(".text").first.text_content() == "text 7"
+    page.click("#more")
+    assert len(visible_answers(page)) == 40
+    page.check("[name=review]")
+    assert visible_answers(page) == ["text 0"]
+
+
+def test_text_shows_as_typed_and_highlights_fall_on_their_words(show):
+    text = '🙂 𝛀 V1<V2 <!-- so </script><img src=x> &amp; {{ 7 }} "ok".\n  The bulb is dim.'
+    words = [text[span.start : span.end] for span in word_spans(text)]
+    scores = [{"bulb": 2.0, "dim": -0.4, "is": None}.get(word, 0.0) for word in words]
+    sentence_scores = [float(index) for index, _ in enumerate(sentence_spans(text))]
+    answer = {"answer_id": "0", "question_id": '"><b>', "question": text, "references": [text], "answer": text}
+    run = run_of(
+        answers=[answer | {"human_rationales": [mark(text, "V1<V")]}],
+        attributions=[attribution("0", text, scores, sentence_scores)],
+    )
+    page = show(run, title="</title><b>")
+    page.select_option("[name=question]", '"><b>')
+    assert visible_answers(page) == [text, text]
+    assert (page.title(), page.text_content(".answer h3"), page.locator("b, img").count()) == ("</title><b>", text, 0)
+    shaded = {span.text_content(): span.get_attribute("class") for span in page.locator(".text span").all()}
+    assert shaded == {"bulb": "correct-4", "is": "unread", "dim": "incorrect-1"}
+    assert page.locator(".text mark").all_text_contents() == ["The bulb is dim.", "V1<V"]
+
+
+def test_blank_and_very_long_answers_are_shown(show):
+    long = "word " * MOST_CHARACTERS
+    run = run_of(
+        answers=[{"answer_id": "0", "answer": ""}, {"answer_id": "1", "answer": long}],
+        attributions=[attribution("0", "", [], []), attribution("1", long, [0.1] * MOST_CHARACTERS, [0.1])],
+    )
+    page = show(run)
+    assert visible_answers(page) == ["", long[:MOST_CHARACTERS]]
+    assert f"last {4 * MOST_CHARACTERS:,} characters are not shown" in page.inner_text("#answers")
+
+
+def test_printing_unfolds_every_table(show):
+    page = show(whole_run(8))
+    folded = page.locator("details:not([open])")
+    assert folded.count() > 0
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert folded.count() == 0
