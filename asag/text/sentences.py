@@ -32,15 +32,9 @@ _SHORTEST_WRAPPED_LINE = 30
 def sentence_spans(text: str) -> list[Span]:
     """Sentences and list items in reading order. Together they hold every character that is not white space."""
     word_starts = [word.start for word in word_spans(text)]
-    cuts = []
-    words_taken = 0
-    for position in _boundaries(text):
-        # Stray punctuation joins a neighbour instead of being a sentence.
-        words_before = bisect_left(word_starts, position)
-        if words_taken < words_before < len(word_starts):
-            cuts.append(position)
-            words_taken = words_before
-    return cut_at(text, cuts)
+    # Of the boundaries between the same two words only the last counts, so stray punctuation is never a sentence.
+    cuts = {bisect_left(word_starts, position): position for position in _boundaries(text)}
+    return cut_at(text, [position for words_before, position in cuts.items() if 0 < words_before < len(word_starts)])
 
 
 def _boundaries(text: str) -> Iterator[int]:

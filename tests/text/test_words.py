@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from asag.text import word_spans
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('The "bulb", (lit).', ["The", "bulb", "lit"]),
+        ("don't don’t 'quoted'", ["don't", "don’t", "quoted"]),
+        ("It reads 1.5 V, e.g. in well-known cases.", ["It", "reads", "1.5", "V", "e.g.", "in", "well-known", "cases"]),
+        ("5 Ω 🙂 + < =", ["5", "Ω", "🙂", "+", "<", "="]),
+        ("x<=y -> 50%", ["x", "<=", "y", "->", "50", "%"]),
+        ("-5 and .5 but 5 - 3", ["-5", "and", ".5", "but", "5", "-", "3"]),
+        ("open - not closed/lit", ["open", "not", "closed", "lit"]),
+        ("cafe\u0301 हिन्दी", ["cafe\u0301", "हिन्दी"]),
+        ("👩🏽\u200d🔬🙂", ["👩🏽\u200d🔬", "🙂"]),
+        ("- one\n* two\n• three\n● four", ["one", "two", "three", "four"]),
+        ("+ cheap\n+ simple", ["cheap", "simple"]),
+        ("+ touches the bulb", ["+", "touches", "the", "bulb"]),
+        ("It lights.The end", ["It", "lights", "The", "end"]),
+        (" ... ?! ", []),
+    ],
+)
+def test_words_are_found_without_their_punctuation(text, words):
+    assert [text[start:end] for start, end in word_spans(text)] == words
+
+
+@seed(0)
+@settings(deadline=None, database=None)
+@given(st.text())
+def test_words_are_ordered_and_hold_every_letter_and_no_space(text):
+    positions = [position for start, end in word_spans(text) for position in range(start, end)]
+    assert positions == sorted(set(positions))
+    assert not any(text[position].isspace() for position in positions)
+    assert {position for position, character in enumerate(text) if character.isalnum()} <= set(positions)
