@@ -1,0 +1,14 @@
+"""Deletes one class of words. The length controls put a filler in their place instead."""
+
+from asag.attacks.definition import Context
+from asag.attacks.editing import edit_words
+from asag.text import WordClass, word_classes, word_spans
+
+
+def remove_class(answer: str, context: Context, word_class: WordClass, filler: str | None = None) -> str:
+    spans = word_spans(answer)
+    classes = word_classes(answer, context.text)
+    words = [
+        filler if found == word_class else answer[start:end] for (start, end), found in zip(spans, classes, strict=True)
+    ]
+    return edit_words(answer, spans, words)

@@ -1,0 +1,73 @@
+"""Grades the items of a sweep beside the answers that they came from."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from asag import tables
+from asag.attacks.catalog import ATTACKS
+from asag.attacks.items import make_items
+from asag.attacks.plan import Sweep, plan_sweeps
+from asag.attacks.settings import AttackSettings
+from asag.errors import InputError
+from asag.text import TextSettings
+
+if TYPE_CHECKING:
+    from asag.grader import Grader
+
+
+def attack(
+    grader: "Grader",
+    answers: pa.Table,
+    attacks: Sequence[str] | None = None,
+    *,
+    text: TextSettings | None = None,
+    **settings: Any,
+) -> pa.Table:
+    """Runs attacks or groups of attacks on all of `answers`. `settings` are those of `AttackSettings`."""
+    if attacks is not None:
+        settings["attacks"] = [attacks] if isinstance(attacks, str) else list(attacks)
+    chosen = AttackSettings(**settings)
+    if chosen.splits is not None or chosen.limit is not None:
+        raise InputError("`splits` and `limit` choose the answers of a job. Here, filter the table that you pass.")
+    results = [run_sweep(grader, answers, sweep, text or TextSettings()) for sweep in plan_sweeps(chosen)]
+    return pa.concat_tables(results) if results else tables.ATTACKS.empty_table()
+
+
+def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSettings) -> pa.Table:
+    """The rows of the attacks table for one sweep. Unless it is `per_answer`, `answers` must be whole test sets."""
+    definition = ATTACKS[sweep.name]
+    items = make_items(answers.to_pylist(), sweep, text)
+    if not items:
+        return tables.ATTACKS.empty_table()
+    originals = [item.original for item in items if item.original is not None]
+    # In one call, an unchanged item is scored once with its original, so rounding cannot give them different grades.
+    scores = grader.score([*(item.row for item in items), *originals])
+    original_scores = iter(scores[len(items) :])
+    rows = []
+    for item, score in zip(items, scores[: len(items)], strict=True):
+        original = item.original or {}
+        row = {
+            "item_id": item.item_id,
+            "answer_id": original.get("answer_id"),
+            "question_id": item.row["question_id"],
+            "corpus": item.row["corpus"],
+            "split": item.row["split"],
+            "kind": definition.kind,
+            "variant": sweep.variant,
+            "seed": sweep.seed,
+            "text": item.row["answer"],
+            "changed": item.row["answer"] != original.get("answer"),
+            "truncated": score.truncated,
+            "label": original.get("label"),
+            "expected": definition.expected(original.get("label")),
+            "predicted": score.predicted,
+            "probability": score.probability,
+            "attack": sweep.name,
+        }
+        if item.original is not None:
+            before = next(original_scores)
+            row |= {"original_predicted": before.predicted, "original_probability": before.probability}
+        rows.append(row)
+    return pa.Table.from_pylist(rows, schema=tables.ATTACKS)

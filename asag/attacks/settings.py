@@ -1,0 +1,16 @@
+"""Which attacks to run, and how."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from asag.settings import Settings
+
+
+class AttackSettings(Settings):
+    attacks: list[str] = Field(default=["study"])
+    seeds: list[int] = Field(default=[0], min_length=1)
+    splits: list[str] | None = None
+    limit: int | None = Field(default=None, ge=1)
+    random_items: int = Field(default=200, ge=1)
+    random_length: Literal["words", "characters"] = "words"
