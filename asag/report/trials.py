@@ -14,7 +14,7 @@ _MOST_TICKS = 5
 @dataclass(frozen=True)
 class Trial:
     best: Row
-    settings: str
+    settings: list[str]
     scored_epochs: list[Row]
 
 
@@ -42,7 +42,7 @@ def _trial(epochs: list[Row]) -> Trial:
     settings = json.loads(best["settings"] or "{}")
     return Trial(
         best=best,
-        settings=", ".join(f"{key}={value}" for key, value in settings.items() if key != "seed"),
+        settings=[f"{key}={value}" for key, value in settings.items() if key != "seed"],
         scored_epochs=[row for row in epochs if row["dev_macro_f1"] is not None],
     )
 
