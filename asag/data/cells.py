@@ -34,6 +34,9 @@ _BINARY = re.compile(r"([01])([.,]0+)?")
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _COMMA_COULD_GROUP = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_OUT_OF = re.compile(r"([^/]*\d)\s*/\s*(\d[^/]*)")
+# East Asian keyboards type these. Full NFKC would go too far: it reads 2² as 22.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _MAX_ATTEMPT = 2**31 - 1
 
 
@@ -82,7 +85,7 @@ def split(value: Any) -> str | None:
 
 
 def label_word(value: Any) -> str | None:
-    return _LABELS.get(" ".join(verbatim("label", value).casefold().split()).removesuffix("."))
+    return _LABELS.get(" ".join((_unless_missing("label", value) or "").split()).removesuffix("."))
 
 
 def label(value: Any) -> str | None:
@@ -120,8 +123,9 @@ def score(value: Any) -> tuple[float | None, float | None]:
     typed = _unless_missing("score", value) or ""
     if typed.endswith("%"):
         return number("score", typed[:-1]), 100.0
-    points, _, maximum = typed.partition("/")
-    return number("score", points), number("max_score", maximum)
+    if out_of := _OUT_OF.fullmatch(typed):
+        return number("score", out_of[1]), number("max_score", out_of[2])
+    return number("score", value), None
 
 
 def attempt(value: Any) -> int | None:
@@ -134,5 +138,5 @@ def attempt(value: Any) -> int | None:
 
 
 def _unless_missing(column: str, value: Any) -> str | None:
-    typed = verbatim(column, value).strip().casefold()
+    typed = verbatim(column, value).translate(_FULL_WIDTH).strip().casefold()
     return typed if typed and typed not in _NO_VALUE else None

@@ -70,7 +70,8 @@ class Layout:
 
 def count_known(headers: Sequence[str], chosen: Mapping[str, str]) -> int:
     """How many different cells of a row could be headers of ours."""
-    known = _COLUMN_OF.keys() | {plain(header) for header in chosen.values()}
+    # "Correct" is a cell of the rows below the header far more often than of the header.
+    known = (_COLUMN_OF.keys() - {"correct"}) | {plain(header) for header in chosen.values()}
     return sum(name in known or bool(_NUMBERED_REFERENCE.fullmatch(name)) for name in set(map(plain, headers)))
 
 

@@ -2,20 +2,34 @@
 
 import math
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 from asag.data.storage import StoredFile
 from asag.errors import InputError
 
+# Only these identify themselves. A wrong guess at a code page would silently alter students' words.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+_ADVICE = (
+    "Name its encoding with --encoding NAME (Excel on Windows writes cp1252 in Western Europe and the Americas), "
+    "or save it as UTF-8."
+)
+
 
 def read_text(file: StoredFile, encoding: str | None) -> str:
-    # Only encodings that identify themselves are tried: a wrong guess at a code page would alter students' words.
-    candidates = [encoding] if encoding else ["utf_8", "utf_16", "utf_32"]
-    match = charset_normalizer.from_bytes(file.read(), cp_isolation=candidates, threshold=math.inf).best()
-    text = None if match is None else str(match)
-    if text is None or "\0" in text:
+    content = file.read()
+    try:
+        if encoding is not None:
+            text = content.decode(encoding)
+        elif (match := from_bytes(content, cp_isolation=_UNICODE, threshold=math.inf).best()) is not None:
+            text = str(match)
+        else:
+            raise InputError(f"{file.name} is not text in UTF-8 or UTF-16. {_ADVICE}")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{file.name} cannot be read as {encoding or 'Unicode'}: {error}. {_ADVICE}") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(
-            f"{file.name} is not text in the encoding {encoding or 'UTF-8 or UTF-16'}. Name its encoding with "
-            "--encoding NAME (Excel on Windows writes cp1252 in Western Europe and the Americas), or save it as UTF-8."
+            f"{file.name}, line {line}: a NUL character, which text does not hold. "
+            "Remove it, or if the file is UTF-16, pass --encoding utf-16-le."
         )
     return text.removeprefix("\ufeff")

@@ -27,10 +27,12 @@ class _Row(NamedTuple):
 def read_delimited(file: StoredFile, settings: DataSettings) -> Iterator[Record]:
     text = read_text(file, settings.encoding)
     separator, header_index = _find_header(text[:_HEADER_SEARCH_CHARACTERS], settings.columns)
-    rows = list(islice(_rows(text, separator, file.name), header_index, None))
-    if not rows:
+    typed_header = next(islice(_rows(text, separator, file.name), header_index, None), None)
+    if typed_header is None:
         return
-    header, *body = rows
+    # Where the header has a space after each separator, the space is layout. Elsewhere a student typed it.
+    spaced = all(cell.startswith(" ") for cell in typed_header.cells[1:])
+    header, *body = islice(_rows(text, separator, file.name, spaced), header_index, None)
     with reported_at(file.name):
         layout = find_layout(header.cells, settings.columns)
     named = max(position for position, cell in enumerate(header.cells) if cell.strip()) + 1
@@ -42,7 +44,8 @@ def read_delimited(file: StoredFile, settings: DataSettings) -> Iterator[Record]
             continue
         if len(row.cells) != width or any(cell.strip() for cell in row.cells[named:]):
             raise InputError(
-                f"{row.where}: {len(row.cells)} cells under {named} headers, in {shown(separator.join(row.cells))}. "
+                f"{row.where}: expected {named} cells but found {len(row.cells)}, "
+                f"in {shown(separator.join(row.cells))}. "
                 f"Give every column a header and a cell, and put double quotes around text that holds {separator!r}."
             )
         yield Record(row.where, layout.cells(row.cells))
@@ -65,9 +68,9 @@ def _find_header(text: str, chosen: Mapping[str, str]) -> tuple[str, int]:
     return best
 
 
-def _rows(text: str, separator: str, name: str) -> Iterator[_Row]:
+def _rows(text: str, separator: str, name: str, spaced: bool = False) -> Iterator[_Row]:
     """The rows that are not empty, numbered as a spreadsheet shows them."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True)
     number = line = 1
 
     def where() -> str:

@@ -28,9 +28,9 @@ def assign_answer_ids(records: list[Record]) -> None:
 
     first_seen: dict[str, str] = {}
     for where, row in records:
-        if row["answer_id"] in first_seen:
+        if earlier := first_seen.get(row["answer_id"]):
             raise InputError(
-                f"{where}: duplicate answer_id {shown(row['answer_id'])}, first used at {first_seen[row['answer_id']]}. "
+                f"{where}: duplicate answer_id {shown(row['answer_id'])}, first used at {earlier}. "
                 "Ids must be unique. If the column names something else, say so, as in --column student_id=HEADER."
             )
         first_seen[row["answer_id"]] = where

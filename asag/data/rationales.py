@@ -21,8 +21,8 @@ class Span(TypedDict):
 
 def find_spans(answer: str, rationale: Any, by_marker: Mapping[str, Any]) -> list[Span] | None:
     """None where nobody marked the answer, which differs from an empty list: nothing in it deserved a mark."""
-    given = {marker: value for marker, value in {None: rationale, **by_marker}.items() if not _is_blank(value)}
-    return [span for marker, value in given.items() for span in _spans(answer, value, marker)] if given else None
+    given = [(marker, value) for marker, value in [(None, rationale), *by_marker.items()] if not _is_blank(value)]
+    return [span for marker, value in given for span in _spans(answer, value, marker)] if given else None
 
 
 def _is_blank(value: Any) -> bool:

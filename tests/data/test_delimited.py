@@ -1,0 +1,89 @@
+import pytest
+
+from asag.errors import InputError
+
+CLEAN = 'question,answer,score,max_score\nWhy?,"Café, ""au lait""\nor not",1.5,2\nWhy?,007,0,2\n'
+SAVED_ANOTHER_WAY = {
+    "clean": CLEAN,
+    "utf-8 mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "title": "Quiz 3, spring\n\n" + CLEAN,
+    "separator hint": "sep=,\n" + CLEAN,
+    "empty rows": CLEAN.replace("2\nWhy", "2\n\n,,,\nWhy") + "\n\n",
+    "repeated header": CLEAN.replace("2\nWhy", "2\nquestion,answer,score,max_score\nWhy"),
+    "other headers": CLEAN.replace("question,answer,score,max_score", " PROMPT ,Student Answer,Points,Out-of"),
+    "trailing separators": CLEAN.replace("2\n", "2,\n"),
+    "semicolons": 'question;answer;score;max_score\r\nWhy?;"Café, ""au lait""\nor not";1,5;2\r\nWhy?;007;0;2',
+    "tabs": 'question\tanswer\tscore\nWhy?\t"Café, ""au lait""\nor not"\t1.50 / 2\nWhy?\t007\t0/2\n',
+    "spaces": 'question, answer, score, max_score\nWhy?, "Café, ""au lait""\nor not", １．５, 2\nWhy?, 007, 0, 2\n',
+}
+
+
+@pytest.mark.parametrize("way", SAVED_ANOTHER_WAY)
+def test_the_way_a_file_was_saved_does_not_change_its_answers(read_file, way):
+    rows = read_file(SAVED_ANOTHER_WAY[way])
+    assert [(row["question"], row["answer"], row["score"], row["max_score"], row["label"]) for row in rows] == [
+        ("Why?", 'Café, "au lait"\nor not', 1.5, 2, "correct"),
+        ("Why?", "007", 0, 2, "incorrect"),
+    ]
+
+
+@pytest.mark.parametrize("answer", ["NA", "None", "null", "0", "nan", "TRUE", "1.50", "  spaced  ", "", "✅µ℃№ \x1b"])
+def test_an_answer_stays_as_typed(read_file, answer):
+    assert read_file(f"question,answer\nWhy?,{answer}\n")[0]["answer"] == answer
+
+
+def test_ids_that_are_equal_as_numbers_stay_apart(read_file):
+    assert [row["answer_id"] for row in read_file("id,question,answer\n007,Q,a\n7,Q,b\n")] == ["007", "7"]
+
+
+def test_a_code_page_is_asked_for_and_never_guessed(read_file):
+    content = "question,answer\nWhy?,Тепло\n".encode("cp1251")
+    with pytest.raises(InputError, match="--encoding NAME"):
+        read_file(content)
+    with pytest.raises(InputError, match="cannot be read as klingon"):
+        read_file(content, encoding="klingon")
+    assert read_file(content, encoding="cp1251")[0]["answer"] == "Тепло"
+
+
+def test_chosen_columns_settle_foreign_and_ambiguous_headers(read_file):
+    content = "Frage,Answer,Student answer\nWarum?,the key,the attempt\n"
+    with pytest.raises(InputError, match="--column answer=HEADER"):
+        read_file(content)
+    [row] = read_file(content, columns={"question": "frage", "reference": "Answer"})
+    assert (row["question"], row["references"], row["answer"]) == ("Warum?", ["the key"], "the attempt")
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"anser": "answer"}, "Did you mean 'answer'"), ({"answer": "Text"}, "answer=Text must match one header")],
+)
+def test_a_mistyped_column_choice_is_refused(read_file, columns, message):
+    with pytest.raises(InputError, match=message):
+        read_file("question,answer\nQ,a\n", columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no answers"),
+        ("question,answer\n", "holds no answers"),
+        ("Frage,Antwort,Note\nQ,a,correct\n", "no 'answer' column among 'Frage', 'Antwort', 'Note'"),
+        ("answer,label\na,correct\n", "no 'reference' or 'question' column"),
+        ("question,answer,answer\nQ,a,b\n", "could each be the 'answer' column"),
+        ("question,answer\nQ,a\nQ,hot, then cold\n", "row 3: expected 2 cells but found 3, in 'Q,hot, then cold'"),
+        ("question,answer\nQ,hot, then cold\n", "row 2: expected 2 cells but found 3"),
+        ("question,answer,label\nQ,a,1\nQ,b\n", "row 3: expected 3 cells but found 2"),
+        ('question,answer\nQ,"open\nQ,b\n', 'row 2: a quote is not closed.*Q,"open'),
+        ('question,answer\nQ,"open\nQ,"b"\n', "row 2: a quote is not closed"),
+        ('question,answer,label\nQ,"a\nb",1\n\nQ,c,maybe\n', r"row 4 \(line 5\): unknown label 'maybe'"),
+        ("id,question,answer\n1,Q,a\n1,Q,b\n", "row 3: duplicate answer_id '1', first used at .*row 2"),
+        ("question,answer\nQ,a\n,b\n", "row 3: the answer 'b' has neither a question nor a reference"),
+        ("question,answer\nQ,a\0b\n", "line 2: a NUL character"),
+        pytest.param("question,answer\nQ," + "a" * 100_001, "row 2: .*limit of 100,000", id="long answer"),
+        pytest.param("question,answer\nQ," + "a" * 200_000, "row 2: .*(too long|limit of 100,000)", id="long cell"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_place(read_file, content, message):
+    with pytest.raises(InputError, match=rf"answers\.csv.*{message}"):
+        read_file(content)

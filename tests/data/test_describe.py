@@ -1,0 +1,30 @@
+from asag.data import describe_answers, read_answers
+
+HEADER = "id,question_id,split,question,reference,answer,label\n"
+
+
+def describe(tmp_path, rows):
+    (tmp_path / "a.csv").write_text(HEADER + rows)
+    return describe_answers(read_answers(tmp_path / "a.csv"))
+
+
+def test_clean_answers_are_counted_without_warnings(tmp_path):
+    rows = "a,q1,train,Why?,Heat,it is hot,1\nb,q1,train,Why?,Heat,cold,0\nc,q2,test,How?,Ice,,\n"
+    assert describe(tmp_path, rows).splitlines() == [
+        "3 answers to 2 questions",
+        "Columns filled: answer_id, question_id, split, question, references, answer, label (2)",
+        "Words per answer: 0 to 3, median 1; 1 blank",
+        "",
+        "corpus  split  questions  answers  correct  incorrect  unlabelled",
+        "-       train          1        2        1          1           0",
+        "-       test           1        1        0          0           1",
+    ]
+
+
+def test_disputed_labels_leaks_and_missing_references_are_warned_of(tmp_path):
+    rows = "a,q1,train,Why?,Heat,Hot,1\nb,q1,test,Why?,Heat,hot ,0\nc,q2,test,How?,,hot,1\n"
+    assert describe(tmp_path, rows).splitlines()[-3:] == [
+        "Warning: the same answer to a question has different labels: 1 case ('a')",
+        "Warning: test answers are also in training: 1 answer ('b')",
+        "Warning: no reference to grade against: 1 question ('q2')",
+    ]
