@@ -1,1 +1,34 @@
-"""Automatic short-answer grading that people can check."""
+"""Automatic short-answer grading that people can check.
+
+These functions need no Ray, and each returns the Arrow table that the job of the same name writes.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from asag.errors import InputError
+
+if TYPE_CHECKING:
+    from asag.attacks import attack
+    from asag.attribution.table import explain
+    from asag.data import read_answers
+    from asag.grader.grades import grade
+    from asag.grader.scoring import load_grader
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "attack", "explain", "grade", "load_grader", "read_answers"]
+
+# Imported on first use, so that `asag --help` does not wait for torch.
+_HOMES = {
+    "attack": "asag.attacks",
+    "explain": "asag.attribution.table",
+    "grade": "asag.grader.grades",
+    "load_grader": "asag.grader.scoring",
+    "read_answers": "asag.data",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'asag' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,26 @@
+"""Settings of the explain stage."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from asag.settings import Settings
+
+
+class ExplainSettings(Settings):
+    # These apply to every method's rows. The rest choose the rows, or name a variant of the methods that read them.
+    SHAPE_EVERY_ROW: ClassVar[tuple[str, ...]] = ("sentences", "word_score", "faithfulness")
+
+    methods: list[str] = ["ig", "shap"]
+    splits: list[str] | None = None
+    limit: int | None = Field(None, ge=1)
+
+    sentences: int = Field(1, ge=1)
+    word_score: Literal["sum", "mean"] = "sum"
+    faithfulness: bool = True
+
+    baseline: Literal["mask", "pad", "zero"] = "mask"
+    tolerance: float = Field(0.03, ge=0)
+    max_steps: int = Field(128, ge=16)
+    coalitions: int | None = Field(None, ge=8)
+    seed: int = 0

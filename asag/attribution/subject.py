@@ -1,0 +1,82 @@
+"""What an explainer is given, and what it gives back."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asag.attribution.settings import ExplainSettings
+from asag.grader.encoding import Encoded, ModelInput
+from asag.grader.network import ZERO_ID
+from asag.grader.scoring import Grader
+from asag.text import Span, sentence_spans, word_spans
+
+NO_UNIT = -1
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An answer to explain. `output` is its log-odds of `correct`."""
+
+    text: str
+    encoded: Encoded
+    output: float
+
+    @cached_property
+    def words(self) -> list[Span]:
+        return word_spans(self.text)
+
+    @cached_property
+    def sentences(self) -> list[Span]:
+        return sentence_spans(self.text)
+
+    @cached_property
+    def word_of_token(self) -> np.ndarray:
+        """NO_UNIT for punctuation."""
+        return _owners(self.encoded.spans, self.words)
+
+    @cached_property
+    def sentence_of_token(self) -> np.ndarray:
+        return np.maximum.accumulate(_owners(self.encoded.spans, self.sentences).clip(min=0))
+
+    @cached_property
+    def player_of_token(self) -> np.ndarray:
+        """Numbers the things that are masked whole: each word, and each run of punctuation within a sentence."""
+        starts_anew = (np.diff(self.word_of_token) != 0) | (np.diff(self.sentence_of_token) != 0)
+        return np.concatenate([[0], np.cumsum(starts_anew)])
+
+    def without_answer(self, baseline: int) -> ModelInput:
+        return self.encoded.with_answer([baseline] * len(self.encoded.spans))
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """A score for each of the answer's tokens. `evaluations` counts the inputs that the method gave the model.
+
+    `capped` says that the method stopped at a limit before it met its tolerance, and `of_sentences` that it scored
+    sentences whole.
+    """
+
+    scores: np.ndarray
+    baseline_output: float
+    evaluations: int
+    capped: bool = False
+    of_sentences: bool = False
+
+
+def baseline_id(grader: Grader, settings: ExplainSettings) -> int:
+    """The token that stands for an absent one."""
+    return {"mask": grader.encoder.mask_id, "pad": grader.encoder.pad_id, "zero": ZERO_ID}[settings.baseline]
+
+
+def _owners(tokens: Sequence[tuple[int, int]], units: Sequence[Span]) -> np.ndarray:
+    """The first unit that each token overlaps."""
+    ends = [unit.end for unit in units]
+    owners = np.full(len(tokens), NO_UNIT)
+    for position, (start, end) in enumerate(tokens):
+        unit = bisect_right(ends, start)
+        if unit < len(units) and units[unit].start < end:
+            owners[position] = unit
+    return owners

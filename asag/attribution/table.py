@@ -1,0 +1,106 @@
+"""The attributions table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from asag.attribution.aggregation import sentence_scores, sentence_totals, word_scores
+from asag.attribution.faithfulness import erasure_scores, top_sentences, top_words
+from asag.attribution.methods import find_method
+from asag.attribution.settings import ExplainSettings
+from asag.attribution.subject import Attribution, Subject
+from asag.errors import InputError
+from asag.grader.scoring import Grader, Score
+from asag.tables import ATTRIBUTIONS
+from asag.text import TextSettings, require_text_tools
+from asag.text.rationale import pick_rationale
+
+TARGET = "log_odds(correct)"
+
+
+def explain(
+    grader: Grader, answers: pa.Table, method: str = "ig", *, text: TextSettings | None = None, **settings: Any
+) -> pa.Table:
+    """One row for each answer, in the same order. `settings` are those under `explain` in a recipe."""
+    for name in {"methods", "splits", "limit"} & set(settings):
+        raise InputError(f"explain() takes no {name}: it runs one method on the answers that it is given.")
+    text = text or TextSettings()
+    require_text_tools(text)
+    return explain_with(grader, answers, method, ExplainSettings.checked(settings), text)
+
+
+def explain_with(
+    grader: Grader, answers: pa.Table, method: str, settings: ExplainSettings, text: TextSettings
+) -> pa.Table:
+    rows = answers.to_pylist()
+    encoded = grader.encoder.encode(rows)
+    scores = grader.score_encoded(encoded)
+    subjects = [
+        Subject(row["answer"], *rest) for row, *rest in zip(rows, encoded, (s.log_odds for s in scores), strict=True)
+    ]
+    attributions = _attribute(grader, subjects, method, settings)
+    shared = {"method": method, "variant": settings.variant(*find_method(method).settings), "target": TARGET}
+    results = [
+        shared | {"answer_id": row["answer_id"]} | _describe(subject, score, attribution, settings, text)
+        for row, subject, score, attribution in zip(rows, subjects, scores, attributions, strict=True)
+    ]
+    if settings.faithfulness:
+        _add_faithfulness(grader, subjects, results)
+    return pa.Table.from_pylist(results, ATTRIBUTIONS)
+
+
+def _attribute(
+    grader: Grader, subjects: Sequence[Subject], method: str, settings: ExplainSettings
+) -> list[Attribution]:
+    """The explainer sees each distinct input once, and never a blank one."""
+    distinct = {(subject.text, subject.encoded.input): subject for subject in subjects if subject.encoded.spans}
+    attributions = find_method(method).load()(grader, list(distinct.values()), settings) if distinct else []
+    found = dict(zip(distinct, attributions, strict=True))
+    for key, attribution in found.items():
+        if np.shape(attribution.scores) != (len(distinct[key].encoded.spans),):
+            raise InputError(f"The method {method} must give one score for each of the answer's tokens.")
+    return [
+        found.get((subject.text, subject.encoded.input), Attribution(np.zeros(0), subject.output, 0))
+        for subject in subjects
+    ]
+
+
+def _describe(
+    subject: Subject, score: Score, attribution: Attribution, settings: ExplainSettings, text: TextSettings
+) -> dict[str, Any]:
+    tokens = np.asarray(attribution.scores, dtype=float)
+    words = word_scores(subject, tokens, settings.word_score)
+    sentences = sentence_totals(subject, tokens) if attribution.of_sentences else sentence_scores(subject, words, text)
+    return {
+        "predicted": score.predicted,
+        "tokens": _scored_spans(subject.text, subject.encoded.spans, tokens.tolist()),
+        "words": _scored_spans(subject.text, subject.words, words),
+        "sentences": _scored_spans(subject.text, subject.sentences, sentences),
+        "rationale": pick_rationale(sentences, score.predicted, settings.sentences),
+        "output": subject.output,
+        "baseline_output": attribution.baseline_output,
+        "delta": tokens.sum() - (subject.output - attribution.baseline_output),
+        "evaluations": attribution.evaluations,
+        "capped": attribution.capped,
+        "truncated": score.truncated,
+    }
+
+
+def _scored_spans(text: str, spans: Iterable[tuple[int, int]], scores: Iterable[float | None]) -> list[dict[str, Any]]:
+    return [
+        {"start": start, "end": end, "text": text[start:end], "score": score}
+        for (start, end), score in zip(spans, scores, strict=True)
+    ]
+
+
+def _add_faithfulness(grader: Grader, subjects: Sequence[Subject], results: list[dict[str, Any]]) -> None:
+    pairs = list(zip(subjects, results, strict=True))
+    selections = {
+        "word": [top_words(subject, [word["score"] for word in result["words"]]) for subject, result in pairs],
+        "sentence": [top_sentences(subject, result["rationale"]) for subject, result in pairs],
+    }
+    for level, chosen in selections.items():
+        for result, figures in zip(results, erasure_scores(grader, subjects, chosen), strict=True):
+            result[f"{level}_comprehensiveness"], result[f"{level}_sufficiency"] = figures

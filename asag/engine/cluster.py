@@ -1,0 +1,78 @@
+"""Joining the user's Ray cluster, or starting a private one that connects to loopback only.
+
+Ray reads much of its configuration as it is imported, so it is imported here only after the environment is set.
+"""
+
+import logging
+import os
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+_QUIET = {
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name, this binds Ray to loopback on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",
+    # At Ray's default low priority, any other busy process stalls the workers for minutes.
+    "RAY_worker_niceness": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+# Ray keeps the first token that a process uses, so every private cluster of this process has the same one.
+_TOKEN = secrets.token_hex(32)
+
+
+def joins_cluster() -> bool:
+    """`ray job submit` sets RAY_ADDRESS for its job too."""
+    return os.environ.get("RAY_ADDRESS", "local") not in ("", "local") or _is_connected()
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    if _is_connected():
+        yield
+        return
+    private = not joins_cluster()
+    environment = _QUIET | (_PRIVATE | {"RAY_AUTH_TOKEN": _TOKEN} if private else {})
+    with patch.dict(os.environ, environment), tempfile.TemporaryDirectory(prefix="asag-ray-") as home:
+        import ray
+
+        try:
+            if private:
+                _start_private(Path(home))
+            else:
+                ray.init(log_to_driver=False, logging_level=logging.ERROR)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _start_private(home: Path) -> None:
+    import ray
+
+    # Without this file in its home, a head node asks the cloud providers' metadata addresses where it runs.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    real_home = str(Path.home())
+    with patch.dict(os.environ, HOME=str(home)):
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+            runtime_env={"env_vars": {"HOME": real_home}},
+        )

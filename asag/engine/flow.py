@@ -1,0 +1,109 @@
+"""Running stages: check the request, bring the run folder in line, and start Ray only for what is left to do."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from asag.engine.answers_store import with_roles
+from asag.engine.cluster import joins_cluster, ray_session
+from asag.engine.lock import locked
+from asag.engine.manifest import UNTRAINED, Manifest, ModelRecord, read_or_start_manifest
+from asag.engine.model_store import MODEL, store_model
+from asag.engine.progress import Progress
+from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
+from asag.engine.request import Request, check_request
+from asag.engine.run_folder import RunFolder
+from asag.engine.tasks import pending_shards
+from asag.recipe import Recipe
+
+STAGES = ("train", "grade", "explain", "attack")
+
+
+def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, overwrite: bool = False) -> None:
+    read_or_start_manifest(run)
+    request = check_request(recipe, stages)
+    with locked(run), Progress() as progress, ExitStack() as on_exit:
+        manifest = read_or_start_manifest(run)
+        reconcile(run, manifest, request, overwrite)
+        _Job(run, manifest, request, progress, on_exit).finish()
+
+
+class _Job:
+    """Modules that import Ray are imported only once it is set up to start."""
+
+    def __init__(self, run: RunFolder, manifest: Manifest, request: Request, progress: Progress, stack: ExitStack):
+        self.run = run
+        self.manifest = manifest
+        self.request = request
+        self.progress = progress
+        self._stack = stack
+        self._on_cluster = joins_cluster()
+        self._started = False
+
+    def finish(self) -> None:
+        if "train" not in self.request.stages:
+            self._adopt_model()
+        elif self.manifest.model is None:
+            self._train()
+        self._compute()
+        if not self._started:
+            self.progress.say(f"Nothing to do: {self.run} already holds this work.")
+
+    def _start_ray(self) -> Recipe:
+        """Returns the recipe with the one precision that every node of this run uses."""
+        recipe = self.request.recipe
+        if not self._started:
+            self._started = True
+            self.progress.say("Joining the Ray cluster." if self._on_cluster else "Starting Ray on this machine.")
+            self._stack.enter_context(ray_session())
+            from asag.engine.probe import probe_worker
+
+            precision = probe_worker(self.run, recipe, self._on_cluster)
+            self.manifest.precision = self.manifest.precision or precision
+            self.manifest.settings["precision"] = self.manifest.precision
+            for name in SUMMARIES:
+                self.run.remove(name)
+        return recipe.with_values({"precision": self.manifest.precision})
+
+    def _adopt_model(self) -> None:
+        request = self.request
+        if not request.model_is_trained:
+            self.progress.say(UNTRAINED)
+        if self.manifest.model is None:
+            store_model(request.model, self.run, MODEL)
+        self.manifest.model = ModelRecord(
+            source=self.manifest.model.source if self.manifest.model else request.recipe.model,
+            fingerprint=request.model_fingerprint,
+            trained=request.model_is_trained,
+            reading=request.grader.reading,
+        )
+        self.manifest.save(self.run)
+
+    def _train(self) -> None:
+        recipe = self._start_ray()
+        from asag.engine.search import search
+        from asag.engine.trial import BASE_MODEL, SEARCH
+
+        record_stages(self.run, self.manifest, self.request, {"train"})
+        self.run.remove(SEARCH)
+        self.run.write_table("roles/part-00000.parquet", self.request.roles)
+        store_model(self.request.model, self.run, BASE_MODEL)
+        self.progress.say(f"Training {recipe.model} in {recipe.precision}.")
+        self.manifest.model = search(self.run, recipe, self.progress)
+        self.manifest.save(self.run)
+        self.run.remove(SEARCH)
+
+    def _compute(self) -> None:
+        tasks = self.request.tasks
+        answers = with_roles(self.request.answers, self.run.dataset("roles").to_table())
+        shards = pending_shards(self.run, answers, tasks)
+        if not shards:
+            return
+        recipe = self._start_ray()
+        from asag.engine.placement import place
+        from asag.engine.streaming import compute_shards
+
+        assert self.manifest.model
+        placement = place(recipe.cluster, len(shards))
+        record_stages(self.run, self.manifest, self.request, {tasks[shard.task].stage for shard in shards})
+        settings = recipe.grader.model_copy(update=self.manifest.model.reading)
+        compute_shards(self.run, tasks, shards, settings, placement, self.progress)

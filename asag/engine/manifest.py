@@ -1,0 +1,96 @@
+"""manifest.json: what a run folder was made from, so that results of different makes never mix."""
+
+from importlib import metadata
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+import asag
+from asag.engine.run_folder import SCHEMAS, RunFolder
+from asag.errors import InputError
+from asag.grader.settings import Precision
+from asag.recipe import Recipe
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+UNTRAINED = "The model has not been trained on graded answers, so its grades are little better than a coin's."
+_PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
+_OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
+
+
+class ModelRecord(BaseModel):
+    """`reading` is how every stage of the run puts an answer before the model."""
+
+    source: str
+    fingerprint: str
+    trained: bool
+    reading: dict[str, Any]
+
+
+class StageRecord(BaseModel):
+    """Fingerprints of the input and the model, and the settings that shape the stage's results."""
+
+    input: str
+    model: str
+    settings: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    versions: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+    precision: Precision | None = None
+    model: ModelRecord | None = None
+    stages: dict[str, StageRecord] = {}
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of this run's figures must be told."""
+        untrained = UNTRAINED if self.model and not self.model.trained else None
+        return [caveat for caveat in (self.settings.get("note"), untrained) if caveat]
+
+    def save(self, run: RunFolder) -> None:
+        self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}
+        run.write_json(MANIFEST, self.model_dump(mode="json"))
+
+
+def read_manifest(run: RunFolder) -> Manifest:
+    if not run.exists(MANIFEST):
+        raise InputError(f"{run} is not a run folder: it has no {MANIFEST}.")
+    try:
+        stored = run.read_json(MANIFEST)
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{run} has format version {stored['format_version']}, and this asag reads up to {FORMAT_VERSION}. "
+                "Upgrade asag."
+            )
+        return Manifest.model_validate(stored)
+    except InputError:
+        raise
+    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{run}/{MANIFEST} is damaged, or was not written by asag.") from error
+
+
+def read_or_start_manifest(run: RunFolder) -> Manifest:
+    if run.exists(MANIFEST):
+        return read_manifest(run)
+    if run.filesystem.get_file_info(run.root).is_file:
+        raise InputError(f"{run} is a file. Give a folder with --out.")
+    for name in _OUR_NAMES:
+        if run.exists(name):
+            raise InputError(f"{run} is not a run folder, and asag would write over its {name}. Give another --out.")
+    return Manifest()
+
+
+def last_recipe(run: RunFolder, to_train: bool) -> Recipe:
+    """The settings that the run was last given. Its model is the run's own, or the one that training began from."""
+    manifest = read_or_start_manifest(run)
+    recipe = Recipe.checked(manifest.settings)
+    if manifest.model is None:
+        return recipe
+    return recipe.with_values({"model": manifest.model.source if to_train else run.location})
+
+
+def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """A setting that the stored run does not name is newer than it, and its default is what that run did."""
+    return [f"{key} was {old!r} and is now {after[key]!r}" for key, old in before.items() if after.get(key, old) != old]

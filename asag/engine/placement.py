@@ -1,0 +1,44 @@
+"""How many actors or trials the cluster can hold, and what each one gets."""
+
+from dataclasses import dataclass
+
+import ray
+
+from asag.errors import InputError
+from asag.recipe import ClusterSettings
+
+# Past this, more threads do little for one model on short texts.
+_MOST_CPUS_FOR_ONE = 16
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The CPUs and GPUs of one worker, and how many such workers fit at once."""
+
+    cpus: int
+    gpus: float
+    slots: int
+
+
+def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
+    """Sizes up to `wanted` workers, of which `together` must run at the same time."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    on_gpu = settings.device == "gpu" or (settings.device == "auto" and any("GPU" in node for node in nodes))
+    gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
+    wanted = min(wanted, max(settings.max_actors or wanted, together))
+
+    def slots(cpus: int) -> int:
+        by_cpu = [int(node.get("CPU", 0) // cpus) for node in nodes]
+        by_gpu = [int(node.get("GPU", 0)) * int(1 / gpus) for node in nodes] if on_gpu else by_cpu
+        return sum(map(min, by_cpu, by_gpu))
+
+    # Separate workers use cores better than the threads of one, so a worker gets only the cores that others leave.
+    roomy = (cpus for cpus in range(_MOST_CPUS_FOR_ONE, 1, -1) if not on_gpu and slots(cpus) >= wanted)
+    cpus = settings.cpus_per_actor or next(roomy, 1)
+    if slots(cpus) < together:
+        totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
+        raise InputError(
+            f"This job needs {together} worker(s) of {cpus} CPU and {gpus:g} GPU each, and the cluster has "
+            f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. Add nodes, or lower train.workers or the cluster settings."
+        )
+    return Placement(cpus, gpus, min(slots(cpus), wanted))

@@ -1,0 +1,95 @@
+"""Reading and checking all that a job was given, before Ray starts and before the run folder is touched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data import read_answers
+from asag.engine.answers_store import with_roles
+from asag.engine.tasks import Task, plan_tasks, select_answers
+from asag.errors import InputError
+from asag.grader import checkpoint
+from asag.grader.roles import assign_roles, trainable_rows
+from asag.grader.scoring import require_grading_head, resolve_settings
+from asag.grader.search_space import Range, search_space
+from asag.grader.settings import GraderSettings
+from asag.recipe import Recipe
+from asag.text import require_text_tools
+
+
+@dataclass(frozen=True)
+class Request:
+    """`roles` is None unless the job trains."""
+
+    recipe: Recipe
+    stages: list[str]
+    answers: pa.Table
+    model: Path
+    model_fingerprint: str
+    model_is_trained: bool
+    grader: GraderSettings
+    roles: pa.Table | None
+    tasks: list[Task]
+
+
+def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
+    answers = read_answers(settings=recipe.data)
+    tasks = plan_tasks(recipe, stages)
+    if any(task.stage != "grade" for task in tasks):
+        require_text_tools(recipe.text)
+
+    model = checkpoint.model_folder(recipe.model)
+    config = checkpoint.load_config(model, recipe.trust_remote_code)
+    tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
+    stored = checkpoint.stored_settings(config)
+    trains = _trains(recipe, stages, answers, already_trained=bool(stored))
+    if trains and recipe.inputs is None and not stored and not _has_references(answers):
+        recipe = recipe.with_values({"inputs": "question"})
+    grader = resolve_settings(recipe.grader, config, tokenizer)
+
+    roles = None
+    if trains:
+        search_space(recipe.train, recipe.grader_values)
+        for max_tokens in _extremes(recipe.max_tokens):
+            resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
+        roles = assign_roles(answers, recipe.train)
+        for task in tasks:
+            select_answers(with_roles(answers, roles), task)
+    else:
+        require_grading_head(config, recipe.model)
+    _require_context(answers, grader)
+    stages = [stage for stage in stages if trains or stage != "train"]
+    return Request(recipe, stages, answers, model, checkpoint.fingerprint(model), bool(stored), grader, roles, tasks)
+
+
+def _trains(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_trained: bool) -> bool:
+    if "train" not in stages:
+        return False
+    if list(stages) == ["train"]:
+        return True
+    if recipe.train.enabled == "auto":
+        return not already_trained and bool(trainable_rows(answers))
+    return recipe.train.enabled
+
+
+def _extremes(given: Any) -> list[int]:
+    return [int(given.max)] if isinstance(given, Range) else given if isinstance(given, list) else []
+
+
+def _has_references(answers: pa.Table) -> bool:
+    return bool(pc.max(pc.list_value_length(answers["references"])).as_py())
+
+
+def _require_context(answers: pa.Table, grader: GraderSettings) -> None:
+    """A few rows may lack what the grader reads, and go to review. When all do, the table or the setting is wrong."""
+    present = {"reference": _has_references(answers), "question": answers["question"].null_count < len(answers)}
+    for missing, other in (("reference", "question"), ("question", "reference")):
+        if not present[missing] and grader.inputs != other:
+            raise InputError(
+                f"The grader reads each answer with its {missing}, and the table has none. "
+                f"Add a {missing} column, or choose --set inputs={other}."
+            )

@@ -1,0 +1,51 @@
+"""Evaluating and reporting a run folder. Neither needs Ray or the model."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from asag.engine.manifest import read_manifest
+from asag.engine.run_folder import RunFolder
+from asag.metrics import evaluate
+from asag.report import render_report
+from asag.tables import TIMINGS
+from asag.text import TextSettings, require_text_tools
+
+REPORT = "report.html"
+_TIMED = ("grades", "attributions", "attacks")
+
+
+def evaluate_run(run: RunFolder) -> dict[str, pa.Table]:
+    text = TextSettings.checked(read_manifest(run).settings["text"])
+    tables = run_tables(run)
+    if "attributions" in tables:
+        require_text_tools(text)
+    metrics = evaluate(tables, text)
+    names = {f"metrics/{topic}.parquet": table for topic, table in metrics.items()}
+    for name, table in names.items():
+        run.write_table(name, table)
+    for outdated in set(run.files("metrics")) - set(names):
+        run.remove(outdated)
+    return metrics
+
+
+def report_run(run: RunFolder, metrics: dict[str, pa.Table]) -> str:
+    """Writes the page and returns where it is."""
+    manifest = read_manifest(run)
+    about = {
+        "title": manifest.settings["title"] or run.root.rpartition("/")[2],
+        "note": manifest.settings["note"],
+        "model": manifest.model.source if manifest.model else manifest.settings["model"],
+        "trained": bool(manifest.model and manifest.model.trained),
+        "settings": manifest.settings,
+        "versions": manifest.versions,
+    }
+    run.write_bytes(REPORT, render_report(run_tables(run), metrics, about).encode())
+    return f"{run}/{REPORT}"
+
+
+def run_tables(run: RunFolder) -> dict[str, Any]:
+    shards = [{key: receipt[key] for key in TIMINGS.names} for table in _TIMED for receipt in run.receipts(table)]
+    timings = pa.Table.from_pylist(shards, TIMINGS).group_by(["stage", "name", "variant"])
+    totals = timings.aggregate([("rows", "sum"), ("seconds", "sum")]).rename_columns(TIMINGS.names)
+    return run.datasets() | {"timings": totals}

@@ -1,0 +1,16 @@
+"""The model: encoding, batching, scoring and the training step. Torch loads only when `Grader` is asked for."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asag.grader.scoring import Grader
+
+__all__ = ["Grader"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Grader":
+        raise AttributeError(name)
+    from asag.grader.scoring import Grader
+
+    return Grader

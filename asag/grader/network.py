@@ -1,0 +1,48 @@
+"""A sequence classifier seen as one number for each input: the log-odds of `correct`."""
+
+from typing import Any
+
+import torch
+
+from asag.grader import packed
+from asag.grader.batching import Batch
+from asag.grader.checkpoint import positive_class
+from asag.grader.settings import Precision
+
+# Stands for an embedding of all zeros, which no vocabulary holds.
+ZERO_ID = -1
+
+
+class Network(torch.nn.Module):
+    def __init__(self, model: Any, precision: Precision) -> None:
+        super().__init__()
+        self.model = model
+        self.packed = packed.supports(model)
+        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+        self.positive = positive_class(model.config)
+        self.negatives = [index for index in range(model.config.num_labels) if index != self.positive]
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.model.get_input_embeddings()(ids.clamp(min=0)).masked_fill_((ids == ZERO_ID)[..., None], 0)
+
+    def forward(self, batch: Batch, embeddings: torch.Tensor | None = None) -> torch.Tensor:
+        """`embeddings` stand in for the word embeddings of `batch.ids`."""
+        if embeddings is None:
+            embeddings = self.embed(batch.ids)
+        if self.packed:
+            logits = packed.packed_logits(self.model, batch, embeddings, self.dtype)
+        else:
+            # Models without segments, such as DistilBERT, take no such argument.
+            segments = {"token_type_ids": batch.type_ids} if batch.type_ids.any() else {}
+            with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
+                logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
+        logits = logits.float()
+        return logits[:, self.positive] - logits[:, self.negatives].logsumexp(1)
+
+    def freeze(self) -> None:
+        """Ends training for good: the weights of the linear layers are cast once, not on every pass."""
+        self.eval().requires_grad_(False)
+        body = self.model.base_model.encoder if self.packed else self.model
+        for module in body.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.to(self.dtype)

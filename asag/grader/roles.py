@@ -1,0 +1,60 @@
+"""Which answers train the grader, which choose among its versions, and which are kept from both."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from asag.draws import digest
+from asag.errors import InputError
+from asag.grader.encoding import Row
+from asag.grader.search_space import TrainSettings
+from asag.tables import DEV, LABELS, ROLES, TEST, TRAIN
+
+MIN_ANSWERS_OF_A_LABEL = 4
+
+
+def trainable_rows(answers: pa.Table) -> list[Row]:
+    """Graded answers outside every test set."""
+    rows = answers.select(["answer_id", "question_id", "split", "label", "answer"]).to_pylist()
+    return [row for row in rows if row["label"] and row["split"] in (None, TRAIN, DEV) and row["answer"].strip()]
+
+
+def assign_roles(answers: pa.Table, settings: TrainSettings) -> pa.Table:
+    """The same for every seed and every order of the rows, so that all trials are compared on one dev set."""
+    rows = trainable_rows(answers)
+    _require_both_labels(rows, MIN_ANSWERS_OF_A_LABEL, "outside the test sets")
+    roles = {row["answer_id"]: row["split"] or TRAIN for row in rows}
+    if settings.test_share and answers["split"].null_count == len(answers):
+        roles |= dict.fromkeys(_stratified_sample(rows, settings.test_share, TEST), TEST)
+    if DEV not in roles.values():
+        pool = [row for row in rows if roles[row["answer_id"]] == TRAIN]
+        sample = _whole_questions if settings.dev_by == "question" else _stratified_sample
+        roles |= dict.fromkeys(sample(pool, settings.dev_share, DEV), DEV)
+    _require_both_labels([row for row in rows if roles[row["answer_id"]] == TRAIN], 1, "left to train on")
+    return pa.table([sorted(roles), [roles[answer_id] for answer_id in sorted(roles)]], schema=ROLES)
+
+
+def _require_both_labels(rows: Sequence[Row], least: int, where: str) -> None:
+    counts = Counter(row["label"] for row in rows)
+    if min(counts[label] for label in LABELS) < least:
+        found = " and ".join(f"{counts[label]} {label}" for label in LABELS)
+        raise InputError(
+            f"Training needs at least {least} graded answers of each label {where}, and there are {found}."
+        )
+
+
+def _stratified_sample(rows: Sequence[Row], share: float, purpose: str) -> list[str]:
+    by_label = defaultdict(list)
+    for row in rows:
+        by_label[row["label"]].append(row["answer_id"])
+    return [answer_id for ids in by_label.values() for answer_id in _sample(ids, share, purpose)]
+
+
+def _whole_questions(rows: Sequence[Row], share: float, purpose: str) -> list[str]:
+    questions = set(_sample(list({row["question_id"] for row in rows}), share, purpose))
+    return [row["answer_id"] for row in rows if row["question_id"] in questions]
+
+
+def _sample(names: list[str], share: float, purpose: str) -> list[str]:
+    return sorted(names, key=lambda name: digest(purpose, name))[: max(1, round(share * len(names)))]

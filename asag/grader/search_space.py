@@ -1,0 +1,74 @@
+"""The training settings of a recipe, where a list or a range stands for a search."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from asag.errors import InputError
+from asag.grader.settings import GraderSettings, TrialSettings
+from asag.settings import Settings
+
+_ONE = TrialSettings()
+
+
+class Range(Settings):
+    min: float
+    max: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.min >= self.max or (self.log and self.min <= 0):
+            raise ValueError("min must be below max, and above 0 on a log scale")
+        return self
+
+
+class TrainSettings(Settings):
+    enabled: bool | Literal["auto"] = "auto"
+
+    seed: int | list[int] | Range = [1, 2]
+    epochs: int | list[int] | Range = _ONE.epochs
+    learning_rate: float | list[float] | Range = _ONE.learning_rate
+    batch_size: int | list[int] | Range = _ONE.batch_size
+    weight_decay: float | list[float] | Range = _ONE.weight_decay
+    adam_epsilon: float | list[float] | Range = _ONE.adam_epsilon
+    warmup: float | list[float] | Range = _ONE.warmup
+    freeze_embeddings: bool | list[bool] = _ONE.freeze_embeddings
+    rationale_weight: float | list[float] | Range = _ONE.rationale_weight
+
+    samples: int = Field(4, ge=1)
+    average_seeds: bool = False
+    dev_share: float = Field(0.1, gt=0, lt=1)
+    dev_by: Literal["answer", "question"] = "answer"
+    test_share: float = Field(0.0, ge=0, lt=1)
+    workers: int = Field(1, ge=1)
+
+    @property
+    def eligible_epochs(self) -> list[int]:
+        """A number means any epoch up to it. A trial runs to the last, and reports every one on the way."""
+        if isinstance(self.epochs, Range):
+            return list(range(int(self.epochs.min), int(self.epochs.max) + 1))
+        return sorted(self.epochs) if isinstance(self.epochs, list) else list(range(1, self.epochs + 1))
+
+
+def search_space(train: TrainSettings, grader: dict[str, Any]) -> dict[str, Any]:
+    """Each setting of a trial as a value, a list or a Range. Refuses any value that a trial could not take."""
+    space = {name: getattr(train, name) for name in TrialSettings.model_fields} | grader
+    for name, given in space.items():
+        values = [given.min, given.max] if isinstance(given, Range) else given if isinstance(given, list) else [given]
+        if not values:
+            raise InputError(f"The setting {name} is an empty list, which leaves nothing to try.")
+        for value in values:
+            split_trial({name: value})
+    space = {name: list(dict.fromkeys(given)) if isinstance(given, list) else given for name, given in space.items()}
+    return space | {"epochs": train.eligible_epochs[-1]}
+
+
+def split_trial(values: dict[str, Any]) -> tuple[GraderSettings, TrialSettings]:
+    of_grader = {name: value for name, value in values.items() if name in GraderSettings.model_fields}
+    of_trial = {name: value for name, value in values.items() if name not in of_grader}
+    return GraderSettings.checked(of_grader), TrialSettings.checked(of_trial)
+
+
+def is_whole_number(name: str) -> bool:
+    return name == "max_tokens" or TrialSettings.model_fields[name].annotation is int

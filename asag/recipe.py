@@ -1,0 +1,100 @@
+"""A recipe: every setting of a run, read from YAML and from the command line."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field
+
+from asag.attacks.settings import AttackSettings
+from asag.attribution.settings import ExplainSettings
+from asag.data.settings import DataSettings
+from asag.errors import InputError, unknown_name
+from asag.grader.search_space import Range, TrainSettings
+from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
+from asag.settings import Settings
+from asag.text.settings import TextSettings
+
+BUNDLED = Path(__file__).parent / "recipes"
+
+
+class ClusterSettings(Settings):
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    gpus_per_actor: float = Field(1.0, gt=0, le=1)
+    cpus_per_actor: int | None = Field(None, ge=1)
+    max_actors: int | None = Field(None, ge=1)
+
+
+class Recipe(Settings):
+    title: str | None = None
+    note: str | None = None
+    model: str = DEFAULT_MODEL
+    inputs: Inputs | list[Inputs] | None = None
+    max_tokens: int | list[int] | Range | None = None
+    precision: Precision = "auto"
+    batch_tokens: int | None = Field(None, ge=1)
+    trust_remote_code: bool = False
+
+    data: DataSettings = DataSettings()
+    text: TextSettings = TextSettings()
+    train: TrainSettings = TrainSettings()
+    explain: ExplainSettings = ExplainSettings()
+    attack: AttackSettings = AttackSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
+    @property
+    def grader_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in GraderSettings.model_fields}
+
+    @property
+    def grader(self) -> GraderSettings:
+        """A setting that was searched is left to the trained model, which knows the value that won."""
+        values = self.grader_values.items()
+        return GraderSettings.checked({name: value for name, value in values if not isinstance(value, list | Range)})
+
+    def with_values(self, values: Mapping[str, Any]) -> "Recipe":
+        """A copy with the given dotted keys changed."""
+        settings, keys = self.model_dump(), self.dotted_keys()
+        for key, value in values.items():
+            *sections, name = key.split(".")
+            if key not in keys and sections != ["data", "columns"]:
+                raise unknown_name("setting", key, keys)
+            target = settings
+            for section in sections:
+                target = target[section]
+            target[name] = value
+        return Recipe.checked(settings)
+
+
+def load_recipe(name: str) -> Recipe:
+    """A bundled recipe by name, or a YAML file. A relative `data.path` in it counts from the file's folder."""
+    bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
+    path = bundled.get(name, Path(name).expanduser())
+    if not path.is_file():
+        raise unknown_name("recipe", name, bundled)
+    values = _parse_yaml(path.read_bytes(), f"The recipe {name}") or {}
+    if not isinstance(values, dict):
+        raise InputError(f"The recipe {name} must hold `key: value` lines.")
+    recipe = Recipe.checked(values)
+    if recipe.data.path and "://" not in recipe.data.path:
+        return recipe.with_values({"data.path": str(path.parent / Path(recipe.data.path).expanduser())})
+    return recipe
+
+
+def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+    """`key=value` pairs, with each value read as YAML."""
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes key=value, such as train.epochs=2, and got {assignment!r}.")
+        values[key.strip()] = _parse_yaml(value, f"The value of {key}")
+    return values
+
+
+def _parse_yaml(source: str | bytes, what: str) -> Any:
+    try:
+        return yaml.safe_load(source)
+    except yaml.YAMLError as error:
+        raise InputError(f"{what} is not valid YAML: {' '.join(str(error).split())}") from None

@@ -1,0 +1,15 @@
+title: Example course
+note: >-
+  A language model wrote and labelled this course. It shows how asag works, and its figures say nothing about
+  how well asag grades real students.
+data: {path: example-course/answers.csv}
+train:
+  seed: [1, 2]
+  epochs: 3
+  batch_size: 8
+  dev_share: 0.15
+explain:
+  splits: [unseen-answers, unseen-questions]
+  limit: 60
+attack:
+  splits: [unseen-answers, unseen-questions]

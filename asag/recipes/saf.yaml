@@ -1,0 +1,15 @@
+# Our settings for the English part of Short Answer Feedback 2.0, whose answers and references are long.
+title: Short Answer Feedback
+data: {download: saf}
+inputs: reference
+max_tokens: 512
+train:
+  seed: [1, 2]
+  epochs: 3
+  average_seeds: true
+explain:
+  splits: [unseen-answers, unseen-questions]
+  limit: 50
+  sentences: 2
+attack:
+  splits: [unseen-answers, unseen-questions]

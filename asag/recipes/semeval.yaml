@@ -1,0 +1,14 @@
+# Our settings for SemEval-2013 Task 7, two-way. For Beetle, add --set data.corpus=beetle.
+title: SemEval-2013, two-way
+data: {download: semeval, corpus: scientsbank}
+inputs: reference
+max_tokens: 256
+train:
+  seed: [1, 2]
+  epochs: 3
+  average_seeds: true
+explain:
+  splits: [unseen-answers, unseen-questions]
+  limit: 100
+attack:
+  splits: [unseen-answers, unseen-questions]

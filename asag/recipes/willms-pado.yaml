@@ -1,0 +1,24 @@
+# Willms and Padó 2022, "A Transformer for SAG: What Does it Grade?". One model for each corpus:
+# for Beetle, add --set data.corpus=beetle.
+title: Willms and Padó 2022
+# RoBERTa base, first tuned on MNLI. The study's own checkpoint is not published; this one also saw SNLI.
+model: cross-encoder/nli-roberta-base
+data: {download: semeval, corpus: scientsbank}
+inputs: reference
+max_tokens: 256
+text: {tagger: nltk, stop_words: nltk}
+train:
+  # The study tried three seeds, and names the two that won.
+  seed: [1, 42, 100]
+  epochs: 6
+  learning_rate: 5.0e-5
+  adam_epsilon: 1.0e-8
+  batch_size: 8
+  weight_decay: 0
+  warmup: 0
+  freeze_embeddings: false
+  dev_share: 0.1
+explain:
+  methods: []
+attack:
+  splits: [unseen-answers, unseen-questions, unseen-domains]
