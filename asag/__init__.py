@@ -10,18 +10,20 @@ from asag.errors import InputError
 
 if TYPE_CHECKING:
     from asag.attacks import attack
+    from asag.attribution.omissions import find_omissions
     from asag.attribution.table import explain
     from asag.data import read_answers
     from asag.grader.grades import grade
     from asag.grader.scoring import load_grader
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "attack", "explain", "grade", "load_grader", "read_answers"]
+__all__ = ["InputError", "attack", "explain", "find_omissions", "grade", "load_grader", "read_answers"]
 
 # Imported on first use, so that `asag --help` does not wait for torch.
 _HOMES = {
     "attack": "asag.attacks",
     "explain": "asag.attribution.table",
+    "find_omissions": "asag.attribution.omissions",
     "grade": "asag.grader.grades",
     "load_grader": "asag.grader.scoring",
     "read_answers": "asag.data",

@@ -92,6 +92,15 @@ ATTRIBUTIONS = pa.schema(
     ]
 )
 
+OMISSIONS = pa.schema(
+    [
+        ("answer_id", pa.string()),
+        ("reference", pa.int32()),
+        ("parts", _SCORED_SPANS),
+        ("missing", pa.list_(pa.int32())),
+    ]
+)
+
 ATTACKS = pa.schema(
     [
         ("item_id", pa.string()),

@@ -1,5 +1,6 @@
 """Tiny models of real architectures, with tokenizers trained on the spot, so that no test downloads anything."""
 
+import pyarrow as pa
 import torch
 import transformers
 
@@ -11,6 +12,7 @@ NLI_LABELS = {0: "contradiction", 1: "entailment", 2: "neutral"}
 ARCHITECTURES = {
     "bert": (transformers.BertTokenizer, transformers.BertConfig, {}),
     "roberta": (transformers.RobertaTokenizer, transformers.RobertaConfig, {"type_vocab_size": 1}),
+    "xlm-roberta": (transformers.XLMRobertaTokenizer, transformers.XLMRobertaConfig, {"type_vocab_size": 1}),
     "deberta": (
         transformers.DebertaV2Tokenizer,
         transformers.DebertaV2Config,
@@ -51,3 +53,14 @@ def build_model(folder, architecture="roberta", nli=True, dropout=0.1, spread=0.
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def answers_of(*texts, reference="The bulb is damaged.", question="Why is the lamp dark?"):
+    ids = [f"a{index}" for index in range(len(texts))]
+    columns = {
+        "answer_id": ids,
+        "answer": texts,
+        "reference": [reference] * len(ids),
+        "question": [question] * len(ids),
+    }
+    return read_answers(pa.table(columns))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import torch
 from captum.attr import IntegratedGradients
 
 from asag.attribution.settings import ExplainSettings

@@ -18,6 +18,7 @@ class ExplainSettings(Settings):
     sentences: int = Field(1, ge=1)
     word_score: Literal["sum", "mean"] = "sum"
     faithfulness: bool = True
+    omissions: bool = True
 
     baseline: Literal["mask", "pad", "zero"] = "mask"
     tolerance: float = Field(0.03, ge=0)

@@ -24,7 +24,7 @@ def explain(
     grader: Grader, answers: pa.Table, method: str = "ig", *, text: TextSettings | None = None, **settings: Any
 ) -> pa.Table:
     """One row for each answer, in the same order. `settings` are those under `explain` in a recipe."""
-    for name in {"methods", "splits", "limit"} & set(settings):
+    for name in {"methods", "splits", "limit", "omissions"} & set(settings):
         raise InputError(f"explain() takes no {name}: it runs one method on the answers that it is given.")
     text = text or TextSettings()
     require_text_tools(text)

@@ -14,6 +14,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 _QUIET = {
+    # Ray Data makes Ray's core log a harmless error for every actor pool.
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -26,6 +28,8 @@ _PRIVATE = {
     "RAY_AUTH_MODE": "token",
     # At Ray's default low priority, any other busy process stalls the workers for minutes.
     "RAY_worker_niceness": "0",
+    # Ray warns past four times this many processes, and each trial needs several that mostly wait.
+    "RAY_worker_maximum_startup_concurrency": str(max(8, os.cpu_count() or 1)),
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
@@ -48,7 +52,8 @@ def ray_session() -> Iterator[None]:
         yield
         return
     private = not joins_cluster()
-    environment = _QUIET | (_PRIVATE | {"RAY_AUTH_TOKEN": _TOKEN} if private else {})
+    quiet = {name: os.environ.get(name, value) for name, value in _QUIET.items()}
+    environment = quiet | (_PRIVATE | {"RAY_AUTH_TOKEN": _TOKEN} if private else {})
     with patch.dict(os.environ, environment), tempfile.TemporaryDirectory(prefix="asag-ray-") as home:
         import ray
 

@@ -88,7 +88,7 @@ class _Job:
         self.run.write_table("roles/part-00000.parquet", self.request.roles)
         store_model(self.request.model, self.run, BASE_MODEL)
         self.progress.say(f"Training {recipe.model} in {recipe.precision}.")
-        self.manifest.model = search(self.run, recipe, self.progress)
+        self.manifest.model = search(self.run, recipe, self.progress, self._on_cluster)
         self.manifest.save(self.run)
         self.run.remove(SEARCH)
 

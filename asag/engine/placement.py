@@ -3,27 +3,34 @@
 from dataclasses import dataclass
 
 import ray
+from ray._private.state import state
 
 from asag.errors import InputError
 from asag.recipe import ClusterSettings
 
 # Past this, more threads do little for one model on short texts.
 _MOST_CPUS_FOR_ONE = 16
+_UNBOUNDED = 1024
 
 
 @dataclass(frozen=True)
 class Placement:
-    """The CPUs and GPUs of one worker, and how many such workers fit at once."""
+    """The CPUs and GPUs of one worker, and how many such workers fit at once.
+
+    `grows` says that an autoscaler may have yet to start their nodes.
+    """
 
     cpus: int
     gpus: float
     slots: int
+    grows: bool = False
 
 
 def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
     """Sizes up to `wanted` workers, of which `together` must run at the same time."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    on_gpu = settings.device == "gpu" or (settings.device == "auto" and any("GPU" in node for node in nodes))
+    possible = _nodes_at_full_scale()
+    nodes = possible or [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    on_gpu = settings.device == "gpu" or (settings.device == "auto" and any(node.get("GPU") for node in nodes))
     gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
     wanted = min(wanted, max(settings.max_actors or wanted, together))
 
@@ -39,6 +46,16 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
         totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
         raise InputError(
             f"This job needs {together} worker(s) of {cpus} CPU and {gpus:g} GPU each, and the cluster has "
-            f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. Add nodes, or lower train.workers or the cluster settings."
+            f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
+            "Add nodes, or ask for less with train.workers and the cluster settings."
         )
-    return Placement(cpus, gpus, min(slots(cpus), wanted))
+    return Placement(cpus, gpus, min(slots(cpus), wanted), grows=bool(possible))
+
+
+def _nodes_at_full_scale() -> list[dict[str, float]]:
+    """Every node that an autoscaler may start, so that a job waits for GPUs that are not up yet. Empty without one."""
+    config = state.get_cluster_config()
+    groups = config.node_group_configs if config else []
+    return [
+        dict(group.resources) for group in groups for _ in range(_UNBOUNDED if group.max_count < 0 else group.max_count)
+    ]

@@ -15,7 +15,7 @@ from asag.errors import InputError
 OUTPUTS = {
     "train": (MODEL, "roles", "trials", "search"),
     "grade": ("grades",),
-    "explain": ("attributions",),
+    "explain": ("attributions", "omissions"),
     "attack": ("attacks",),
 }
 SUMMARIES = ("metrics", "report.html")

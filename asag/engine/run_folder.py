@@ -22,6 +22,7 @@ SCHEMAS = {
     "trials": tables.TRIALS,
     "grades": tables.GRADES,
     "attributions": tables.ATTRIBUTIONS,
+    "omissions": tables.OMISSIONS,
     "attacks": tables.ATTACKS,
 }
 PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack"}

@@ -44,7 +44,7 @@ class _EpochLog(tune.Callback):
         self.progress.advance("train")
 
 
-def search(run: RunFolder, recipe: Recipe, progress: Progress) -> ModelRecord:
+def search(run: RunFolder, recipe: Recipe, progress: Progress, on_cluster: bool) -> ModelRecord:
     """Leaves the best model and the table of trials in the run folder."""
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     train = recipe.train
@@ -52,7 +52,7 @@ def search(run: RunFolder, recipe: Recipe, progress: Progress) -> ModelRecord:
     samples = train.samples if any(isinstance(given, Range) for given in space.values()) else 1
     trials = samples * math.prod(len(given) for given in space.values() if isinstance(given, list))
     placement = place(recipe.cluster, trials * train.workers, together=train.workers, whole_gpus=True)
-    plan = TrialPlan(run, placement, train.workers, train.eligible_epochs)
+    plan = TrialPlan(run, placement, train.workers, train.eligible_epochs, on_cluster)
     log = _EpochLog([name for name, given in space.items() if isinstance(given, list | Range)], progress)
     progress.start("train", trials * space["epochs"], "epochs")
 

@@ -69,7 +69,11 @@ def compute_shards(
         fn_constructor_args=(run, tasks, settings, placement),
         batch_size=None,
         batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(size=placement.slots, max_tasks_in_flight_per_actor=2),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1 if placement.grows else placement.slots,
+            max_size=placement.slots,
+            max_tasks_in_flight_per_actor=2,
+        ),
         num_cpus=placement.cpus,
         num_gpus=placement.gpus,
     )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from asag.attacks import plan_sweeps, run_sweep
 from asag.attribution.methods import find_method
+from asag.attribution.omissions import find_omissions
 from asag.attribution.table import explain_with
 from asag.draws import digest
 from asag.engine.run_folder import PARTITION_COLUMNS, RunFolder
@@ -21,7 +22,12 @@ from asag.recipe import Recipe
 from asag.tables import DEFAULT_VARIANT
 
 # A shard is the most work that a lost actor can waste, so it holds seconds to minutes of it.
-_SHARD_ANSWERS = {"grades": (1024, 32768), "attributions": (10, 256), "attacks": (1024, 32768)}
+_SHARD_ANSWERS = {
+    "grades": (1024, 32768),
+    "attributions": (10, 256),
+    "omissions": (256, 8192),
+    "attacks": (1024, 32768),
+}
 _SHARDS_WANTED = 8
 _UNSPLIT = "all"
 
@@ -67,6 +73,8 @@ def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
         compute = partial(explain_with, method=name, settings=explain, text=recipe.text)
         variant = explain.variant(*find_method(name).settings)
         tasks.append(Task("explain", "attributions", compute, name, variant, None, explain.splits, explain.limit))
+    if "explain" in stages and explain.omissions:
+        tasks.append(Task("explain", "omissions", find_omissions, splits=explain.splits, limit=explain.limit))
     for sweep in plan_sweeps(attack) if "attack" in stages else ():
         compute = partial(run_sweep, sweep=sweep, text=recipe.text)
         identity = (sweep.name, sweep.variant, sweep.seed)

@@ -13,6 +13,7 @@ from ray.tune.integration.ray_train import TuneReportCallback
 
 from asag.engine.answers_store import rows_in_role
 from asag.engine.placement import Placement
+from asag.engine.rendezvous import OneMachineConfig
 from asag.engine.run_folder import RunFolder
 from asag.engine.worker import open_grader
 from asag.grader.search_space import split_trial
@@ -31,6 +32,7 @@ class TrialPlan:
     placement: Placement
     workers: int
     eligible_epochs: list[int]
+    on_cluster: bool
 
 
 def merit(epoch: dict[str, Any]) -> tuple[float, float]:
@@ -43,6 +45,7 @@ def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:
     TorchTrainer(
         _train_on_worker,
         train_loop_config={"values": values, "plan": plan},
+        torch_config=None if plan.on_cluster else OneMachineConfig(),
         scaling_config=ray.train.ScalingConfig(
             num_workers=plan.workers,
             use_gpu=placement.gpus > 0,

@@ -20,5 +20,6 @@ explain:
   methods: [ig, shap]
   splits: [test, unseen-answers, unseen-questions]
   limit: 200
+  omissions: false
 attack:
   attacks: []

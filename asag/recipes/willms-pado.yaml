@@ -1,7 +1,7 @@
 # Willms and Padó 2022, "A Transformer for SAG: What Does it Grade?". One model for each corpus:
 # for Beetle, add --set data.corpus=beetle.
 title: Willms and Padó 2022
-# RoBERTa base, first tuned on MNLI. The study's own checkpoint is not published; this one also saw SNLI.
+# The study used RoBERTa base, first tuned on MNLI. This public one was tuned on SNLI as well.
 model: cross-encoder/nli-roberta-base
 data: {download: semeval, corpus: scientsbank}
 inputs: reference
@@ -20,5 +20,6 @@ train:
   dev_share: 0.1
 explain:
   methods: []
+  omissions: false
 attack:
   splits: [unseen-answers, unseen-questions, unseen-domains]

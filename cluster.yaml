@@ -1,0 +1,61 @@
+# A Ray cluster on AWS: a CPU head, and GPU workers that scale from zero. It has not been launched on a cloud.
+# Before `ray up cluster.yaml`, set the region and the address that may use SSH.
+cluster_name: asag
+max_workers: 8
+idle_timeout_minutes: 5
+
+provider:
+  type: aws
+  region: us-west-2
+  cache_stopped_nodes: false
+  security_group:
+    GroupName: asag
+    IpPermissions:
+      # An address reserved for examples: replace it with yours. Reach the job server with `ray dashboard`.
+      - {IpProtocol: tcp, FromPort: 22, ToPort: 22, IpRanges: [{CidrIp: 203.0.113.1/32}]}
+
+auth:
+  ssh_user: ubuntu
+
+docker:
+  head_image: rayproject/ray:2.61.0-py311-cpu
+  worker_image: rayproject/ray:2.61.0-py311-gpu
+  container_name: asag
+
+head_node_type: head
+available_node_types:
+  head:
+    # No CPUs are offered, so that no actor or trial lands on the head.
+    resources: {CPU: 0}
+    node_config:
+      InstanceType: m6i.2xlarge
+      BlockDeviceMappings: &disk
+        - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}
+  gpu_spot:
+    min_workers: 0
+    max_workers: 8
+    resources: {CPU: 8, GPU: 1}
+    node_config:
+      InstanceType: g5.2xlarge
+      InstanceMarketOptions: {MarketType: spot}
+      BlockDeviceMappings: *disk
+
+file_mounts:
+  ~/asag/pyproject.toml: pyproject.toml
+  ~/asag/constraints.txt: constraints.txt
+  ~/.ray/auth_token: ~/.ray/auth_token
+
+setup_commands:
+  - >-
+    python -c "import tomllib; print(*tomllib.load(open('$HOME/asag/pyproject.toml', 'rb'))['project']['dependencies'],
+    sep='\n')" > ~/asag/requirements.txt
+  - pip install -r ~/asag/requirements.txt -c ~/asag/constraints.txt
+
+head_start_ray_commands:
+  - ray stop
+  - >-
+    RAY_AUTH_MODE=token ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+    --disable-usage-stats
+worker_start_ray_commands:
+  - ray stop
+  - RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

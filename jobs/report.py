@@ -1,0 +1,7 @@
+"""`asag report` as an entry point for `ray job submit`."""
+
+import sys
+
+from asag.cli import main
+
+main(["report", *sys.argv[1:]])

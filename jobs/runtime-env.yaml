@@ -1,0 +1,8 @@
+# For `ray job submit --runtime-env`. The nodes have asag's dependencies already (see cluster.yaml).
+# Only code is uploaded: answers and models travel through the run folder.
+excludes:
+  - "/*"
+  - "!/asag"
+  - "!/jobs"
+  - "!/*.yaml"
+  - "__pycache__"

@@ -1,0 +1,115 @@
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow.dataset as ds
+import pytest
+import yaml
+
+from asag import InputError
+from asag.engine import placement
+from asag.engine.placement import Placement, place
+from asag.recipe import ClusterSettings
+from tests.engine.isolation import LOOPBACK_ONLY, can_isolate
+from tests.tiny_models import COURSE
+
+ROOT = Path(__file__).parents[2]
+
+# When the first process of a PID namespace ends, so does every process that it started, and no other.
+OWN_PROCESSES = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+SUBMIT = """
+set -e
+ray start --head --num-cpus 2 --num-gpus 1 --disable-usage-stats --temp-dir "$1" >&2
+shift
+ray job submit --address http://127.0.0.1:8265 --working-dir . --runtime-env jobs/runtime-env.yaml -- "$@" >&2
+ray list actors --address http://127.0.0.1:8265 --detail --format json
+"""
+
+
+def test_a_submitted_job_joins_the_cluster_and_takes_its_gpu(tiny_model, tmp_path, course):
+    if not can_isolate():
+        pytest.skip("a head from `ray start` calls outside hosts, and no network namespace can be made here")
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "HOME": str(tmp_path),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        "RAY_worker_niceness": "0",
+    }
+    job = ["python", "jobs/grade.py", COURSE, "--model", tiny_model(), "--out", tmp_path / "run"]
+    # A socket's path must be short, and pytest's folders are not.
+    with tempfile.TemporaryDirectory() as short:
+        command = [
+            *LOOPBACK_ONLY,
+            *OWN_PROCESSES,
+            "sh",
+            "-c",
+            SUBMIT,
+            "submit",
+            short,
+            *job,
+            "--set",
+            "cluster.gpus_per_actor=0.5",
+        ]
+        result = subprocess.run(
+            command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600, check=False
+        )
+
+    assert result.returncode == 0, result.stderr
+    (actor,) = [actor for actor in json.loads(result.stdout) if "ShardWriter" in actor["class_name"]]
+    assert actor["required_resources"]["GPU"] == 0.5
+    assert ds.dataset(tmp_path / "run/grades").count_rows() == len(course)
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    def describe(*alive, at_full_scale=()):
+        monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": node} for node in alive])
+        monkeypatch.setattr(placement, "_nodes_at_full_scale", lambda: list(at_full_scale))
+
+    return describe
+
+
+@pytest.mark.parametrize(
+    ("nodes", "settings", "wanted", "expected"),
+    [
+        ([{"CPU": 1}], {}, 9, Placement(1, 0, 1)),
+        ([{"CPU": 8}], {}, 100, Placement(1, 0, 8)),
+        ([{"CPU": 8}], {}, 2, Placement(4, 0, 2)),
+        ([{"CPU": 8}], {"max_actors": 1}, 100, Placement(8, 0, 1)),
+        ([{"CPU": 8}, {"CPU": 8, "GPU": 2}], {}, 100, Placement(1, 1, 2)),
+        ([{"CPU": 8, "GPU": 2}], {"gpus_per_actor": 0.4}, 100, Placement(1, 0.4, 4)),
+        ([{"CPU": 8, "GPU": 2}], {"device": "cpu"}, 100, Placement(1, 0, 8)),
+    ],
+)
+def test_workers_are_sized_from_the_cluster(cluster, nodes, settings, wanted, expected):
+    cluster(*nodes)
+    assert place(ClusterSettings(**settings), wanted) == expected
+
+
+def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster):
+    cluster({"CPU": 4}, at_full_scale=[{"CPU": 4}, {"CPU": 8, "GPU": 1}, {"CPU": 8, "GPU": 1}])
+    assert place(ClusterSettings(), 100) == Placement(1, 1, 2, grows=True)
+
+
+@pytest.mark.parametrize(("settings", "together"), [({"device": "gpu"}, 1), ({}, 3), ({"cpus_per_actor": 4}, 1)])
+def test_a_request_that_cannot_be_met_says_what_there_is(cluster, settings, together):
+    cluster({"CPU": 2})
+    with pytest.raises(InputError, match="has 2 CPU and 0 GPU"):
+        place(ClusterSettings(**settings), 5, together)
+
+
+def test_the_cluster_file_fits_rays_schema_and_the_tested_version():
+    from ray.autoscaler._private.util import validate_config
+
+    config = yaml.safe_load((ROOT / "cluster.yaml").read_text())
+    validate_config(config)
+    version = config["docker"]["worker_image"].partition(":")[2].partition("-")[0]
+    assert f"ray=={version}" in (ROOT / "constraints.txt").read_text().split()

@@ -1,0 +1,41 @@
+import pytest
+import torch
+
+from asag.grader import Grader, packed
+from asag.grader.batching import collate
+from asag.grader.settings import GraderSettings
+from tests.tiny_models import answers_of
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("in_runs", [True, False], ids=["as on a CPU", "as on a GPU"])
+@pytest.mark.parametrize("training", [True, False])
+def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
+    tiny_model, monkeypatch, architecture, in_runs, training
+):
+    monkeypatch.setattr(packed, "_attends_in_runs", lambda device: in_runs)
+    grader = Grader.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"), "cpu")
+    network = grader.network.train(training)
+    rows = answers_of("the sun", "the water", "it is cold and so the water turns into ice", "no").to_pylist()
+    batch = collate([answer.input for answer in grader.encoder.encode(rows)], grader.encoder, grader.device)
+    assert network.packed
+
+    results = []
+    for network.packed in (True, False):
+        output = network(batch)
+        loss = (output * torch.tensor([1.0, -2.0, 3.0, 0.5])).sum()
+        results.append((output, torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)))
+
+    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
+
+
+def test_other_architectures_take_the_plain_path(tiny_model):
+    assert not Grader.open(tiny_model("deberta"), GraderSettings()).network.packed
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = packed._cpu_dropout(torch.ones(1001, 333), 0.1)
+    for every_fourth in (dropped.flatten()[start::4] for start in range(4)):
+        assert (every_fourth == 0).float().mean().item() == pytest.approx(0.1, abs=0.005)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.005)
