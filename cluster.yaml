@@ -45,6 +45,8 @@ file_mounts:
   ~/asag/constraints.txt: constraints.txt
   ~/.ray/auth_token: ~/.ray/auth_token
 
+cluster_synced_files: []
+
 setup_commands:
   - >-
     python -c "import tomllib; print(*tomllib.load(open('$HOME/asag/pyproject.toml', 'rb'))['project']['dependencies'],

@@ -21,9 +21,9 @@ BUNDLED = Path(__file__).parent / "recipes"
 
 class ClusterSettings(Settings):
     device: Literal["auto", "cpu", "gpu"] = "auto"
-    gpus_per_actor: float = Field(1.0, gt=0, le=1)
-    cpus_per_actor: int | None = Field(None, ge=1)
-    max_actors: int | None = Field(None, ge=1)
+    gpus_per_actor: float = Field(default=1.0, gt=0, le=1)
+    cpus_per_actor: int | None = Field(default=None, ge=1)
+    max_actors: int | None = Field(default=None, ge=1)
 
 
 class Recipe(Settings):
@@ -33,7 +33,7 @@ class Recipe(Settings):
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
     precision: Precision = "auto"
-    batch_tokens: int | None = Field(None, ge=1)
+    batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
 
     data: DataSettings = DataSettings()

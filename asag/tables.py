@@ -120,7 +120,6 @@ ATTACKS = pa.schema(
         ("probability", pa.float64()),
         ("original_predicted", pa.string()),
         ("original_probability", pa.float64()),
-        ("queries", pa.int32()),
         ("attack", pa.string()),
     ]
 )

@@ -1,8 +1,15 @@
 # For `ray job submit --runtime-env`. The nodes have asag's dependencies already (see cluster.yaml).
 # Only code is uploaded: answers and models travel through the run folder.
 excludes:
-  - "/*"
-  - "!/asag"
-  - "!/jobs"
-  - "!/*.yaml"
-  - "__pycache__"
+  - .git
+  - .venv
+  - /runs
+  - /data
+  - "*.zip"
+  - "*.csv"
+  - "*.tsv"
+  - "*.jsonl"
+  - "*.parquet"
+  - "*.safetensors"
+  - "!/asag/recipes/**"
+  - __pycache__

@@ -28,7 +28,7 @@ def attack(
     """Runs attacks or groups of attacks on all of `answers`. `settings` are those of `AttackSettings`."""
     if attacks is not None:
         settings["attacks"] = [attacks] if isinstance(attacks, str) else list(attacks)
-    chosen = AttackSettings(**settings)
+    chosen = AttackSettings.checked(settings)
     if chosen.splits is not None or chosen.limit is not None:
         raise InputError("`splits` and `limit` choose the answers of a job. Here, filter the table that you pass.")
     results = [run_sweep(grader, answers, sweep, text or TextSettings()) for sweep in plan_sweeps(chosen)]

@@ -13,15 +13,15 @@ class ExplainSettings(Settings):
 
     methods: list[str] = ["ig", "shap"]
     splits: list[str] | None = None
-    limit: int | None = Field(None, ge=1)
+    limit: int | None = Field(default=None, ge=1)
 
-    sentences: int = Field(1, ge=1)
+    sentences: int = Field(default=1, ge=1)
     word_score: Literal["sum", "mean"] = "sum"
     faithfulness: bool = True
     omissions: bool = True
 
     baseline: Literal["mask", "pad", "zero"] = "mask"
-    tolerance: float = Field(0.03, ge=0)
-    max_steps: int = Field(128, ge=16)
-    coalitions: int | None = Field(None, ge=8)
+    tolerance: float = Field(default=0.04, ge=0)
+    max_steps: int = Field(default=128, ge=16)
+    coalitions: int | None = Field(default=None, ge=8)
     seed: int = 0

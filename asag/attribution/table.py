@@ -38,7 +38,7 @@ def explain_with(
     encoded = grader.encoder.encode(rows)
     scores = grader.score_encoded(encoded)
     subjects = [
-        Subject(row["answer"], *rest) for row, *rest in zip(rows, encoded, (s.log_odds for s in scores), strict=True)
+        Subject(row["answer"], it, score.log_odds) for row, it, score in zip(rows, encoded, scores, strict=True)
     ]
     attributions = _attribute(grader, subjects, method, settings)
     shared = {"method": method, "variant": settings.variant(*find_method(method).settings), "target": TARGET}

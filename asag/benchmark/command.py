@@ -32,6 +32,10 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
 }
 
 
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
 def benchmark(
     model: Annotated[str, typer.Option(help="A trained grader that reads references.")],
     data: Annotated[Path, typer.Option(exists=True, help="Holds semeval-3way.zip, SAF2_0.zip and rationales/.")],

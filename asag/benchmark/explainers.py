@@ -67,6 +67,9 @@ def shap_values(bench: Bench) -> Figures:
         for name, result in results.items():
             tokens = [scores for scores, _ in result.outputs]
             errors = [_error(subjects[index], tokens[index], best) for index, best in truth.items()]
+            same_game = [
+                error for index, error in zip(truth, errors, strict=True) if _is_one_token_each(subjects[index])
+            ]
             top = [
                 top_words(subject, word_scores(subject, scores, "sum"))
                 for subject, scores in zip(subjects, tokens, strict=True)
@@ -77,6 +80,9 @@ def shap_values(bench: Bench) -> Figures:
             accuracy = {
                 "exact_answers": len(errors),
                 "mean_error": np.mean(errors) if errors else None,
+                # Stock shap masks subwords. Only where no word has several do both tools play the very same game.
+                "same_game_answers": len(same_game),
+                "same_game_error": np.mean(same_game) if same_game else None,
                 "worst_error": max(errors, default=None),
                 "comprehensiveness": comprehensiveness,
                 "sufficiency": sufficiency,
@@ -128,6 +134,10 @@ def _ours(method: str, grader: Grader, answers: pa.Table) -> list[tuple[np.ndarr
     """The stock tools do not measure faithfulness, so neither does ours here."""
     rows = explain(grader, answers, method, faithfulness=False).to_pylist()
     return [(np.array([token["score"] for token in row["tokens"]]), row["evaluations"]) for row in rows]
+
+
+def _is_one_token_each(subject: Subject) -> bool:
+    return bool(subject.player_of_token[-1] + 1 == len(subject.encoded.spans))
 
 
 def _cost(outputs: list[tuple[np.ndarray, int]]) -> dict[str, Any]:

@@ -7,7 +7,9 @@ from asag.benchmark.bench import STOCK, Bench, Figures
 from asag.benchmark.race import Result, race, speed
 from asag.benchmark.stock import Stock
 from asag.grader.grades import grade
+from asag.grader.scoring import Grader
 from asag.tables import CORRECT
+from asag.text import tagging
 
 # The nine attacks of the study's table.
 _SWEEP = [
@@ -50,7 +52,12 @@ def attack_sweep(bench: Bench) -> Figures:
         accepted = stock.accepts(rows + changed)[len(rows) :]
         return [verdict and bool(row["answer"].strip()) for verdict, row in zip(accepted, changed, strict=True)]
 
-    results = race(bench, answers, 64, with_pipeline, lambda grader, part: _accepted(attack(grader, part, _SWEEP)))
+    def with_ours(grader: Grader, part: pa.Table) -> list[bool]:
+        # Making the pipeline's items has already tagged these answers.
+        tagging._word_classes.cache_clear()
+        return _accepted(attack(grader, part, _SWEEP))
+
+    results = race(bench, answers, 64, with_pipeline, with_ours)
     return _figures(bench, "short", results)
 
 

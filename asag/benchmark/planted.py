@@ -19,7 +19,7 @@ _TEXT = TextSettings()
 def planted_sentence(bench: Bench) -> Figures:
     """One correct sentence at a random place among sentences that answer other questions."""
     sentences = [row for row in bench.short.to_pylist() if len(sentence_spans(row["answer"])) == 1]
-    correct = bench.sample(as_table([row for row in sentences if row["label"] == CORRECT]), 140).to_pylist()
+    correct = bench.sample(as_table([row for row in sentences if row["label"] == CORRECT]), 100).to_pylist()
     built = [_plant(row, sentences) for row in correct]
     accepted = [row for row, score in zip(built, bench.default.score(built), strict=True) if score.predicted == CORRECT]
     figures = []

@@ -37,7 +37,7 @@ class Stock:
     def accepts(self, rows: Sequence[Row]) -> list[bool]:
         pairs = [{"text": row["answer"], "text_pair": row["references"][0]} for row in rows]
         label = self.model.config.id2label[self.positive]
-        results = self._pipeline(pairs, batch_size=BATCH, top_k=None, truncation=True)
+        results: Any = self._pipeline(pairs, batch_size=BATCH, top_k=None, truncation=True)
         return [any(item["label"] == label and item["score"] > 0.5 for item in result) for result in results]
 
     def integrated_gradients(self, row: Row) -> np.ndarray:
@@ -65,7 +65,11 @@ class Stock:
             nonlocal evaluations
             evaluations += len(texts)
             inputs = self.tokenizer(
-                list(map(str, texts)), row["references"] * len(texts), padding=True, return_tensors="pt"
+                list(map(str, texts)),
+                row["references"] * len(texts),
+                padding=True,
+                truncation=True,
+                return_tensors="pt",
             )
             return self._log_odds(inputs.to(self.device)).cpu().numpy()
 

@@ -31,6 +31,8 @@ def training(bench: Bench) -> Figures:
     train, dev = rows[: bench.size(_TRAIN_ROWS)], rows[bench.size(_TRAIN_ROWS) :]
     base = checkpoint.model_folder(bench.base_model)
     results: dict[str, Result] = defaultdict(Result)
+    # The Trainer imports much on its first use, which is no part of its speed.
+    _with_trainer(base, train[:2], TrialSettings(epochs=1), Result())
     for seed in _SEEDS:
         settings = TrialSettings(seed=seed, epochs=1)
         results[STOCK].outputs.append(dev_figures(_with_trainer(base, train, settings, results[STOCK]), dev)[1])

@@ -58,13 +58,25 @@ def ray_session() -> Iterator[None]:
         import ray
 
         try:
-            if private:
-                _start_private(Path(home))
-            else:
-                ray.init(log_to_driver=False, logging_level=logging.ERROR)
+            with _native_output_hidden():
+                if private:
+                    _start_private(Path(home))
+                else:
+                    ray.init(log_to_driver=False, logging_level=logging.ERROR)
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _native_output_hidden() -> Iterator[None]:
+    """Ray's core announces its log level on standard error, past Python. A failure to start is still raised."""
+    with os.fdopen(os.dup(2)) as original, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
 
 
 def _start_private(home: Path) -> None:

@@ -46,8 +46,8 @@ def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
 
 
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    while rows := result.fetchmany(1024):
-        yield from rows
+    for batch in result.to_arrow_reader(1024):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _as_text(value: Any) -> Any:

@@ -124,7 +124,7 @@ def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
     if stage == "train":
         own = {f"train.{key}": value for key, value in recipe["train"].items() if key not in _SEARCH_MECHANICS}
         return own | {key: recipe[key] for key in ("inputs", "max_tokens")}
-    settings = {}
+    settings: dict[str, Any] = {}
     if stage != "grade":
         settings |= {f"text.{key}": value for key, value in recipe["text"].items()}
     if stage == "explain":

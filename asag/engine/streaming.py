@@ -77,6 +77,6 @@ def compute_shards(
         num_cpus=placement.cpus,
         num_gpus=placement.gpus,
     )
-    for batch in written.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for task in batch["task"].to_pylist():
+    for batch in written.iter_batches(batch_size=None, batch_format="numpy", prefetch_batches=0):
+        for task in batch["task"]:
             progress.advance(tasks[task].stage)

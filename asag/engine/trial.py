@@ -55,7 +55,7 @@ def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:
             name=f"trial-{tune.get_context().get_trial_id()}",
             storage_path=plan.run.path(SEARCH),
             storage_filesystem=plan.run.filesystem,
-            callbacks=[TuneReportCallback()],
+            callbacks=[TuneReportCallback()],  # type: ignore[list-item]
             # Only an improvement is saved, so the latest checkpoint is the best.
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
         ),

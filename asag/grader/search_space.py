@@ -36,12 +36,12 @@ class TrainSettings(Settings):
     freeze_embeddings: bool | list[bool] = _ONE.freeze_embeddings
     rationale_weight: float | list[float] | Range = _ONE.rationale_weight
 
-    samples: int = Field(4, ge=1)
+    samples: int = Field(default=4, ge=1)
     average_seeds: bool = False
-    dev_share: float = Field(0.1, gt=0, lt=1)
+    dev_share: float = Field(default=0.1, gt=0, lt=1)
     dev_by: Literal["answer", "question"] = "answer"
-    test_share: float = Field(0.0, ge=0, lt=1)
-    workers: int = Field(1, ge=1)
+    test_share: float = Field(default=0.0, ge=0, lt=1)
+    workers: int = Field(default=1, ge=1)
 
     @property
     def eligible_epochs(self) -> list[int]:

@@ -16,9 +16,9 @@ class GraderSettings(Settings):
     """`inputs` and `max_tokens` default to what the model was trained with."""
 
     inputs: Inputs | None = None
-    max_tokens: int | None = Field(None, ge=16)
+    max_tokens: int | None = Field(default=None, ge=16)
     precision: Precision = "auto"
-    batch_tokens: int | None = Field(None, ge=1)
+    batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
 
     @property
@@ -29,12 +29,12 @@ class GraderSettings(Settings):
 class TrialSettings(Settings):
     """One training run. A search may vary any of these."""
 
-    seed: int = Field(1, ge=0, lt=2**32)
-    epochs: int = Field(3, ge=1)
-    learning_rate: float = Field(5e-5, gt=0)
-    batch_size: int = Field(16, ge=1)
-    weight_decay: float = Field(0.01, ge=0)
-    adam_epsilon: float = Field(1e-8, gt=0)
-    warmup: float = Field(0.1, ge=0, le=1)
+    seed: int = Field(default=1, ge=0, lt=2**32)
+    epochs: int = Field(default=3, ge=1)
+    learning_rate: float = Field(default=5e-5, gt=0)
+    batch_size: int = Field(default=16, ge=1)
+    weight_decay: float = Field(default=0.01, ge=0)
+    adam_epsilon: float = Field(default=1e-8, gt=0)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     freeze_embeddings: bool = True
-    rationale_weight: float = Field(0.0, ge=0)
+    rationale_weight: float = Field(default=0.0, ge=0)

@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, DEV, GRADES, ROLES, TIMINGS, TRAIN, TRIALS
+from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, DEV, GRADES, OMISSIONS, ROLES, TIMINGS, TRAIN, TRIALS
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -21,6 +21,7 @@ _SCHEMAS = {
     "trials": TRIALS,
     "grades": GRADES,
     "attributions": ATTRIBUTIONS,
+    "omissions": OMISSIONS,
     "attacks": ATTACKS,
     "timings": TIMINGS,
 }

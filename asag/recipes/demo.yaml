@@ -9,6 +9,7 @@ train:
   batch_size: 8
   dev_share: 0.15
 explain:
+  methods: [ig, shap, random]
   splits: [unseen-answers, unseen-questions]
   limit: 60
 attack:

@@ -8,6 +8,7 @@ train:
   epochs: 3
   average_seeds: true
 explain:
+  methods: [ig, shap, random]
   splits: [unseen-answers, unseen-questions]
   limit: 100
 attack:

@@ -26,8 +26,10 @@ _SAMPLE = """
         LIMIT $most
     )
     SELECT answer_id, total, question_id, question, "references", answer, label, human_rationales,
-           corpus, split, independent, predicted, probability, needs_review, review_reasons
+           corpus, split, independent, predicted, probability, needs_review, review_reasons,
+           omissions.reference AS nearest, parts, missing
     FROM sample JOIN set_answers USING (answer_id) LEFT JOIN grades USING (answer_id)
+         LEFT JOIN omissions USING (answer_id)
     ORDER BY explained DESC, independent DESC, md5(answer_id)
 """
 _EXPLANATIONS = """
@@ -53,6 +55,7 @@ class Card:
     written: list[Stretch]
     characters_left_out: int
     explanations: list[Explanation]
+    unsupported: list[str]
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ def _card(row: Row, attributions: list[Row]) -> Card:
         written=highlight(shown, [], row["human_rationales"] or []),
         characters_left_out=len(answer) - len(shown),
         explanations=[_explanation(shown, attribution) for attribution in attributions],
+        unsupported=[row["parts"][index]["text"] for index in row["missing"] or []],
     )
 
 

@@ -120,3 +120,12 @@ def test_a_users_own_method_plugs_in(linear):
 def test_an_unknown_method_is_refused(linear, name, hint):
     with pytest.raises(asag.InputError, match=hint):
         explain(linear, "sun", name)
+
+
+def test_the_tree_keeps_sentences_together_and_spends_only_its_budget(linear):
+    # Two splits in each context: "sun" is credited alone only if the tree cuts at the end of its sentence.
+    row = explain(linear, "Sun\n" + "it " * 30, "shap", baseline="zero", coalitions=8)
+    assert scores(row["words"]) == pytest.approx([3] + [0] * 30)
+    assert row["evaluations"] <= 8
+    long = explain(linear, "the sun water air " * 6, "shap", baseline="zero", coalitions=140)
+    assert scores(long["words"]) == pytest.approx([0.5, 3, 1, -2] * 6)

@@ -5,7 +5,7 @@ import random
 
 import pyarrow as pa
 
-from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, GRADES, ROLES, TIMINGS, TRIALS
+from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, GRADES, OMISSIONS, ROLES, TIMINGS, TRIALS
 from asag.text import sentence_spans, word_spans
 from asag.text.rationale import pick_rationale
 
@@ -15,6 +15,7 @@ SCHEMAS = {
     "trials": TRIALS,
     "grades": GRADES,
     "attributions": ATTRIBUTIONS,
+    "omissions": OMISSIONS,
     "attacks": ATTACKS,
     "timings": TIMINGS,
 }

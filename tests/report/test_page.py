@@ -209,3 +209,10 @@ def test_printing_unfolds_every_table(show):
     assert folded.count() > 0
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert folded.count() == 0
+
+
+def test_an_answer_shows_the_parts_of_its_reference_that_it_does_not_support(show):
+    parts = [{"start": 0, "end": 7, "text": "V1<V2 <", "score": 0.1}, {"start": 8, "end": 9, "text": "x", "score": 0.9}]
+    omissions = [{"answer_id": "0", "reference": 0, "parts": parts, "missing": [0]}]
+    page = show(course("q test ii", "q test cc", omissions=omissions))
+    assert page.locator(".unsupported q").all_text_contents() == ["V1<V2 <"]

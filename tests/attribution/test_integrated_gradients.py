@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import torch
+
+import asag
+from asag.benchmark.stock import Stock
+from tests.tiny_models import answers_of
+
+TEXT = "the sun warms the water"
+
+
+def token_scores(row):
+    return np.array([token["score"] for token in row["tokens"]])
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta"])
+def test_it_agrees_with_stock_captum_on_the_plain_model(tiny_model, architecture):
+    answers = answers_of(TEXT)
+    expected = Stock(tiny_model(architecture)).integrated_gradients(answers.to_pylist()[0])
+    grader = asag.load_grader(tiny_model(architecture), precision="float32")
+    (row,) = asag.explain(grader, answers, "ig", tolerance=0.002).to_pylist()
+    assert np.abs(token_scores(row) - expected).sum() < 0.01 * np.abs(expected).sum()
+
+
+@pytest.fixture
+def cliff(tiny_model):
+    """A grader whose output jumps by 2 within a fiftieth of the path, where even steps would miss it."""
+    grader = asag.load_grader(tiny_model("bert"), precision="float32")
+    table = grader.network.model.get_input_embeddings().weight.zero_()
+    table[grader.tokenizer.get_vocab()["sun"], 0] = 1
+
+    def forward(batch, embeddings=None):
+        place = (grader.network.embed(batch.ids) if embeddings is None else embeddings).sum((1, 2))
+        return torch.tanh(100 * (place - 0.42))
+
+    grader.network.forward = forward
+    return grader
+
+
+def test_steps_go_where_the_output_turns(cliff):
+    sharp, flat = asag.explain(cliff, answers_of("the sun", "the air"), "ig", tolerance=0.01).to_pylist()
+    assert token_scores(sharp) == pytest.approx([0, 2], abs=0.02)
+    assert not sharp["capped"]
+    assert flat["evaluations"] == 16 < sharp["evaluations"] < 80
+
+
+def test_a_row_that_hit_the_cap_says_so(cliff):
+    (row,) = asag.explain(cliff, answers_of("the sun"), "ig", tolerance=0.01, max_steps=20).to_pylist()
+    assert row["capped"]
+    assert abs(row["delta"]) > 0.02
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "deberta"])
+def test_no_pass_exceeds_the_token_budget_at_512_tokens_and_256_steps(tiny_model, monkeypatch, architecture):
+    monkeypatch.setattr("asag.attribution.integrated_gradients._ROUNDING", {torch.float32: -1.0})
+    grader = asag.load_grader(tiny_model(architecture, max_tokens=512), precision="float32", batch_tokens=1200)
+    shapes = []
+    grader.network.register_forward_pre_hook(lambda module, arguments: shapes.append(arguments[0].ids.shape))
+    (row,) = asag.explain(
+        grader, answers_of("the sun " * 300), "ig", tolerance=0, max_steps=256, faithfulness=False
+    ).to_pylist()
+    assert row["evaluations"] > 256
+    assert max(shape[1] for shape in shapes) == 512
+    assert max(shape.numel() for shape in shapes) <= 1200
