@@ -202,12 +202,14 @@ def _values(
 def _run_stages(
     stages: Sequence[str], out: str, recipe: str | None, values: dict[str, Any], overwrite: bool
 ) -> "RunFolder":
-    from asag.engine.manifest import last_recipe
+    from asag.engine.manifest import stage_recipe
     from asag.engine.run_folder import RunFolder
     from asag.recipe import load_recipe
 
     folder = RunFolder(out)
-    chosen = (load_recipe(recipe) if recipe else last_recipe(folder, "train" in stages)).with_values(values)
+    given = load_recipe(recipe) if recipe else None
+    base = given if given and len(stages) > 1 else stage_recipe(folder, given, to_train="train" in stages)
+    chosen = base.with_values(values)
     from asag.engine.flow import run_stages
 
     run_stages(chosen, folder, stages, overwrite)
@@ -231,5 +233,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="asag")
     except InputError as error:
-        print(f"asag: {error}", file=sys.stderr)
+        from asag.data.storage import without_credentials
+
+        print(f"asag: {without_credentials(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -24,14 +24,14 @@ class Sweep:
 
 
 def plan_sweeps(settings: AttackSettings) -> list[Sweep]:
-    """A sweep for each attack and seed. An attack that draws nothing at random gets the first seed only."""
+    """A sweep for each attack and seed. An attack that draws nothing at random runs once, as seed 0."""
     names = dict.fromkeys(member for name in settings.attacks for member in _expand(name))
     seeds = list(dict.fromkeys(settings.seeds))
     sweeps = []
     for name in names:
         attack = ATTACKS[name]
         options = tuple((key, getattr(settings, key)) for key in attack.reads)
-        for seed in seeds if attack.is_random else seeds[:1]:
+        for seed in seeds if attack.is_random else [0]:
             sweeps.append(Sweep(name, settings.variant(*attack.reads), seed, isinstance(attack, Rewrite), options))
     return sweeps
 

@@ -1,7 +1,7 @@
 """Integrated Gradients, through Captum, spending steps only where the path needs them.
 
-IG is additive along its path, and on each stretch the scores must add up to the change in the output. So the path is cut
-into stretches, and those that miss their own sum by most are halved until the misses are small.
+IG is additive along its path, and on each stretch the scores must add up to the change in the output. So the path is
+cut into stretches, and those that miss their own sum by most are halved until the misses are small.
 """
 
 from collections.abc import Sequence

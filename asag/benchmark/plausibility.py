@@ -61,7 +61,7 @@ def rationale_training(bench: Bench) -> Figures:
             grader = Grader.open(bench.folder, GraderSettings())
             list(fine_tune(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
             grader.network.freeze()
-            parts.append(_explained(grader, as_table(held), ("ig", "occlusion")))
+            parts.append(_explained(grader, as_table(held), ["ig"]))
         attributions = pa.concat_tables(parts)
         predicted = dict(zip(attributions["answer_id"].to_pylist(), attributions["predicted"].to_pylist(), strict=True))
         arm = {

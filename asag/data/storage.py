@@ -14,6 +14,11 @@ from asag.errors import InputError
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
+def without_credentials(text: str) -> str:
+    """pyarrow takes keys inside a URI, as in s3://KEY:SECRET@bucket. They must reach no file and no message."""
+    return re.sub(r"(?<=://)[^/@\s]*:[^@\s]*@", "", text)
+
+
 def locate(location: str | PathLike[str]) -> tuple[fs.FileSystem, str]:
     """The file system that holds `location`, and the absolute path within it. The path need not exist."""
     text = fspath(location)

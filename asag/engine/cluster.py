@@ -81,6 +81,7 @@ def _native_output_hidden() -> Iterator[None]:
 
 def _start_private(home: Path) -> None:
     import ray
+    import torch
 
     # Without this file in its home, a head node asks the cloud providers' metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
@@ -88,6 +89,8 @@ def _start_private(home: Path) -> None:
     with patch.dict(os.environ, HOME=str(home)):
         ray.init(
             address="local",
+            # Ray would also count GPUs that this build of torch cannot use.
+            num_gpus=torch.cuda.device_count(),
             include_dashboard=False,
             log_to_driver=False,
             logging_level=logging.ERROR,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from asag.data.storage import without_credentials
 from asag.engine.answers_store import with_roles
 from asag.engine.cluster import joins_cluster, ray_session
 from asag.engine.lock import locked
@@ -13,9 +14,11 @@ from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
 from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
 from asag.engine.tasks import pending_shards
+from asag.grader.settings import Precision
 from asag.recipe import Recipe
 
 STAGES = ("train", "grade", "explain", "attack")
+_ROLES = "roles/part-00000.parquet"
 
 
 def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, overwrite: bool = False) -> None:
@@ -23,8 +26,9 @@ def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, o
     request = check_request(recipe, stages)
     with locked(run), Progress() as progress, ExitStack() as on_exit:
         manifest = read_or_start_manifest(run)
-        reconcile(run, manifest, request, overwrite)
-        _Job(run, manifest, request, progress, on_exit).finish()
+        job = _Job(run, manifest, request, progress, on_exit)
+        reconcile(run, manifest, request, overwrite, check_cluster=job.connect)
+        job.finish()
 
 
 class _Job:
@@ -37,7 +41,7 @@ class _Job:
         self.progress = progress
         self._stack = stack
         self._on_cluster = joins_cluster()
-        self._started = False
+        self._precision: Precision | None = None
 
     def finish(self) -> None:
         if "train" not in self.request.stages:
@@ -45,24 +49,30 @@ class _Job:
         elif self.manifest.model is None:
             self._train()
         self._compute()
-        if not self._started:
+        if self._precision is None:
             self.progress.say(f"Nothing to do: {self.run} already holds this work.")
 
-    def _start_ray(self) -> Recipe:
-        """Returns the recipe with the one precision that every node of this run uses."""
-        recipe = self.request.recipe
-        if not self._started:
-            self._started = True
+    def connect(self) -> Precision:
+        """Starts or joins Ray once, checks that the job can run there, and gives the precision that suits it."""
+        if self._precision is None:
             self.progress.say("Joining the Ray cluster." if self._on_cluster else "Starting Ray on this machine.")
             self._stack.enter_context(ray_session())
+            from asag.engine.placement import place
             from asag.engine.probe import probe_worker
 
-            precision = probe_worker(self.run, recipe, self._on_cluster)
-            self.manifest.precision = self.manifest.precision or precision
-            self.manifest.settings["precision"] = self.manifest.precision
-            for name in SUMMARIES:
-                self.run.remove(name)
-        return recipe.with_values({"precision": self.manifest.precision})
+            recipe = self.request.recipe
+            if "train" in self.request.stages:
+                place(recipe.cluster, recipe.train.workers, together=recipe.train.workers, whole_gpus=True)
+            self._precision = probe_worker(self.run, recipe, self._on_cluster, self.progress)
+        return self._precision
+
+    def _begin_work(self) -> Recipe:
+        """Returns the recipe with the one precision that every node of this run uses."""
+        precision = self.connect()
+        self.manifest.precision = self.manifest.precision or precision
+        for name in SUMMARIES:
+            self.run.remove(name)
+        return self.request.recipe.with_values({"precision": self.manifest.precision})
 
     def _adopt_model(self) -> None:
         request = self.request
@@ -70,24 +80,27 @@ class _Job:
             self.progress.say(UNTRAINED)
         if self.manifest.model is None:
             store_model(request.model, self.run, MODEL)
-        self.manifest.model = ModelRecord(
-            source=self.manifest.model.source if self.manifest.model else request.recipe.model,
-            fingerprint=request.model_fingerprint,
-            trained=request.model_is_trained,
-            reading=request.grader.reading,
-        )
+            self.manifest.model = ModelRecord(
+                source=request.recipe.model,
+                fingerprint=request.model_fingerprint,
+                trained=request.model_is_trained,
+                reading={},
+            )
+        self.manifest.model.reading = request.grader.reading
+        if request.roles is not None:
+            self.run.write_table(_ROLES, request.roles)
         self.manifest.save(self.run)
 
     def _train(self) -> None:
-        recipe = self._start_ray()
+        recipe = self._begin_work()
         from asag.engine.search import search
         from asag.engine.trial import BASE_MODEL, SEARCH
 
         record_stages(self.run, self.manifest, self.request, {"train"})
         self.run.remove(SEARCH)
-        self.run.write_table("roles/part-00000.parquet", self.request.roles)
+        self.run.write_table(_ROLES, self.request.roles)
         store_model(self.request.model, self.run, BASE_MODEL)
-        self.progress.say(f"Training {recipe.model} in {recipe.precision}.")
+        self.progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
         self.manifest.model = search(self.run, recipe, self.progress, self._on_cluster)
         self.manifest.save(self.run)
         self.run.remove(SEARCH)
@@ -98,7 +111,7 @@ class _Job:
         shards = pending_shards(self.run, answers, tasks)
         if not shards:
             return
-        recipe = self._start_ray()
+        recipe = self._begin_work()
         from asag.engine.placement import place
         from asag.engine.streaming import compute_shards
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 import asag
+from asag.data.storage import without_credentials
 from asag.engine.run_folder import SCHEMAS, RunFolder
 from asag.errors import InputError
 from asag.grader.settings import Precision
@@ -25,6 +26,7 @@ class ModelRecord(BaseModel):
     fingerprint: str
     trained: bool
     reading: dict[str, Any]
+    failed_trials: int = 0
 
 
 class StageRecord(BaseModel):
@@ -47,10 +49,23 @@ class Manifest(BaseModel):
     def caveats(self) -> list[str]:
         """What a reader of this run's figures must be told."""
         untrained = UNTRAINED if self.model and not self.model.trained else None
-        return [caveat for caveat in (self.settings.get("note"), untrained) if caveat]
+        return [caveat for caveat in (self.note, untrained) if caveat]
+
+    @property
+    def note(self) -> str | None:
+        failed = self.model.failed_trials if self.model else 0
+        failures = (
+            f"{failed} of the search's trials failed, and the grader was chosen from the rest." if failed else None
+        )
+        return " ".join(filter(None, [self.settings.get("note"), failures])) or None
 
     def save(self, run: RunFolder) -> None:
         self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}
+        self.settings["precision"] = self.precision or self.settings["precision"]
+        self.settings["model"] = without_credentials(self.settings["model"])
+        self.settings["data"]["path"] = without_credentials(self.settings["data"]["path"] or "") or None
+        if self.model:
+            self.model.source = without_credentials(self.model.source)
         run.write_json(MANIFEST, self.model_dump(mode="json"))
 
 
@@ -82,11 +97,11 @@ def read_or_start_manifest(run: RunFolder) -> Manifest:
     return Manifest()
 
 
-def last_recipe(run: RunFolder, to_train: bool) -> Recipe:
-    """The settings that the run was last given. Its model is the run's own, or the one that training began from."""
+def stage_recipe(run: RunFolder, given: Recipe | None, to_train: bool) -> Recipe:
+    """For one stage: the given recipe or the run's last settings, with the run's own model or the one it began from."""
     manifest = read_or_start_manifest(run)
-    recipe = Recipe.checked(manifest.settings)
-    if manifest.model is None:
+    recipe = given or Recipe.checked(manifest.settings)
+    if manifest.model is None or (given and to_train):
         return recipe
     return recipe.with_values({"model": manifest.model.source if to_train else run.location})
 

@@ -1,5 +1,6 @@
 """Bringing a run folder in line with a request: keeping what still holds, and refusing to mix in what does not."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ _USE_THE_MODEL = {"grade", "explain", "attack"}
 _SEARCH_MECHANICS = {"enabled", "workers"}
 
 
-def reconcile(run: RunFolder, manifest: Manifest, request: Request, overwrite: bool) -> None:
-    """Changes nothing unless the whole request can go ahead."""
+def reconcile(
+    run: RunFolder, manifest: Manifest, request: Request, overwrite: bool, check_cluster: Callable[[], object]
+) -> None:
+    """Discards nothing unless the whole request can go ahead, on this cluster too."""
     stale = set(request.stages) if overwrite else set()
     changes = compare_answers(run, request.answers)
     conflicts = [changes.conflict] if changes.conflict else []
@@ -51,13 +54,15 @@ def reconcile(run: RunFolder, manifest: Manifest, request: Request, overwrite: b
             "Give a new --out, or --overwrite to redo the work."
         )
 
+    if stale & set(manifest.stages):
+        check_cluster()
+    manifest.settings = _settings_after(manifest, request)
     if "train" in stale:
         stale |= set(OUTPUTS)
         manifest.model = None
     if stale >= _USE_THE_MODEL:
         manifest.precision = None
     _discard(run, manifest, stale)
-    manifest.settings = request.recipe.model_dump(mode="json")
     manifest.save(run)
     if changes.conflict:
         run.remove("answers")
@@ -76,8 +81,16 @@ def record_stages(run: RunFolder, manifest: Manifest, request: Request, stages: 
     manifest.save(run)
 
 
+def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:
+    """What other stages were run with still describes their results, and a note on the answers still holds."""
+    settings = request.recipe.model_dump(mode="json")
+    others = [stage for stage in manifest.stages if stage in settings and stage not in request.stages]
+    blanks = [key for key in ("title", "note") if not settings[key]]
+    return settings | {key: manifest.settings[key] for key in (*others, *blanks) if key in manifest.settings}
+
+
 def _discard(run: RunFolder, manifest: Manifest, stages: set[str]) -> None:
-    if "train" in stages and run.exists("manifest.json"):
+    if "train" in stages:
         # From here on, a job that dies leaves no claim to a model that is half removed.
         manifest.save(run)
     for stage in stages:

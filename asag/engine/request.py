@@ -13,7 +13,7 @@ from asag.engine.answers_store import with_roles
 from asag.engine.tasks import Task, plan_tasks, select_answers
 from asag.errors import InputError
 from asag.grader import checkpoint
-from asag.grader.roles import assign_roles, trainable_rows
+from asag.grader.roles import assign_roles, recall_roles, trainable_rows
 from asag.grader.scoring import require_grading_head, resolve_settings
 from asag.grader.search_space import Range, search_space
 from asag.grader.settings import GraderSettings
@@ -23,7 +23,7 @@ from asag.text import require_text_tools
 
 @dataclass(frozen=True)
 class Request:
-    """`roles` is None unless the job trains."""
+    """`roles` are those that the answers will have in training, or had in training the model, if that is known."""
 
     recipe: Recipe
     stages: list[str]
@@ -51,16 +51,17 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         recipe = recipe.with_values({"inputs": "question"})
     grader = resolve_settings(recipe.grader, config, tokenizer)
 
-    roles = None
     if trains:
         search_space(recipe.train, recipe.grader_values)
         for max_tokens in _extremes(recipe.max_tokens):
             resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
         roles = assign_roles(answers, recipe.train)
-        for task in tasks:
-            select_answers(with_roles(answers, roles), task)
     else:
         require_grading_head(config, recipe.model)
+        roles = recall_roles(model, answers)
+    by_role = answers if roles is None else with_roles(answers, roles)
+    for task in tasks:
+        select_answers(by_role, task)
     _require_context(answers, grader)
     stages = [stage for stage in stages if trains or stage != "train"]
     return Request(recipe, stages, answers, model, checkpoint.fingerprint(model), bool(stored), grader, roles, tasks)

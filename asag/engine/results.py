@@ -16,7 +16,9 @@ _TIMED = ("grades", "attributions", "attacks")
 
 
 def evaluate_run(run: RunFolder) -> dict[str, pa.Table]:
-    text = TextSettings.checked(read_manifest(run).settings["text"])
+    explained = read_manifest(run).stages.get("explain")
+    used = explained.settings if explained else {}
+    text = TextSettings.checked({key.removeprefix("text."): used[key] for key in used if key.startswith("text.")})
     tables = run_tables(run)
     if "attributions" in tables:
         require_text_tools(text)
@@ -34,7 +36,7 @@ def report_run(run: RunFolder, metrics: dict[str, pa.Table]) -> str:
     manifest = read_manifest(run)
     about = {
         "title": manifest.settings["title"] or run.root.rpartition("/")[2],
-        "note": manifest.settings["note"],
+        "note": manifest.note,
         "model": manifest.model.source if manifest.model else manifest.settings["model"],
         "trained": bool(manifest.model and manifest.model.trained),
         "settings": manifest.settings,

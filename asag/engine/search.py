@@ -3,7 +3,9 @@
 import json
 import logging
 import math
+import os
 from typing import Any
+from unittest.mock import patch
 
 import pyarrow as pa
 from ray import tune
@@ -18,6 +20,7 @@ from asag.engine.progress import Progress
 from asag.engine.run_folder import RunFolder
 from asag.engine.trial import SEARCH, TrialPlan, merit, run_trial
 from asag.grader import checkpoint
+from asag.grader.roles import remember_roles
 from asag.grader.search_space import Range, is_whole_number, search_space
 from asag.grader.training import Epoch
 from asag.recipe import Recipe
@@ -29,10 +32,14 @@ class _EpochLog(tune.Callback):
         self.searched = searched
         self.progress = progress
         self.epochs: list[dict[str, Any]] = []
+        self.failed: set[str] = set()
 
     def __getstate__(self) -> dict[str, Any]:
         # Tune pickles its callbacks for Tuner.restore, which asag does not use, and a terminal cannot be pickled.
         return {}
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
+        self.failed.add(trial.trial_id)
 
     def on_trial_result(self, iteration: int, trials: list[Any], trial: Any, result: dict[str, Any], **_: Any) -> None:
         values = {name: trial.config[name] for name in self.searched}
@@ -58,7 +65,7 @@ def search(run: RunFolder, recipe: Recipe, progress: Progress, on_cluster: bool)
 
     # The trial's own function only waits for its Train workers, so it holds no CPU that they need.
     no_cpu = tune.PlacementGroupFactory([{"CPU": 0, "memory": 2**20}])
-    results = tune.Tuner(
+    tuner = tune.Tuner(
         tune.with_resources(tune.with_parameters(run_trial, plan=plan), no_cpu),
         param_space={name: _domain(name, given) for name, given in space.items()},
         tune_config=tune.TuneConfig(
@@ -68,12 +75,15 @@ def search(run: RunFolder, recipe: Recipe, progress: Progress, on_cluster: bool)
         run_config=tune.RunConfig(
             name="tune", storage_path=run.path(SEARCH), storage_filesystem=run.filesystem, callbacks=[log], verbose=0
         ),
-    ).fit()
-    for error in results.errors:
+    )
+    # Left to itself, Tune answers Ctrl-C by returning as if the search had finished.
+    with patch.dict(os.environ, TUNE_DISABLE_SIGINT_HANDLER="1"):
+        errors = tuner.fit().errors
+    for error in errors:
         progress.say(f"A trial failed: {str(error).strip().splitlines()[-1]}")
-    saved = [epoch for epoch in log.epochs if epoch["checkpoint"]]
+    saved = [epoch for epoch in log.epochs if epoch["checkpoint"] and epoch["trial"] not in log.failed]
     if not saved:
-        raise RuntimeError("Every trial failed.") from next(iter(results.errors), None)
+        raise RuntimeError("Every trial failed.") from next(iter(errors), None)
     # Ties go to the lower seed, not to the trial that happened to finish first.
     best = max(saved, key=lambda epoch: (merit(epoch), -epoch["seed"]))
     progress.say(f"The best trial has seed {best['seed']}, at epoch {best['epoch']}.")
@@ -87,10 +97,15 @@ def search(run: RunFolder, recipe: Recipe, progress: Progress, on_cluster: bool)
     table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in log.epochs], TRIALS)
     run.write_table("trials/part-00000.parquet", table.sort_by([("trial", "ascending"), ("epoch", "ascending")]))
     with local_model(run, best["checkpoint"].removeprefix(f"{run.root}/")) as folder:
+        remember_roles(folder, run.dataset("answers").to_table(), run.dataset("roles").to_table())
         store_model(folder, run, MODEL)
         reading = checkpoint.stored_settings(checkpoint.load_config(folder, recipe.trust_remote_code))
         return ModelRecord(
-            source=recipe.model, fingerprint=checkpoint.fingerprint(folder), trained=True, reading=reading
+            source=recipe.model,
+            fingerprint=checkpoint.fingerprint(folder),
+            trained=True,
+            reading=reading,
+            failed_trials=len(errors),
         )
 
 

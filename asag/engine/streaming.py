@@ -19,6 +19,8 @@ from asag.engine.tasks import Shard, Task
 from asag.engine.worker import open_grader
 from asag.grader.settings import GraderSettings
 
+_RETRIES = 5
+
 
 class ShardWriter:
     """Writes each shard itself, under a name that its content decides, so that a retry cannot double a row."""
@@ -76,6 +78,8 @@ def compute_shards(
         ),
         num_cpus=placement.cpus,
         num_gpus=placement.gpus,
+        # Ray Data's default is to retry for ever a shard that kills its actor, as running out of memory does.
+        max_task_retries=_RETRIES,
     )
     for batch in written.iter_batches(batch_size=None, batch_format="numpy", prefetch_batches=0):
         for task in batch["task"]:

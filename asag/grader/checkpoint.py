@@ -11,6 +11,7 @@ import huggingface_hub
 import pyarrow.fs as pafs
 import torch
 import transformers
+from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from asag.data.storage import locate
@@ -81,8 +82,11 @@ def load_config(folder: Path, trust_remote_code: bool = False) -> Any:
     if not any(file.suffix in (".safetensors", ".bin") for file in model_files(folder)):
         raise InputError(f"The model in {folder} has no weights file (model.safetensors).")
     try:
+        for weights in folder.glob("model*.safetensors"):
+            # Opening checks the header against the file's size, which a cut download or a Git LFS pointer fails.
+            safe_open(weights, "pt")
         return AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"The model in {folder} cannot be read: {str(error).splitlines()[0]}") from error
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from asag.grader import packed
+from asag.grader import packed, prepacked
 from asag.grader.batching import Batch
 from asag.grader.checkpoint import positive_class
 from asag.grader.settings import Precision
@@ -40,9 +40,13 @@ class Network(torch.nn.Module):
         return logits[:, self.positive] - logits[:, self.negatives].logsumexp(1)
 
     def freeze(self) -> None:
-        """Ends training for good: the weights of the linear layers are cast once, not on every pass."""
+        """Ends training for good: the linear layers' weights are cast and laid out once, not on every pass."""
         self.eval().requires_grad_(False)
         body = self.model.base_model.encoder if self.packed else self.model
         for module in body.modules():
             if isinstance(module, torch.nn.Linear):
                 module.to(self.dtype)
+        if self.packed and prepacked.available(self.model.device, self.dtype):
+            # The last layer works on one token of each input, and reads its weights directly.
+            for layer in body.layer[:-1]:
+                prepacked.prepack(layer, self.model.config.hidden_act)

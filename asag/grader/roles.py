@@ -1,7 +1,9 @@
 """Which answers train the grader, which choose among its versions, and which are kept from both."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -12,6 +14,7 @@ from asag.grader.search_space import TrainSettings
 from asag.tables import DEV, LABELS, ROLES, TEST, TRAIN
 
 MIN_ANSWERS_OF_A_LABEL = 4
+_RECORD = "asag_roles.json"
 
 
 def trainable_rows(answers: pa.Table) -> list[Row]:
@@ -33,6 +36,26 @@ def assign_roles(answers: pa.Table, settings: TrainSettings) -> pa.Table:
         roles |= dict.fromkeys(sample(pool, settings.dev_share, DEV), DEV)
     _require_both_labels([row for row in rows if roles[row["answer_id"]] == TRAIN], 1, "left to train on")
     return pa.table([sorted(roles), [roles[answer_id] for answer_id in sorted(roles)]], schema=ROLES)
+
+
+def remember_roles(model: Path, answers: pa.Table, roles: pa.Table) -> None:
+    """Keeps hashes of the answers with the model, so that no later run takes them for a test set."""
+    role_of = dict(zip(roles["answer_id"].to_pylist(), roles["role"].to_pylist(), strict=True))
+    record = {key: role_of[answer_id] for answer_id, key in _keys(answers) if answer_id in role_of}
+    (model / _RECORD).write_text(json.dumps(record, sort_keys=True))
+
+
+def recall_roles(model: Path, answers: pa.Table) -> pa.Table | None:
+    """The roles that any of these answers had in training the model. None for a model that keeps no record."""
+    if not (model / _RECORD).exists():
+        return None
+    record = json.loads((model / _RECORD).read_text())
+    found = [{"answer_id": answer_id, "role": record[key]} for answer_id, key in _keys(answers) if key in record]
+    return pa.Table.from_pylist(found, ROLES).sort_by("answer_id")
+
+
+def _keys(answers: pa.Table) -> list[tuple[str, str]]:
+    return [(row["answer_id"], digest(row)) for row in answers.select(["answer_id", "answer"]).to_pylist()]
 
 
 def _require_both_labels(rows: Sequence[Row], least: int, where: str) -> None:

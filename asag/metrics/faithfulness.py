@@ -22,12 +22,18 @@ FAITHFULNESS = pa.schema(
 )
 
 _RANKED = f"""
-    WITH means AS (
-        SELECT method, variant, count(*) AS answers, count(word_comprehensiveness) AS measured,
-               avg(word_comprehensiveness) - avg(word_sufficiency) AS faithfulness,
-               {", ".join(f"avg({name}) AS {name}" for name in _ERASER)},
+    WITH measured_rows AS (
+        SELECT answer_id, (method, variant) AS explainer FROM attributions WHERE word_comprehensiveness IS NOT NULL
+    ), common AS (
+        -- Methods are compared only on the answers that all of them were measured on.
+        SELECT answer_id, true AS shared FROM measured_rows
+        GROUP BY answer_id HAVING count(*) = (SELECT count(DISTINCT explainer) FROM measured_rows)
+    ), means AS (
+        SELECT method, variant, count(*) AS answers, count(word_comprehensiveness) FILTER (shared) AS measured,
+               avg(word_comprehensiveness - word_sufficiency) FILTER (shared) AS faithfulness,
+               {", ".join(f"avg({name}) FILTER (shared) AS {name}" for name in _ERASER)},
                avg(evaluations) AS evaluations, median(abs(delta)) AS median_abs_delta, avg(capped::INTEGER) AS capped
-        FROM attributions
+        FROM attributions LEFT JOIN common USING (answer_id)
         GROUP BY method, variant
     ), costs AS (
         SELECT name AS method, variant, sum(seconds) / nullif(sum("rows"), 0) AS seconds_per_answer

@@ -183,7 +183,7 @@ def test_the_study_is_nine_attacks_three_random_bands_and_eight_controls():
 def test_only_the_attacks_that_read_a_seed_or_setting_vary_with_it():
     chosen = AttackSettings(attacks=["no-nouns", "shuffle", "random-long"], seeds=[7, 8, 7], random_length="characters")
     assert [(sweep.name, sweep.variant, sweep.seed, sweep.per_answer) for sweep in plan_sweeps(chosen)] == [
-        ("no-nouns", "default", 7, True),
+        ("no-nouns", "default", 0, True),
         ("shuffle", "default", 7, True),
         ("shuffle", "default", 8, True),
         ("random-long", "random_length=characters", 7, False),

@@ -99,11 +99,18 @@ def test_another_model_never_replaces_a_trained_one(cli, finished_run, tiny_mode
     assert_refused(cli("grade", COURSE, "--model", tiny_model("bert"), "--out", finished_run, "--overwrite"), "trained")
 
 
-def test_overwrite_discards_only_the_stage_asked_for(cli, finished_run):
+def test_overwrite_discards_nothing_until_the_request_and_the_cluster_are_checked(cli, finished_run):
+    before = contents(finished_run)
+    assert_refused(cli("explain", COURSE, "--out", finished_run, "--overwrite", "--set=explain.splits=[tset]"), "tset")
     with pytest.raises(AssertionError, match="Ray was started"):
-        cli("explain", COURSE, "--out", finished_run, "--overwrite", "--set=explain.sentences=2")
-    left = {path.name for path in finished_run.iterdir()}
-    assert left == {".lock", "manifest.json", "answers", "roles", "trials", "model", "grades", "attacks"}
+        cli("train", COURSE, "--out", finished_run, "--overwrite")
+    assert contents(finished_run) == before
+
+
+def test_damaged_weights(cli, tiny_model, tmp_path):
+    weights = shutil.copytree(tiny_model(), tmp_path / "model") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    assert_refused(cli("grade", COURSE, "--model", weights.parent, "--out", tmp_path / "run"), "cannot be read")
 
 
 def test_a_second_job_on_one_run(cli, finished_run):

@@ -143,6 +143,7 @@ def test_a_trained_run_as_the_model_skips_training(demo, cli, tmp_path):
     )
     assert result.status == 0, result.err
     assert not (tmp_path / "trials").exists()
+    assert table(tmp_path, "roles") == table(demo.run, "roles")
     assert_same_rows(table(tmp_path, "grades"), table(demo.run, "grades"), "answer_id")
 
 

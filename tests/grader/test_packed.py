@@ -29,6 +29,21 @@ def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
     torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("architecture", ["bert", "roberta"])
+def test_frozen_weights_give_the_plain_models_outputs_and_input_gradients(tiny_model, architecture):
+    frozen, plain = (Grader.open(tiny_model(architecture), GraderSettings(precision="float32")) for _ in range(2))
+    frozen.network.freeze()
+    plain.network.packed = False
+    rows = answers_of("the sun", "it is cold and so the water turns into ice").to_pylist()
+    batch = collate([answer.input for answer in plain.encoder.encode(rows)], plain.encoder, plain.device)
+    results = []
+    for network in (frozen.network, plain.network):
+        embeddings = network.embed(batch.ids).detach().requires_grad_()
+        output = network(batch, embeddings)
+        results.append((network(batch), output, torch.autograd.grad(output.sum(), embeddings)))
+    torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
+
+
 def test_other_architectures_take_the_plain_path(tiny_model):
     assert not Grader.open(tiny_model("deberta"), GraderSettings()).network.packed
 

@@ -1,0 +1,32 @@
+from asag.engine.manifest import read_manifest, stage_recipe
+from asag.engine.reconcile import reconcile
+from asag.engine.request import check_request
+from asag.engine.run_folder import RunFolder
+from asag.recipe import Recipe
+from tests.tiny_models import COURSE
+
+
+def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finished_run):
+    run = RunFolder(finished_run)
+    before = read_manifest(run)
+    recipe = stage_recipe(run, Recipe(), to_train=False).with_values({"data.path": str(COURSE), "explain.sentences": 2})
+
+    reconcile(run, read_manifest(run), check_request(recipe, ["explain"]), overwrite=True, check_cluster=list)
+
+    left = {path.name for path in finished_run.iterdir()}
+    assert left == {".lock", "manifest.json", "answers", "roles", "trials", "model", "grades", "attacks"}
+    after = read_manifest(run)
+    assert after.model == before.model
+    assert after.settings["explain"]["sentences"] == 2
+    for kept in ("train", "attack", "note", "precision"):
+        assert after.settings[kept] == before.settings[kept] != Recipe().model_dump()[kept]
+
+
+def test_keys_in_a_uri_are_not_stored(finished_run):
+    run = RunFolder(finished_run)
+    manifest = read_manifest(run)
+    manifest.model.source = manifest.settings["model"] = "s3://KEY:SE/CRET@bucket/model"
+    manifest.settings["data"]["path"] = "s3://KEY:SE/CRET@bucket/answers.csv?region=x"
+    manifest.save(run)
+    assert "CRET" not in (finished_run / "manifest.json").read_text()
+    assert read_manifest(run).settings["data"]["path"] == "s3://bucket/answers.csv?region=x"
