@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -66,21 +67,24 @@ def compute_shards(
     for stage, total in Counter(tasks[shard.task].stage for shard in shards).items():
         progress.start(stage, total, "shards")
     # Neither end of this pipeline is a Ray task, so a pool that holds every CPU starves nothing.
-    written = ray.data.from_items([asdict(shard) for shard in shards], override_num_blocks=len(shards)).map_batches(
-        ShardWriter,
-        fn_constructor_args=(run, tasks, settings, placement),
-        batch_size=None,
-        batch_format="pyarrow",
-        compute=ray.data.ActorPoolStrategy(
-            min_size=1 if placement.grows else placement.slots,
-            max_size=placement.slots,
-            max_tasks_in_flight_per_actor=2,
-        ),
-        num_cpus=placement.cpus,
-        num_gpus=placement.gpus,
-        # Ray Data's default is to retry for ever a shard that kills its actor, as running out of memory does.
-        max_task_retries=_RETRIES,
-    )
+    with warnings.catch_warnings():
+        # Ray 2.61 has no other way to set max_task_retries.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+        written = ray.data.from_items([asdict(shard) for shard in shards], override_num_blocks=len(shards)).map_batches(
+            ShardWriter,
+            fn_constructor_args=(run, tasks, settings, placement),
+            batch_size=1,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(
+                min_size=1 if placement.grows else placement.slots,
+                max_size=placement.slots,
+                max_tasks_in_flight_per_actor=2,
+            ),
+            num_cpus=placement.cpus,
+            num_gpus=placement.gpus,
+            # Ray Data's default is to retry for ever a shard that kills its actor, as running out of memory does.
+            max_task_retries=_RETRIES,
+        )
     for batch in written.iter_batches(batch_size=None, batch_format="numpy", prefetch_batches=0):
         for task in batch["task"]:
             progress.advance(tasks[task].stage)
