@@ -1,7 +1,9 @@
-"""Input x gradient, through Captum: one pass, and a first-order guess at what zeroing each token would change."""
+"""Input x gradient, through Captum: one pass, read in either of two ways."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import torch
 from captum.attr import InputXGradient
 
 from asag.attribution.settings import ExplainSettings
@@ -11,12 +13,28 @@ from asag.grader.scoring import Grader
 
 
 def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+    """The sum over a token's embedding: a first-order guess at what zeroing it would change."""
+    return _attribute(grader, subjects, lambda products: products.sum(-1))
+
+
+def explain_by_size(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+    """The L2 norm: how much a token matters, but not which way. Every score takes the sign of the grade given."""
+    sizes = _attribute(grader, subjects, lambda products: products.norm(dim=-1))
+    return [
+        size if subject.output > 0 else replace(size, scores=-size.scores)
+        for subject, size in zip(subjects, sizes, strict=True)
+    ]
+
+
+def _attribute(
+    grader: Grader, subjects: Sequence[Subject], per_token: Callable[[torch.Tensor], torch.Tensor]
+) -> list[Attribution]:
     network = grader.network
     zeroed = grader.log_odds([subject.without_answer(ZERO_ID) for subject in subjects])
     method = InputXGradient(lambda embeddings, batch: network(batch, embeddings))
     found = {}
     for indices, batch in grader.batches([subject.encoded.input for subject in subjects]):
         products = method.attribute(network.embed(batch.ids).requires_grad_(), additional_forward_args=(batch,))
-        for index, scores in zip(indices, products.detach().sum(-1).double().cpu().numpy(), strict=True):
+        for index, scores in zip(indices, per_token(products.detach()).double().cpu().numpy(), strict=True):
             found[index] = Attribution(scores[subjects[index].encoded.positions], float(zeroed[index]), evaluations=2)
     return [found[index] for index in range(len(subjects))]

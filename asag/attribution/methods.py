@@ -26,6 +26,7 @@ METHODS = {
     "ig": Method("asag.attribution.integrated_gradients:explain", ("baseline", "tolerance", "max_steps")),
     "shap": Method("asag.attribution.shapley:explain", ("baseline", "coalitions", "seed")),
     "input-x-gradient": Method("asag.attribution.input_x_gradient:explain", ()),
+    "gradient-size": Method("asag.attribution.input_x_gradient:explain_by_size", ()),
     "occlusion": Method("asag.attribution.occlusion:explain", ("baseline",)),
     "sentence-shapley": Method("asag.attribution.sentence_shapley:explain", ("baseline", "seed")),
     "random": Method("asag.attribution.random_floor:explain", ("seed",)),

@@ -22,7 +22,7 @@ _SENTENCE_COLUMNS = [
     "mean_iou",
     *(f"{kind}_iou_{at}0" for kind in ("f1", "recall") for at in "12345"),
 ]
-_PASSAGE_METHODS = ("ig", "input-x-gradient", "random")
+_PASSAGE_METHODS = ("ig", "input-x-gradient", "gradient-size", "random")
 _FOLDS = 3
 
 

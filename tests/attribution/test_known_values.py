@@ -54,6 +54,12 @@ def test_input_x_gradient_gives_the_weights(linear):
     assert scores(explain(linear, "the sun air", "input-x-gradient")["words"]) == pytest.approx([0.5, 3, -2])
 
 
+@pytest.mark.parametrize(("text", "expected"), [("sun air", [3, 2]), ("water ice", [-1, -4])])
+def test_gradient_size_gives_the_weights_norms_with_the_sign_of_the_grade(linear, text, expected):
+    # Each weight is spread evenly over two dimensions.
+    assert scores(explain(linear, text, "gradient-size")["words"]) == pytest.approx([w / 2**0.5 for w in expected])
+
+
 def test_a_sentence_scores_the_mean_of_its_content_words_and_the_rationale_follows_the_grade(linear):
     accepted = explain(linear, "The air. The sun water. It is.", "ig", baseline="zero")
     assert scores(accepted["sentences"]) == [pytest.approx(-2), pytest.approx(2), None]
