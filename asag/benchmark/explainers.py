@@ -121,7 +121,7 @@ def _fine_ig(grader: Grader, subject: Subject) -> list[float]:
 
 
 def _samples(bench: Bench) -> list[tuple[str, pa.Table, int]]:
-    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, 6), 2)]
+    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, 4), 2)]
 
 
 def _subjects(bench: Bench, answers: pa.Table) -> list[tuple[dict[str, Any], Subject]]:

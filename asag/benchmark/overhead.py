@@ -15,7 +15,7 @@ from asag.benchmark.bench import Bench, Figures
 from asag.engine.results import evaluate_run
 from asag.engine.run_folder import RunFolder
 
-_ANSWERS = 180
+_ANSWERS = 64
 
 
 def ray_overhead(bench: Bench) -> Figures:

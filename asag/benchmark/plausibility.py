@@ -23,6 +23,7 @@ _SENTENCE_COLUMNS = [
     *(f"{kind}_iou_{at}0" for kind in ("f1", "recall") for at in "12345"),
 ]
 _PASSAGE_METHODS = ("ig", "input-x-gradient", "gradient-size", "random")
+_CHEAP_METHODS = ("occlusion", "input-x-gradient", "gradient-size")
 _FOLDS = 3
 
 
@@ -61,7 +62,7 @@ def rationale_training(bench: Bench) -> Figures:
             grader = Grader.open(bench.folder, GraderSettings())
             list(fine_tune(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
             grader.network.freeze()
-            parts.append(_explained(grader, as_table(held), ["ig"]))
+            parts.append(_explained(grader, as_table(held), _CHEAP_METHODS))
         attributions = pa.concat_tables(parts)
         predicted = dict(zip(attributions["answer_id"].to_pylist(), attributions["predicted"].to_pylist(), strict=True))
         arm = {
