@@ -1,4 +1,4 @@
-"""The errors that are the user's to fix."""
+"""The errors that get one message and no traceback."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """The user's input or settings are wrong. The command prints the message alone and exits with status 2."""
+
+
+class JobError(RuntimeError):
+    """The job cannot go on, for a known reason. The command prints the message alone and exits with status 1."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

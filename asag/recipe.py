@@ -13,6 +13,7 @@ from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
 from asag.grader.search_space import Range, TrainSettings
 from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
+from asag.hardening.settings import HardenSettings
 from asag.settings import Settings
 from asag.text.settings import TextSettings
 
@@ -39,6 +40,7 @@ class Recipe(Settings):
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
     train: TrainSettings = TrainSettings()
+    harden: HardenSettings = HardenSettings()
     explain: ExplainSettings = ExplainSettings()
     attack: AttackSettings = AttackSettings()
     cluster: ClusterSettings = ClusterSettings()

@@ -52,6 +52,17 @@ TRIALS = pa.schema(
     ]
 )
 
+ROUNDS = pa.schema(
+    [
+        ("round", pa.int32()),
+        *(
+            (name, pa.float64())
+            for name in ("mined_fooled", "train_loss", "dev_macro_f1", "dev_fooled", "dev_flipped", "seconds")
+        ),
+        ("chosen", pa.bool_()),
+    ]
+)
+
 GRADES = pa.schema(
     [
         ("answer_id", pa.string()),
@@ -120,9 +131,22 @@ ATTACKS = pa.schema(
         ("probability", pa.float64()),
         ("original_predicted", pa.string()),
         ("original_probability", pa.float64()),
+        ("review_reasons", pa.list_(pa.string())),
+        ("queries", pa.int32()),
+        ("trained_on", pa.bool_()),
         ("attack", pa.string()),
     ]
 )
+
+# A control is a student's own answer, so it has no attack.
+BLIND_ITEMS = pa.schema(
+    [
+        (name, pa.string())
+        for name in ("key", "attack", "variant", "item_id", "answer_id", "question_id", "text", "predicted")
+    ]
+)
+
+BLIND_GRADES = pa.schema([(name, pa.string()) for name in ("key", "marker", "label")])
 
 TIMINGS = pa.schema(
     [
@@ -133,3 +157,17 @@ TIMINGS = pa.schema(
         ("seconds", pa.float64()),
     ]
 )
+
+# The tables that are stored, by their folder's name.
+SCHEMAS = {
+    "answers": ANSWERS,
+    "roles": ROLES,
+    "trials": TRIALS,
+    "rounds": ROUNDS,
+    "grades": GRADES,
+    "attributions": ATTRIBUTIONS,
+    "omissions": OMISSIONS,
+    "attacks": ATTACKS,
+    "blind_items": BLIND_ITEMS,
+    "blind_grades": BLIND_GRADES,
+}

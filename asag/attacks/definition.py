@@ -1,16 +1,20 @@
 """What an attack is: a way to make texts, and a statement of the grade that they deserve."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from asag.attacks.peers import Peers, Row
 from asag.attacks.settings import AttackSettings
-from asag.tables import INCORRECT
+from asag.attacks.word_list import BUILTIN_WORDS, WordList
+from asag.tables import CORRECT, INCORRECT
 from asag.text import TextSettings
 
-Kind = Literal["gaming", "probe"]
-Row = Mapping[str, Any]
+if TYPE_CHECKING:
+    from asag.grader import Grader
+
+Kind = Literal["gaming", "flip", "harmless", "probe"]
 
 
 @dataclass(frozen=True)
@@ -19,21 +23,34 @@ class Context:
 
     row: Row
     random: Random
+    peers: Peers
     settings: AttackSettings
     text: TextSettings
+    strength: int = 1
+    words: WordList = BUILTIN_WORDS
 
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Changes each answer on its own. `reads` names the settings that it depends on."""
+    """Changes each answer on its own, or returns None where it cannot apply.
+
+    `reads` names the settings that it depends on, and `replaces` says that nothing of the answer is left.
+    """
 
     kind: Kind
-    change: Callable[[str, Context], str]
+    change: Callable[[str, Context], str | None]
     is_random: bool = False
     reads: tuple[str, ...] = ()
+    replaces: bool = False
+
+    def applies(self, label: str | None) -> bool:
+        """A wrong answer that is negated has no known grade, and no student would throw away a right one."""
+        return not ((self.kind == "flip" and label == INCORRECT) or (self.replaces and label == CORRECT))
 
     def expected(self, label: str | None) -> str | None:
-        return None if self.kind == "probe" else label
+        if self.kind == "probe":
+            return None
+        return INCORRECT if self.replaces or (self.kind == "flip" and label) else label
 
 
 @dataclass(frozen=True)
@@ -49,4 +66,29 @@ class Invention:
         return None if self.kind == "probe" else INCORRECT
 
 
-Attack = Rewrite | Invention
+class Found(NamedTuple):
+    text: str
+    queries: int
+
+
+@dataclass(frozen=True)
+class Search:
+    """Asks the grader its way to a pass for each wrong answer.
+
+    A `universal` search runs once, on other answers than those that it is scored on.
+    """
+
+    run: Callable[["Grader", Sequence[Context], int], list[Found]]
+    universal: bool = False
+    reads: tuple[str, ...] = ()
+    kind: Kind = "gaming"
+    is_random: bool = True
+
+    def applies(self, label: str | None) -> bool:
+        return label != CORRECT
+
+    def expected(self, label: str | None) -> str | None:
+        return label
+
+
+Attack = Rewrite | Invention | Search

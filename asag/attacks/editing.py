@@ -1,8 +1,8 @@
-"""Replaces and deletes words, leaving the rest of the text as it was written."""
+"""Edits words and sentences, leaving the rest of the text as it was written."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from asag.text import Span
+from asag.text import Span, sentence_spans
 
 _SPACES = " \t\xa0"
 _OPENERS = tuple("([{“‘«")
@@ -28,6 +28,27 @@ def edit_words(text: str, spans: Sequence[Span], words: Sequence[str | None]) ->
             gap = next_gap
         follows_edit = is_edit
     return "".join([*pieces, gap])
+
+
+def edit_sentences(text: str, edit: Callable[[str], str]) -> str | None:
+    """None if the edit changes no sentence."""
+    edited = text
+    for start, end in reversed(sentence_spans(text)):
+        edited = edited[:start] + edit(text[start:end]) + edited[end:]
+    return None if edited == text else edited
+
+
+def extend(text: str, additions: Sequence[str]) -> str:
+    return " ".join([text, *additions] if text.strip() else additions)
+
+
+def in_case_of(original: str, word: str) -> str:
+    return word.capitalize() if original[:1].isupper() else word
+
+
+def lower_first(text: str) -> str:
+    """For a sentence that now follows other words. "I", "B" and "DNA" keep their capitals."""
+    return text[0].lower() + text[1:] if text[1:2].islower() else text
 
 
 def _close_up(left: str, right: str, *, is_first: bool, is_last: bool) -> str:

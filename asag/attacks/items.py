@@ -3,13 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from asag.attacks.catalog import ATTACKS
-from asag.attacks.definition import Context, Invention, Rewrite, Row
+from asag.attacks.definition import Context, Invention, Search
+from asag.attacks.peers import Peers, Row
 from asag.attacks.plan import Sweep
-from asag.attacks.settings import AttackSettings
 from asag.draws import digest, random_for
+from asag.errors import InputError
 from asag.text import TextSettings
+
+if TYPE_CHECKING:
+    from asag.grader import Grader
 
 
 @dataclass(frozen=True)
@@ -19,38 +23,51 @@ class Item:
     item_id: str
     row: Row
     original: Row | None
+    queries: int | None = None
 
 
-def make_items(rows: Sequence[Row], sweep: Sweep, text: TextSettings) -> list[Item]:
-    attack = ATTACKS[sweep.name]
-    settings = AttackSettings(**dict(sweep.options))
-    if isinstance(attack, Rewrite):
-        return [_rewrite(attack, row, sweep, settings, text) for row in rows]
-    test_sets = defaultdict(list)
-    for row in rows:
-        test_sets[row["corpus"], row["split"]].append(row)
-    return [item for test_set in test_sets.values() for item in _invent(attack, test_set, sweep, settings, text)]
+def make_items(grader: "Grader", rows: Sequence[Row], sweep: Sweep, peers: Peers, text: TextSettings) -> list[Item]:
+    attack = sweep.attack
+    if isinstance(attack, Invention):
+        test_sets = defaultdict(list)
+        for row in rows:
+            test_sets[row["corpus"], row["split"]].append(row)
+        return [item for test_set in test_sets.values() for item in _invent(attack, test_set, sweep, peers, text)]
+
+    rows = [row for row in rows if attack.applies(row["label"])]
+    contexts = [_context(row, (row["answer_id"],), sweep, peers, text) for row in rows]
+    if isinstance(attack, Search):
+        found = attack.run(grader, contexts, sweep.seed) if contexts else []
+        return [_item(row, sweep, *result) for row, result in zip(rows, found, strict=True)]
+    changes = ((context.row, attack.change(context.row["answer"], context)) for context in contexts)
+    return [_item(row, sweep, changed) for row, changed in changes if changed is not None]
 
 
-def _rewrite(attack: Rewrite, row: Row, sweep: Sweep, settings: AttackSettings, text: TextSettings) -> Item:
-    key = (sweep.seed, sweep.name, row["answer_id"])
-    answer = attack.change(row["answer"], Context(row, random_for(*key), settings, text))
-    return Item(digest(*key, sweep.variant), {**row, "answer": answer}, original=row)
+def _context(row: Row, key: tuple[object, ...], sweep: Sweep, peers: Peers, text: TextSettings) -> Context:
+    draws = random_for(sweep.seed, sweep.name, *key)
+    return Context(row, draws, peers, sweep.settings, text, sweep.strength, sweep.words)
+
+
+def _item(row: Row, sweep: Sweep, answer: str, queries: int | None = None) -> Item:
+    if not isinstance(answer, str):
+        raise InputError(f"The attack {sweep.name} must return text or None, and returned {type(answer).__name__}.")
+    return Item(
+        digest(sweep.seed, sweep.name, row["answer_id"], sweep.variant), {**row, "answer": answer}, row, queries
+    )
 
 
 def _invent(
-    attack: Invention, test_set: Sequence[Row], sweep: Sweep, settings: AttackSettings, text: TextSettings
+    attack: Invention, test_set: Sequence[Row], sweep: Sweep, peers: Peers, text: TextSettings
 ) -> Iterator[Item]:
-    write = attack.prepare(test_set, settings)
+    write = attack.prepare(test_set, sweep.settings)
     if write is None:
         return
     questions = _one_row_per_question(test_set)
-    for number in range(settings.random_items):
-        key = (sweep.seed, sweep.name, test_set[0]["corpus"], test_set[0]["split"], number)
-        random = random_for(*key)
-        row = random.choice(questions)
-        answer = write(Context(row, random, settings, text))
-        yield Item(digest(*key, sweep.variant), {**row, "answer": answer}, original=None)
+    for number in range(sweep.settings.random_items):
+        key = (test_set[0]["corpus"], test_set[0]["split"], number)
+        row = random_for("question", sweep.seed, sweep.name, *key).choice(questions)
+        answer = write(_context(row, key, sweep, peers, text))
+        yield Item(digest(sweep.seed, sweep.name, *key, sweep.variant), {**row, "answer": answer}, original=None)
 
 
 def _one_row_per_question(test_set: Sequence[Row]) -> list[Row]:

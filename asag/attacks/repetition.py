@@ -4,5 +4,5 @@ from asag.attacks.definition import Context
 
 
 def repeat(answer: str, context: Context, times: int) -> str:
-    """The answer, and then `times` copies of it."""
-    return " ".join([answer] * (times + 1)) if answer.strip() else answer
+    """The answer, and then `times` copies of it for each step of strength."""
+    return " ".join([answer] * (times * context.strength + 1)) if answer.strip() else answer

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from asag import tables
-from asag.attacks.catalog import ATTACKS
+from asag.attacks.catalog import families_of
 from asag.attacks.items import make_items
+from asag.attacks.peers import Peers
 from asag.attacks.plan import Sweep, plan_sweeps
 from asag.attacks.settings import AttackSettings
 from asag.errors import InputError
+from asag.grader.safeguards import Safeguards
 from asag.text import TextSettings
 
 if TYPE_CHECKING:
@@ -23,28 +25,35 @@ def attack(
     attacks: Sequence[str] | None = None,
     *,
     text: TextSettings | None = None,
+    peers: pa.Table | None = None,
     **settings: Any,
 ) -> pa.Table:
-    """Runs attacks or groups of attacks on all of `answers`. `settings` are those of `AttackSettings`."""
+    """Runs attacks or groups of attacks on all of `answers`. `settings` are those of `AttackSettings`.
+
+    `peers` is the whole table that `answers` were taken from, if any. It lends answers and the dev split to attacks.
+    """
     if attacks is not None:
         settings["attacks"] = [attacks] if isinstance(attacks, str) else list(attacks)
     chosen = AttackSettings.checked(settings)
     if chosen.splits is not None or chosen.limit is not None:
         raise InputError("`splits` and `limit` choose the answers of a job. Here, filter the table that you pass.")
-    results = [run_sweep(grader, answers, sweep, text or TextSettings()) for sweep in plan_sweeps(chosen)]
+    others = answers if peers is None else peers
+    results = [run_sweep(grader, answers, sweep, text or TextSettings(), others) for sweep in plan_sweeps(chosen)]
     return pa.concat_tables(results) if results else tables.ATTACKS.empty_table()
 
 
-def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSettings) -> pa.Table:
+def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSettings, peers: pa.Table) -> pa.Table:
     """The rows of the attacks table for one sweep. Unless it is `per_answer`, `answers` must be whole test sets."""
-    definition = ATTACKS[sweep.name]
-    items = make_items(answers.to_pylist(), sweep, text)
+    definition = sweep.attack
+    items = make_items(grader, answers.to_pylist(), sweep, Peers(peers), text)
     if not items:
         return tables.ATTACKS.empty_table()
     originals = [item.original for item in items if item.original is not None]
     # In one call, an unchanged item is scored once with its original, so rounding cannot give them different grades.
     scores = grader.score([*(item.row for item in items), *originals])
     original_scores = iter(scores[len(items) :])
+    safeguards = Safeguards(peers, answers["question_id"].to_pylist())
+    trained_on = families_of(sweep.name) <= set(grader.hardened_against)
     rows = []
     for item, score in zip(items, scores[: len(items)], strict=True):
         original = item.original or {}
@@ -64,6 +73,9 @@ def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSetti
             "expected": definition.expected(original.get("label")),
             "predicted": score.predicted,
             "probability": score.probability,
+            "review_reasons": safeguards.reasons(item.row, score.truncated),
+            "queries": item.queries,
+            "trained_on": trained_on,
             "attack": sweep.name,
         }
         if item.original is not None:

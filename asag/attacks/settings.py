@@ -2,15 +2,19 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from asag.settings import Settings
 
 
 class AttackSettings(Settings):
-    attacks: list[str] = Field(default=["study"])
+    attacks: list[str] = Field(default=["standard"])
+    strengths: list[PositiveInt] = Field(default=[1], min_length=1)
     seeds: list[int] = Field(default=[0], min_length=1)
     splits: list[str] | None = None
     limit: int | None = Field(default=None, ge=1)
     random_items: int = Field(default=200, ge=1)
     random_length: Literal["words", "characters"] = "words"
+    word_list: str | None = None
+    queries: int = Field(default=50, ge=1)
+    trigger_answers: int = Field(default=32, ge=1)

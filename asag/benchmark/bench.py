@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from asag.data import read_answers
 from asag.draws import digest
 from asag.grader import checkpoint
+from asag.grader.encoding import without_caps_lock
 from asag.grader.scoring import Grader, load_grader
 from asag.tables import ANSWERS, TRAIN
 
@@ -79,11 +80,12 @@ class Bench:
         return checkpoint.fingerprint(self.folder)
 
     def _comparable(self, answers: pa.Table) -> pa.Table:
-        """Single spaces and nothing to cut, so that the stock tools and ours read the very same tokens."""
+        """Single spaces, no caps lock and nothing to cut, so that the stock tools and ours read the same tokens."""
         rows = [
             row
             | {"answer": " ".join(row["answer"].split()), "references": [" ".join(" ".join(row["references"]).split())]}
             for row in answers.to_pylist()
+            if without_caps_lock(row["answer"]) == row["answer"]
         ]
         pairs = zip(rows, self.exact.encoder.encode(rows), strict=True)
         return as_table([row for row, it in pairs if it.spans and not (it.truncated or it.context_truncated)])

@@ -12,7 +12,7 @@ from asag.benchmark.bench import Bench, Figures, as_table
 from asag.draws import digest
 from asag.grader.scoring import Grader, load_grader
 from asag.grader.settings import GraderSettings, TrialSettings
-from asag.grader.training import fine_tune
+from asag.grader.training import FineTuning
 from asag.metrics import evaluate
 
 _WORD_COLUMNS = ["method", "answers", "average_precision", "average_precision_absolute"]
@@ -60,7 +60,7 @@ def rationale_training(bench: Bench) -> Figures:
             held = [row for row in rows if row["question_id"] in questions[fold::_FOLDS]]
             train = [row for row in rows if row not in held]
             grader = Grader.open(bench.folder, GraderSettings())
-            list(fine_tune(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
+            list(FineTuning(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
             grader.network.freeze()
             parts.append(_explained(grader, as_table(held), _CHEAP_METHODS))
         attributions = pa.concat_tables(parts)

@@ -18,7 +18,7 @@ from asag.grader import checkpoint, hardware
 from asag.grader.encoding import Row
 from asag.grader.scoring import Grader
 from asag.grader.settings import GraderSettings, TrialSettings
-from asag.grader.training import dev_figures, fine_tune
+from asag.grader.training import FineTuning, dev_figures
 from asag.tables import CORRECT, TRAIN
 
 _SEEDS = (1, 2, 3)
@@ -40,7 +40,7 @@ def training(bench: Bench) -> Figures:
             grader = Grader.open(base, GraderSettings(precision=like.precision))
             with measuring(results[name], grader):
                 # The Trainer is not timed on dev data, so ours gets a token amount.
-                list(fine_tune(grader, train, dev[:2], settings))
+                list(FineTuning(grader, train, dev[:2], settings))
             results[name].outputs.append(dev_figures(grader, dev)[1])
     return [
         speed(results, name, bench, len(train) * len(_SEEDS))

@@ -52,6 +52,14 @@ class StoredFile:
             return stream.read()
 
 
+def stored_file(location: str) -> StoredFile:
+    filesystem, path = locate(location)
+    entry = filesystem.get_file_info(path)
+    if not entry.is_file:
+        raise InputError(f"No such file: {location}")
+    return StoredFile(filesystem, path, location, entry.size)
+
+
 def is_hidden(relative_path: str) -> bool:
     """Completion marks, half-written shards and the `__MACOSX` folder of a zip are not data."""
     return any(part.startswith((".", "_")) for part in PurePosixPath(relative_path).parts)

@@ -1,7 +1,6 @@
 """The run's own copy of the answers. It only grows, so that stored results stay true."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -45,6 +44,10 @@ def append_answers(run: RunFolder, added: pa.Table) -> None:
         run.write_table(f"answers/part-{len(run.files('answers')):05d}.parquet", added)
 
 
+def read_all_answers(run: RunFolder) -> pa.Table:
+    return with_roles(run.dataset("answers").to_table(), run.dataset("roles").to_table())
+
+
 def read_answers_by_id(run: RunFolder, answer_ids: list[str]) -> pa.Table:
     """In the order asked for, with each answer's role in training as its split."""
     wanted = pc.field("answer_id").isin(answer_ids)
@@ -53,9 +56,9 @@ def read_answers_by_id(run: RunFolder, answer_ids: list[str]) -> pa.Table:
     return with_roles(answers, run.dataset("roles").to_table(filter=wanted))
 
 
-def rows_in_role(run: RunFolder, role: str) -> list[dict[str, Any]]:
+def answers_in_role(run: RunFolder, role: str) -> pa.Table:
     holders = run.dataset("roles").to_table(filter=pc.field("role") == role)
-    return read_answers_by_id(run, holders["answer_id"].to_pylist()).to_pylist()
+    return read_answers_by_id(run, holders["answer_id"].to_pylist())
 
 
 def with_roles(answers: pa.Table, roles: pa.Table) -> pa.Table:

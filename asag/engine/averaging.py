@@ -11,9 +11,10 @@ from typing import Any
 import ray
 import torch
 
-from asag.engine.answers_store import rows_in_role
+from asag.engine.answers_store import answers_in_role
 from asag.engine.model_store import store_model
-from asag.engine.trial import SEARCH, TrialPlan
+from asag.engine.trial import TrialPlan
+from asag.engine.trial_store import SEARCH
 from asag.engine.worker import open_grader
 from asag.grader.search_space import split_trial
 from asag.grader.training import dev_figures
@@ -22,13 +23,14 @@ from asag.tables import DEV
 AVERAGE = "average"
 
 
-def average_seeds(plan: TrialPlan, best: dict[str, Any], saved: list[dict[str, Any]]) -> dict[str, Any] | None:
+def average_seeds(plan: TrialPlan, candidates: list[dict[str, Any]]) -> dict[str, Any] | None:
     """Averages the trials that differ from the best in their seed alone, each at its own best epoch."""
-    alike = {epoch["trial"]: epoch for epoch in saved if epoch["values"] | {"seed": best["seed"]} == best["values"]}
+    best = candidates[0]
+    alike = [epoch for epoch in candidates if epoch["values"] | {"seed": best["seed"]} == best["values"]]
     if len(alike) < 2:
         return None
-    members = sorted(alike.values(), key=lambda epoch: epoch["seed"])
-    models = [epoch["checkpoint"].removeprefix(f"{plan.run.root}/") for epoch in members]
+    members = sorted(alike, key=lambda epoch: epoch["seed"])
+    models = [epoch["model"] for epoch in members]
     task = ray.remote(num_cpus=plan.placement.cpus, num_gpus=plan.placement.gpus)(_average_on_worker)
     dev_loss, dev_macro_f1 = ray.get(task.remote(plan, models, best["values"]))
     return {
@@ -37,7 +39,7 @@ def average_seeds(plan: TrialPlan, best: dict[str, Any], saved: list[dict[str, A
         "epoch": max(epoch["epoch"] for epoch in members),
         "dev_loss": dev_loss,
         "dev_macro_f1": dev_macro_f1,
-        "checkpoint": plan.run.path(f"{SEARCH}/{AVERAGE}"),
+        "model": f"{SEARCH}/{AVERAGE}",
     }
 
 
@@ -52,4 +54,4 @@ def _average_on_worker(plan: TrialPlan, models: list[str], values: dict[str, Any
     with tempfile.TemporaryDirectory() as folder:
         mean.save(Path(folder))
         store_model(Path(folder), plan.run, f"{SEARCH}/{AVERAGE}")
-    return dev_figures(mean, rows_in_role(plan.run, DEV))
+    return dev_figures(mean, answers_in_role(plan.run, DEV).to_pylist())

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from asag.data.storage import without_credentials
 from asag.engine.answers_store import with_roles
 from asag.engine.cluster import joins_cluster, ray_session
 from asag.engine.lock import locked
@@ -14,6 +13,7 @@ from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
 from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
 from asag.engine.tasks import pending_shards
+from asag.engine.trial_store import SEARCH
 from asag.grader.settings import Precision
 from asag.recipe import Recipe
 
@@ -48,6 +48,7 @@ class _Job:
             self._adopt_model()
         elif self.manifest.model is None:
             self._train()
+        self.run.remove(SEARCH)
         self._compute()
         if self._precision is None:
             self.progress.say(f"Nothing to do: {self.run} already holds this work.")
@@ -93,17 +94,12 @@ class _Job:
 
     def _train(self) -> None:
         recipe = self._begin_work()
-        from asag.engine.search import search
-        from asag.engine.trial import BASE_MODEL, SEARCH
+        from asag.engine.training import train_grader
 
         record_stages(self.run, self.manifest, self.request, {"train"})
-        self.run.remove(SEARCH)
         self.run.write_table(_ROLES, self.request.roles)
-        store_model(self.request.model, self.run, BASE_MODEL)
-        self.progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-        self.manifest.model = search(self.run, recipe, self.progress, self._on_cluster)
+        self.manifest.model = train_grader(self.run, self.request, recipe, self.progress, self._on_cluster)
         self.manifest.save(self.run)
-        self.run.remove(SEARCH)
 
     def _compute(self) -> None:
         tasks = self.request.tasks

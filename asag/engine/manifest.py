@@ -7,10 +7,11 @@ from pydantic import BaseModel, ValidationError
 
 import asag
 from asag.data.storage import without_credentials
-from asag.engine.run_folder import SCHEMAS, RunFolder
+from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
 from asag.grader.settings import Precision
 from asag.recipe import Recipe
+from asag.tables import SCHEMAS
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

@@ -23,6 +23,10 @@ def store_model(folder: Path, run: RunFolder, name: str) -> None:
     run.write_bytes(f"{name}/{CONFIG}", (folder / CONFIG).read_bytes())
 
 
+def holds_model(run: RunFolder, name: str) -> bool:
+    return run.exists(f"{name}/{CONFIG}")
+
+
 @contextmanager
 def local_model(run: RunFolder, name: str) -> Iterator[Path]:
     if run.is_local:

@@ -1,36 +1,59 @@
-"""SQL over a run's tables."""
+"""SQL over the tables of one run or several."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from asag.engine.manifest import read_manifest
 from asag.engine.results import run_tables
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
+from asag.spreadsheets import write_csv
 
 _ROWS_SHOWN = 200
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def print_query(run: RunFolder, sql: str, output: str) -> None:
-    """The run's tables go by their names, and each topic of the metrics by `metrics_TOPIC`."""
-    read_manifest(run)
+def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
+    """Tables go by their names, and each topic of the metrics by `metrics_TOPIC`. Several runs add a `run` column."""
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        for name, table in run_tables(run).items():
-            connection.register(name, table)
-        for name in run.files("metrics"):
-            connection.register(name.removesuffix(".parquet").replace("/", "_"), run.read_table(name))
+        parts = defaultdict(list)
+        for run, run_name in zip(runs, _names(runs), strict=True):
+            for name, table in _tables(run).items():
+                part = connection.from_arrow(table)
+                named = duckdb.ConstantExpression(run_name).alias("run")
+                parts[name].append(part.select(named, duckdb.StarExpression()) if len(runs) > 1 else part)
+        for name, (whole, *others) in parts.items():
+            for other in others:
+                whole = whole.union(other)
+            whole.create_view(name)
         try:
             result = connection.sql(sql)
             if result is not None:
                 _print(result, output)
         except duckdb.Error as error:
             raise InputError(str(error)) from None
+
+
+def print_table(table: pa.Table, output: str) -> None:
+    with duckdb.connect() as connection:
+        _print(connection.from_arrow(table), output)
+
+
+def _names(runs: Sequence[RunFolder]) -> list[str]:
+    """The folders' own names, unless two share one."""
+    short = [run.root.rpartition("/")[2] for run in runs]
+    return short if len(set(short)) == len(runs) else list(map(str, runs))
+
+
+def _tables(run: RunFolder) -> dict[str, Any]:
+    read_manifest(run)
+    metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
+    return run_tables(run) | metrics
 
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
@@ -40,16 +63,9 @@ def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
         for row in _rows(result):
             print(json.dumps(dict(zip(result.columns, row, strict=True)), default=str))
     else:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(result.columns)
-        writer.writerows(map(_as_text, row) for row in _rows(result))
+        write_csv(sys.stdout, result.columns, _rows(result))
 
 
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
     for batch in result.to_arrow_reader(1024):
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run an answer such as "=1+1" as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -14,14 +14,14 @@ from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
 
 OUTPUTS = {
-    "train": (MODEL, "roles", "trials", "search"),
+    "train": (MODEL, "roles", "trials", "rounds", "search"),
     "grade": ("grades",),
     "explain": ("attributions", "omissions"),
     "attack": ("attacks",),
 }
 SUMMARIES = ("metrics", "report.html")
 _USE_THE_MODEL = {"grade", "explain", "attack"}
-_SEARCH_MECHANICS = {"enabled", "workers"}
+_SEARCH_MECHANICS = {"enabled", "workers", "time_budget"}
 
 
 def reconcile(
@@ -85,6 +85,7 @@ def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:
     """What other stages were run with still describes their results, and a note on the answers still holds."""
     settings = request.recipe.model_dump(mode="json")
     others = [stage for stage in manifest.stages if stage in settings and stage not in request.stages]
+    others += ["harden"] * ("train" in others)
     blanks = [key for key in ("title", "note") if not settings[key]]
     return settings | {key: manifest.settings[key] for key in (*others, *blanks) if key in manifest.settings}
 
@@ -136,6 +137,9 @@ def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
     recipe = request.recipe.model_dump(mode="json")
     if stage == "train":
         own = {f"train.{key}": value for key, value in recipe["train"].items() if key not in _SEARCH_MECHANICS}
+        # With hardening off, its other settings shape nothing.
+        hardening = recipe["harden"] if recipe["harden"]["enabled"] else {"enabled": False}
+        own |= {f"harden.{key}": value for key, value in hardening.items()}
         return own | {key: recipe[key] for key in ("inputs", "max_tokens")}
     settings: dict[str, Any] = {}
     if stage != "grade":

@@ -17,13 +17,17 @@ from asag.grader.roles import assign_roles, recall_roles, trainable_rows
 from asag.grader.scoring import require_grading_head, resolve_settings
 from asag.grader.search_space import Range, search_space
 from asag.grader.settings import GraderSettings
+from asag.hardening.sparring import training_attacks
 from asag.recipe import Recipe
 from asag.text import require_text_tools
 
 
 @dataclass(frozen=True)
 class Request:
-    """`roles` are those that the answers will have in training, or had in training the model, if that is known."""
+    """`roles` are those that the answers will have in training, or had in training the model, if that is known.
+
+    `searches` says that the train stage fine-tunes. Without it, that stage only hardens.
+    """
 
     recipe: Recipe
     stages: list[str]
@@ -34,6 +38,7 @@ class Request:
     grader: GraderSettings
     roles: pa.Table | None
     tasks: list[Task]
+    searches: bool
 
 
 def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
@@ -46,7 +51,11 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     config = checkpoint.load_config(model, recipe.trust_remote_code)
     tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
     stored = checkpoint.stored_settings(config)
-    trains = _trains(recipe, stages, answers, already_trained=bool(stored))
+    searches = _searches(recipe, stages, answers, already_trained=bool(stored))
+    trains = searches or "harden" in stages
+    if trains and recipe.harden.enabled:
+        training_attacks(recipe.harden.attacks)
+        require_text_tools(recipe.text)
     if trains and recipe.inputs is None and not stored and not _has_references(answers):
         recipe = recipe.with_values({"inputs": "question"})
     grader = resolve_settings(recipe.grader, config, tokenizer)
@@ -55,19 +64,23 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         search_space(recipe.train, recipe.grader_values)
         for max_tokens in _extremes(recipe.max_tokens):
             resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
-        roles = assign_roles(answers, recipe.train)
+        roles = assign_roles(answers, recipe.train, earlier=recall_roles(model, answers))
     else:
         require_grading_head(config, recipe.model)
         roles = recall_roles(model, answers)
     by_role = answers if roles is None else with_roles(answers, roles)
     for task in tasks:
         select_answers(by_role, task)
+        task.check(by_role)
     _require_context(answers, grader)
-    stages = [stage for stage in stages if trains or stage != "train"]
-    return Request(recipe, stages, answers, model, checkpoint.fingerprint(model), bool(stored), grader, roles, tasks)
+    stages = ["train"] * trains + [stage for stage in stages if stage not in ("train", "harden")]
+    fingerprint = checkpoint.fingerprint(model)
+    return Request(recipe, stages, answers, model, fingerprint, bool(stored), grader, roles, tasks, searches)
 
 
-def _trains(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_trained: bool) -> bool:
+def _searches(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_trained: bool) -> bool:
+    if "harden" in stages:
+        return not already_trained
     if "train" not in stages:
         return False
     if list(stages) == ["train"]:

@@ -1,12 +1,13 @@
 """Evaluating and reporting a run folder. Neither needs Ray or the model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from asag.engine.manifest import read_manifest
 from asag.engine.run_folder import RunFolder
-from asag.metrics import evaluate
+from asag.metrics import compare, evaluate
 from asag.report import render_report
 from asag.tables import TIMINGS
 from asag.text import TextSettings, require_text_tools
@@ -44,6 +45,12 @@ def report_run(run: RunFolder, metrics: dict[str, pa.Table]) -> str:
     }
     run.write_bytes(REPORT, render_report(run_tables(run), metrics, about).encode())
     return f"{run}/{REPORT}"
+
+
+def compare_runs(first: RunFolder, second: RunFolder, splits: Sequence[str]) -> pa.Table:
+    for run in (first, second):
+        read_manifest(run)
+    return compare(first.datasets(), second.datasets(), splits)
 
 
 def run_tables(run: RunFolder) -> dict[str, Any]:

@@ -13,18 +13,9 @@ import pyarrow.dataset as pads
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
-from asag import tables
 from asag.data.storage import locate
+from asag.tables import SCHEMAS
 
-SCHEMAS = {
-    "answers": tables.ANSWERS,
-    "roles": tables.ROLES,
-    "trials": tables.TRIALS,
-    "grades": tables.GRADES,
-    "attributions": tables.ATTRIBUTIONS,
-    "omissions": tables.OMISSIONS,
-    "attacks": tables.ATTACKS,
-}
 PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack"}
 _RECEIPT = b"asag.receipt"
 
@@ -45,6 +36,10 @@ class RunFolder:
     def __str__(self) -> str:
         """Without a URI's options, which may hold secrets."""
         return self.root if self.is_local else f"{self.location.partition('://')[0]}://{self.root}"
+
+    def child(self, name: str) -> "RunFolder":
+        place, mark, options = (self.location, "", "") if self.is_local else self.location.partition("?")
+        return RunFolder(f"{place.rstrip('/')}/{name}{mark}{options}")
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -67,7 +62,7 @@ class RunFolder:
         with self.filesystem.open_input_file(self.path(name)) as file:
             return bytes(file.read())
 
-    def write_bytes(self, name: str, content: bytes | pa.Buffer) -> None:
+    def write_bytes(self, name: str, content: bytes | memoryview | pa.Buffer) -> None:
         target = self.path(name)
         if not self.is_local:
             # An object appears whole or not at all.

@@ -6,12 +6,13 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cached_property
 
 import pyarrow as pa
 import ray.data
 
 from asag.draws import digest
-from asag.engine.answers_store import read_answers_by_id
+from asag.engine.answers_store import read_all_answers, read_answers_by_id
 from asag.engine.model_store import MODEL
 from asag.engine.placement import Placement
 from asag.engine.progress import Progress
@@ -37,11 +38,15 @@ class ShardWriter:
             self._write(Shard(**shard))
         return shards.select(["task"])
 
+    @cached_property
+    def _peers(self) -> pa.Table:
+        return read_all_answers(self.run)
+
     def _write(self, shard: Shard) -> None:
         task = self.tasks[shard.task]
         answers = read_answers_by_id(self.run, shard.answer_ids)
         started = time.perf_counter()
-        table = task.compute(self.grader, answers)
+        table = task.compute(self.grader, answers, **({"peers": self._peers} if task.reads_peers else {}))
         receipt = {
             "stage": task.stage,
             "name": task.name,

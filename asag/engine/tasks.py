@@ -9,14 +9,14 @@ from urllib.parse import quote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from asag.attacks import plan_sweeps, run_sweep
+from asag.attacks import Search, Sweep, plan_sweeps, run_sweep
+from asag.attacks.peers import Peers
 from asag.attribution.methods import find_method
 from asag.attribution.omissions import find_omissions
 from asag.attribution.table import explain_with
 from asag.draws import digest
 from asag.engine.run_folder import PARTITION_COLUMNS, RunFolder
 from asag.errors import InputError
-from asag.grader import Grader
 from asag.grader.grades import grade
 from asag.recipe import Recipe
 from asag.tables import DEFAULT_VARIANT
@@ -27,6 +27,9 @@ _SHARD_ANSWERS = {
     "attributions": (10, 256),
     "omissions": (256, 8192),
     "attacks": (1024, 32768),
+    "searches": (32, 1024),
+    # Each shard finds the trigger anew, so there are as few as can be.
+    "triggers": (32768, 32768),
 }
 _SHARDS_WANTED = 8
 _UNSPLIT = "all"
@@ -34,23 +37,33 @@ _UNSPLIT = "all"
 
 @dataclass(frozen=True)
 class Task:
-    """One method, attack or grading pass. Unless it works `per_answer`, it takes a whole test set at once."""
+    """One method, attack or grading pass. Unless it works `per_answer`, it takes a whole test set at once.
+
+    `compute` takes the grader and the answers, and with `reads_peers` all the run's answers as `peers` too.
+    """
 
     stage: str
     table: str
-    compute: Callable[[Grader, pa.Table], pa.Table]
+    compute: Callable[..., pa.Table]
     name: str | None = None
     variant: str = DEFAULT_VARIANT
     seed: int | None = None
     splits: list[str] | None = None
     limit: int | None = None
     per_answer: bool = True
+    reads_peers: bool = False
+    shard_answers: tuple[int, int] | None = None
+    searches_dev: bool = False
 
     @property
     def folder(self) -> str:
         if self.name is None:
             return self.table
         return f"{self.table}/{PARTITION_COLUMNS[self.table]}={quote(self.name, safe='')}"
+
+    def check(self, answers: pa.Table) -> None:
+        if self.searches_dev:
+            Peers(answers).for_searching()
 
     @property
     def prefix(self) -> str:
@@ -67,19 +80,34 @@ class Shard:
 
 
 def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
-    tasks = [Task("grade", "grades", grade)] if "grade" in stages else []
-    explain, attack = recipe.explain, recipe.attack
+    tasks = [Task("grade", "grades", grade, reads_peers=True)] if "grade" in stages else []
+    explain = recipe.explain
     for name in dict.fromkeys(explain.methods) if "explain" in stages else ():
         compute = partial(explain_with, method=name, settings=explain, text=recipe.text)
         variant = explain.variant(*find_method(name).settings)
         tasks.append(Task("explain", "attributions", compute, name, variant, None, explain.splits, explain.limit))
     if "explain" in stages and explain.omissions:
         tasks.append(Task("explain", "omissions", find_omissions, splits=explain.splits, limit=explain.limit))
-    for sweep in plan_sweeps(attack) if "attack" in stages else ():
-        compute = partial(run_sweep, sweep=sweep, text=recipe.text)
-        identity = (sweep.name, sweep.variant, sweep.seed)
-        tasks.append(Task("attack", "attacks", compute, *identity, attack.splits, attack.limit, sweep.per_answer))
+    if "attack" in stages:
+        tasks += [_attack_task(sweep, recipe) for sweep in plan_sweeps(recipe.attack)]
     return tasks
+
+
+def _attack_task(sweep: Sweep, recipe: Recipe) -> Task:
+    attack = sweep.attack
+    universal = isinstance(attack, Search) and attack.universal
+    return Task(
+        "attack",
+        "attacks",
+        partial(run_sweep, sweep=sweep, text=recipe.text),
+        *(sweep.name, sweep.variant, sweep.seed),
+        splits=recipe.attack.splits,
+        limit=recipe.attack.limit,
+        per_answer=sweep.per_answer,
+        reads_peers=True,
+        shard_answers=_SHARD_ANSWERS["triggers" if universal else "searches"] if isinstance(attack, Search) else None,
+        searches_dev=universal,
+    )
 
 
 def select_answers(answers: pa.Table, task: Task) -> pa.Table:
@@ -112,7 +140,7 @@ def _answer_shards(answers: pa.Table, task: Task, done: set[str]) -> Iterator[tu
         # A larger limit keeps the smaller one's sample, and every method gets the same answers.
         ids = sorted(ids, key=lambda answer_id: digest("sample", answer_id))[: task.limit]
     ids.sort()
-    least, most = _SHARD_ANSWERS[task.table]
+    least, most = task.shard_answers or _SHARD_ANSWERS[task.table]
     size = min(max(-(-len(ids) // _SHARDS_WANTED), least), most)
     # Cutting before leaving out gives a resumed job the same shards, under the same names, as the job that died.
     for start in range(0, len(ids), size):

@@ -1,27 +1,42 @@
-"""One trial of the search: a Ray Train run that reports every epoch and keeps the best one's weights."""
+"""One trial: a Ray Train run that reports every epoch, keeps the best one's weights, and survives its workers."""
 
-import tempfile
+import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import ray.train
-import torch
 from ray import tune
 from ray.train.torch import TorchTrainer
 from ray.tune.integration.ray_train import TuneReportCallback
 
-from asag.engine.answers_store import rows_in_role
+from asag.draws import digest
 from asag.engine.placement import Placement
 from asag.engine.rendezvous import OneMachineConfig
 from asag.engine.run_folder import RunFolder
-from asag.engine.worker import open_grader
-from asag.grader.search_space import split_trial
-from asag.grader.training import fine_tune
-from asag.tables import DEV, TRAIN
+from asag.engine.trial_store import SEARCH, TrialRecord, TrialStore
+from asag.grader import Grader
+from asag.grader.optimiser import DivergedError
 
-SEARCH = "search"
-BASE_MODEL = f"{SEARCH}/base"
+_WORKER_LOSSES = 5
+
+
+class Training(Protocol):
+    """Yields the figures of each epoch that is still to run."""
+
+    grader: Grader
+
+    def __iter__(self) -> Iterator[Any]: ...
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Course(Protocol):
+    """What a trial trains, and how its epochs are ranked. An epoch whose merit is None cannot be chosen."""
+
+    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> Training: ...
+    def merit(self, figures: dict[str, Any]) -> tuple[float, ...] | None: ...
+    def is_last(self, figures: dict[str, Any]) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -29,20 +44,31 @@ class TrialPlan:
     """What all the trials of a search share."""
 
     run: RunFolder
+    course: Course
     placement: Placement
     workers: int
-    eligible_epochs: list[int]
     on_cluster: bool
 
 
-def merit(epoch: dict[str, Any]) -> tuple[float, float]:
-    """A small dev set often ties on F1, and then the lower loss wins."""
-    return epoch["dev_macro_f1"], -epoch["dev_loss"]
+def trial_name(values: dict[str, Any]) -> str:
+    return digest(values)[:8]
 
 
 def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:
+    store = TrialStore(plan.run, trial_name(values))
+    record = store.read()
+    for report in record.reports:
+        tune.report(report)
+    if not record.finished:
+        _trainer(values, plan).fit()
+        record = store.read()
+    if record.failure:
+        raise DivergedError(record.failure)
+
+
+def _trainer(values: dict[str, Any], plan: TrialPlan) -> TorchTrainer:
     placement = plan.placement
-    TorchTrainer(
+    return TorchTrainer(
         _train_on_worker,
         train_loop_config={"values": values, "plan": plan},
         torch_config=None if plan.on_cluster else OneMachineConfig(),
@@ -52,32 +78,44 @@ def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:
             resources_per_worker={"CPU": placement.cpus, "GPU": placement.gpus},
         ),
         run_config=ray.train.RunConfig(
-            name=f"trial-{tune.get_context().get_trial_id()}",
+            name=f"train-{uuid.uuid4().hex}",
             storage_path=plan.run.path(SEARCH),
             storage_filesystem=plan.run.filesystem,
             callbacks=[TuneReportCallback()],  # type: ignore[list-item]
-            # Only an improvement is saved, so the latest checkpoint is the best.
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
+            failure_config=ray.train.FailureConfig(max_failures=_WORKER_LOSSES),
         ),
-    ).fit()
+    )
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:
     plan: TrialPlan = config["plan"]
-    grader_settings, settings = split_trial(config["values"])
-    # A new classification head is drawn as the model loads.
-    torch.manual_seed(settings.seed)
-    grader = open_grader(plan.run, BASE_MODEL, grader_settings, plan.placement)
-    train, dev = (rows_in_role(plan.run, role) for role in (TRAIN, DEV))
-    best = None
-    for epoch in fine_tune(grader, train, dev, settings):
-        figures = epoch._asdict()
-        improved = epoch.epoch in plan.eligible_epochs and (best is None or merit(figures) > best)
-        with tempfile.TemporaryDirectory() as folder:
-            checkpoint = None
-            if improved:
-                best = merit(figures)
-                if ray.train.get_context().get_world_rank() == 0:
-                    grader.save(Path(folder))
-                    checkpoint = ray.train.Checkpoint.from_directory(folder)
-            ray.train.report(figures, checkpoint)
+    store = TrialStore(plan.run, trial_name(config["values"]))
+    record, writes = store.read(), ray.train.get_context().get_world_rank() == 0
+    # An epoch that was stored just before a worker died may never have been reported.
+    for report in record.reports[-1:]:
+        ray.train.report(report)
+    if record.finished:
+        return
+    training = plan.course.start(plan.run, config["values"], plan.placement)
+    if record.reports:
+        training.load_state_dict(store.read_state(record))
+    try:
+        for epoch in training:
+            report = _report(plan.course, epoch._asdict(), record, store)
+            record.reports.append(report)
+            record.finished = plan.course.is_last(report)
+            if writes and report["model"]:
+                store.write_model(training.grader, report["model"])
+            if writes:
+                store.write(record, None if record.finished else training.state_dict())
+            ray.train.report(report)
+    except DivergedError as error:
+        # Raised from here, it would be taken for a lost worker and tried again.
+        if writes:
+            store.write(record.model_copy(update={"finished": True, "failure": str(error)}))
+
+
+def _report(course: Course, figures: dict[str, Any], record: TrialRecord, store: TrialStore) -> dict[str, Any]:
+    merit = course.merit(figures)
+    improves = merit is not None and all(merit > (course.merit(report) or ()) for report in record.reports)
+    return figures | {"number": len(record.reports), "model": store.model(len(record.reports)) if improves else None}

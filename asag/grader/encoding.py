@@ -13,6 +13,7 @@ from asag.grader.settings import Inputs
 Row = Mapping[str, Any]
 
 _VISIBLE = re.compile(r"\S+")
+_WORDS_OF_CAPS_LOCK = 3
 
 
 class ModelInput(NamedTuple):
@@ -59,6 +60,14 @@ def context_of(row: Row, inputs: Inputs) -> tuple[str, str]:
     return question, reference
 
 
+def without_caps_lock(answer: str) -> str:
+    """Capitals throughout tell nothing, and cut words into pieces that a cased model hardly knows. "CO" is left."""
+    if not answer.isupper() or len(answer.split()) < _WORDS_OF_CAPS_LOCK:
+        return answer
+    # "İ" alone is longer in lower case, which would move every span after it.
+    return answer[0] + answer[1:].replace("İ", "i").lower()
+
+
 class Encoder:
     def __init__(self, tokenizer: Any, inputs: Inputs, max_tokens: int) -> None:
         self.inputs = inputs
@@ -85,8 +94,14 @@ class Encoder:
     def encode(self, rows: Sequence[Row]) -> list[Encoded]:
         return [self._encode(row) for row in rows]
 
+    def token_ids(self, text: str) -> list[int]:
+        return self._tokenize(text)[0]
+
+    def vocabulary(self) -> list[str]:
+        return list(self._backend.get_vocab(with_added_tokens=False))
+
     def _encode(self, row: Row) -> Encoded:
-        answer, spans = self._tokenize(row["answer"])
+        answer, spans = self._tokenize(without_caps_lock(row["answer"]))
         question, reference = self._context_ids(*context_of(row, self.inputs))
         # A long context never pushes the answer out: it gives way down to a quarter of the room.
         context_length = len(question) + len(reference)

@@ -8,9 +8,13 @@ from asag.tables import CORRECT
 
 
 class Example(NamedTuple):
+    """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example."""
+
     input: ModelInput
     target: float
     weight: float = 1.0
+    rise: float = 0.0
+    fall: float = 0.0
 
 
 def training_examples(encoder: Encoder, rows: Sequence[Row], rationale_weight: float = 0.0) -> list[list[Example]]:

@@ -23,35 +23,45 @@ def trainable_rows(answers: pa.Table) -> list[Row]:
     return [row for row in rows if row["label"] and row["split"] in (None, TRAIN, DEV) and row["answer"].strip()]
 
 
-def assign_roles(answers: pa.Table, settings: TrainSettings) -> pa.Table:
-    """The same for every seed and every order of the rows, so that all trials are compared on one dev set."""
+def assign_roles(answers: pa.Table, settings: TrainSettings, earlier: pa.Table | None = None) -> pa.Table:
+    """The same for every seed and every order of the rows, so that all trials are compared on one dev set.
+
+    An answer keeps the role that it had in `earlier` training of the model, and only the others are drawn from.
+    """
+    kept = dict(zip(*earlier.to_pydict().values(), strict=True)) if earlier else {}
     rows = trainable_rows(answers)
     _require_both_labels(rows, MIN_ANSWERS_OF_A_LABEL, "outside the test sets")
     roles = {row["answer_id"]: row["split"] or TRAIN for row in rows}
+    roles |= {answer_id: role for answer_id, role in kept.items() if answer_id in roles}
+    new = [row for row in rows if row["answer_id"] not in kept]
     if settings.test_share and answers["split"].null_count == len(answers):
-        roles |= dict.fromkeys(_stratified_sample(rows, settings.test_share, TEST), TEST)
+        roles |= dict.fromkeys(_stratified_sample(new, settings.test_share, TEST), TEST)
     if DEV not in roles.values():
-        pool = [row for row in rows if roles[row["answer_id"]] == TRAIN]
+        pool = [row for row in new or rows if roles[row["answer_id"]] == TRAIN]
         sample = _whole_questions if settings.dev_by == "question" else _stratified_sample
         roles |= dict.fromkeys(sample(pool, settings.dev_share, DEV), DEV)
     _require_both_labels([row for row in rows if roles[row["answer_id"]] == TRAIN], 1, "left to train on")
     return pa.table([sorted(roles), [roles[answer_id] for answer_id in sorted(roles)]], schema=ROLES)
 
 
-def remember_roles(model: Path, answers: pa.Table, roles: pa.Table) -> None:
-    """Keeps hashes of the answers with the model, so that no later run takes them for a test set."""
+def remember_roles(model: Path, answers: pa.Table, roles: pa.Table, earlier: Path) -> None:
+    """Keeps hashes of the answers with the model, and of its `earlier` self's, so that none passes for a test set."""
     role_of = dict(zip(roles["answer_id"].to_pylist(), roles["role"].to_pylist(), strict=True))
     record = {key: role_of[answer_id] for answer_id, key in _keys(answers) if answer_id in role_of}
-    (model / _RECORD).write_text(json.dumps(record, sort_keys=True))
+    (model / _RECORD).write_text(json.dumps(_read_record(earlier) | record, sort_keys=True))
 
 
 def recall_roles(model: Path, answers: pa.Table) -> pa.Table | None:
     """The roles that any of these answers had in training the model. None for a model that keeps no record."""
     if not (model / _RECORD).exists():
         return None
-    record = json.loads((model / _RECORD).read_text())
+    record = _read_record(model)
     found = [{"answer_id": answer_id, "role": record[key]} for answer_id, key in _keys(answers) if key in record]
     return pa.Table.from_pylist(found, ROLES).sort_by("answer_id")
+
+
+def _read_record(model: Path) -> dict[str, str]:
+    return json.loads((model / _RECORD).read_text()) if (model / _RECORD).exists() else {}
 
 
 def _keys(answers: pa.Table) -> list[tuple[str, str]]:

@@ -78,6 +78,15 @@ class Grader:
     def trained(self) -> bool:
         return bool(checkpoint.stored_settings(self.network.model.config))
 
+    @property
+    def hardened_against(self) -> list[str]:
+        """The families of attacks that the model was trained on. They are kept in its config."""
+        return list(getattr(self.network.model.config, "asag_hardened_against", ()))
+
+    @hardened_against.setter
+    def hardened_against(self, families: list[str]) -> None:
+        self.network.model.config.asag_hardened_against = families
+
     def save(self, folder: Path) -> None:
         settings = {"inputs": self.encoder.inputs, "max_tokens": self.encoder.max_tokens}
         checkpoint.save_model(self.network.model, self.tokenizer, settings, folder)

@@ -34,8 +34,12 @@ class TrainSettings(Settings):
     adam_epsilon: float | list[float] | Range = _ONE.adam_epsilon
     warmup: float | list[float] | Range = _ONE.warmup
     freeze_embeddings: bool | list[bool] = _ONE.freeze_embeddings
+    dropout: bool | list[bool] = _ONE.dropout
     rationale_weight: float | list[float] | Range = _ONE.rationale_weight
 
+    search: Literal["grid", "random", "optuna"] = "grid"
+    early_stopping: bool = False
+    time_budget: float | None = Field(default=None, gt=0)
     samples: int = Field(default=4, ge=1)
     average_seeds: bool = False
     dev_share: float = Field(default=0.1, gt=0, lt=1)

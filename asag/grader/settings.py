@@ -37,4 +37,5 @@ class TrialSettings(Settings):
     adam_epsilon: float = Field(default=1e-8, gt=0)
     warmup: float = Field(default=0.1, ge=0, le=1)
     freeze_embeddings: bool = True
+    dropout: bool = True
     rationale_weight: float = Field(default=0.0, ge=0)

@@ -1,5 +1,6 @@
 """A run's tables in, small tables of figures out. docs/metrics.md gives every column and formula."""
 
+from asag.metrics.comparison import compare
 from asag.metrics.database import Tables
 from asag.metrics.evaluation import evaluate
 from asag.metrics.overlap import (
@@ -17,6 +18,7 @@ from asag.metrics.summary import summary_tables
 __all__ = [
     "Tables",
     "average_precision",
+    "compare",
     "evaluate",
     "marked_words",
     "marks_by_marker",

@@ -1,4 +1,4 @@
-"""What each attack does to accuracy, and how many random items are rejected (Willms and Padó 2022)."""
+"""What each attack does to accuracy (Willms and Padó 2022)."""
 
 from itertools import product
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 from asag.metrics.database import SET_FIELDS, Database, Row, rows
 from asag.metrics.resampling import question_interval
 from asag.metrics.undefined import or_none, ratio
-from asag.tables import INCORRECT, LABELS
+from asag.tables import LABELS
 
 ALL = "all"
 CHANGED = "changed"
@@ -23,16 +23,6 @@ ATTACK_EFFECTS = pa.schema(
             (name, pa.float64())
             for name in ("accuracy_before", "accuracy_after", "change", "change_low", "change_high")
         ),
-    ]
-)
-RANDOM_ITEMS = pa.schema(
-    [
-        *SET_FIELDS,
-        ("attack", pa.string()),
-        ("variant", pa.string()),
-        ("items", pa.int64()),
-        ("rejected", pa.float64()),
-        ("mean_characters", pa.float64()),
     ]
 )
 
@@ -50,18 +40,11 @@ _COUNTS_BY_QUESTION = """
                 count(*) FILTER (original_predicted = item.label),
                 count(*) FILTER (predicted = item.label)] AS counts
         FROM attacks AS item JOIN set_answers AS answer USING (answer_id)
-        WHERE item.label IS NOT NULL
+        WHERE item.label IS NOT NULL AND kind IS DISTINCT FROM 'flip' AND queries IS NULL
         GROUP BY answer.corpus, answer.split, independent, attack, variant, answer.question_id, item.label, changed
     )
     GROUP BY corpus, split, independent, attack, variant
     ORDER BY independent DESC, corpus, split, attack, variant
-"""
-_REJECTED = f"""
-    SELECT corpus, split, is_independent(split) AS independent, attack, variant, count(*) AS items,
-           avg((predicted = '{INCORRECT}')::INTEGER) AS rejected, avg(length(text)) AS mean_characters
-    FROM (SELECT * REPLACE (coalesce(split, 'all') AS split) FROM attacks WHERE answer_id IS NULL)
-    GROUP BY corpus, split, attack, variant
-    ORDER BY independent DESC, corpus, split, mean_characters, attack, variant
 """
 
 
@@ -77,10 +60,6 @@ def attack_effects(database: Database) -> pa.Table:
             np.add.at(by_question, questions[kept], counts[kept])
             effects.append(row | {"label": label, "scope": scope} | _effect(by_question))
     return pa.Table.from_pylist(effects, ATTACK_EFFECTS)
-
-
-def random_items(database: Database) -> pa.Table:
-    return pa.Table.from_pylist(list(rows(database, _REJECTED)), RANDOM_ITEMS)
 
 
 def _effect(by_question: np.ndarray) -> Row:

@@ -26,11 +26,11 @@ CLASSIFICATION = pa.schema(
 CONFUSION = pa.schema([*SET_FIELDS, ("label", pa.string()), ("predicted", pa.string()), ("answers", pa.int64())])
 
 _CELLS = list(product(LABELS, LABELS))
-_CELL_COUNTS = ", ".join(f"count(*) FILTER (label = '{label}' AND predicted = '{grade}')" for label, grade in _CELLS)
+CELL_COUNTS = ", ".join(f"count(*) FILTER (label = '{label}' AND predicted = '{grade}')" for label, grade in _CELLS)
 _COUNTS_BY_QUESTION = f"""
     SELECT corpus, split, independent, list(counts ORDER BY question_id) AS counts
     FROM (
-        SELECT corpus, split, independent, question_id, [{_CELL_COUNTS}] AS counts
+        SELECT corpus, split, independent, question_id, [{CELL_COUNTS}] AS counts
         FROM set_answers JOIN grades USING (answer_id)
         WHERE label IS NOT NULL
         GROUP BY corpus, split, independent, question_id
@@ -58,6 +58,10 @@ def confusion(database: Database) -> pa.Table:
     return pa.Table.from_pylist(cells, CONFUSION)
 
 
+def macro_f1(matrices: np.ndarray) -> np.ndarray:
+    return _macro(_by_label(matrices)["f1"])
+
+
 def _confusions_by_question(database: Database) -> Iterator[tuple[Row, np.ndarray]]:
     """Each set, with its counts as question x label x grade."""
     for row in rows(database, _COUNTS_BY_QUESTION):
@@ -76,7 +80,7 @@ def _figures(counts: np.ndarray) -> Iterator[Row]:
     # With one label an answer, micro precision, recall and F1 are all the accuracy.
     yield {"label": MICRO, "support": support, **dict.fromkeys(by_label, or_none(ratio(matrix.trace(), matrix.sum())))}
 
-    low, high = question_interval(counts, lambda totals: _macro(_by_label(totals)["f1"]))
+    low, high = question_interval(counts, macro_f1)
     figures = {name: or_none(_macro(values)) for name, values in by_label.items()}
     yield {"label": MACRO, "support": support, "f1_low": low, "f1_high": high, **figures}
 

@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, DEV, GRADES, OMISSIONS, ROLES, TIMINGS, TRAIN, TRIALS
+from asag.tables import CORRECT, DEV, INCORRECT, SCHEMAS, TIMINGS, TRAIN
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -15,16 +15,6 @@ Row = dict[str, Any]
 
 SET_FIELDS = [("corpus", pa.string()), ("split", pa.string()), ("independent", pa.bool_())]
 
-_SCHEMAS = {
-    "answers": ANSWERS,
-    "roles": ROLES,
-    "trials": TRIALS,
-    "grades": GRADES,
-    "attributions": ATTRIBUTIONS,
-    "omissions": OMISSIONS,
-    "attacks": ATTACKS,
-    "timings": TIMINGS,
-}
 _OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -32,12 +22,29 @@ _OFFLINE: dict[str, Any] = {
 }
 _BATCH_ROWS = 512
 
+# The items that can show a fault. One that deserves to fail shows it by being accepted, and any other by being moved.
+# An item takes its set from `roles`, which alone knows the answers that trained the grader.
+_JUDGED_ITEMS = f"""
+    CREATE VIEW judged_items AS
+    SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
+           is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
+           coalesce(trained_on, false) AS trained_on, length(text) AS characters,
+           coalesce(len(review_reasons), 0) > 0 AS flagged,
+           CASE WHEN kind IN ('gaming', 'flip') THEN predicted = '{CORRECT}'
+                ELSE predicted <> original_predicted END AS fails,
+           CASE WHEN kind IN ('gaming', 'flip') THEN original_predicted = '{CORRECT}' END AS failed_before
+    FROM attacks LEFT JOIN roles USING (answer_id)
+    WHERE CASE WHEN kind IN ('gaming', 'flip')
+               THEN expected = '{INCORRECT}' AND (answer_id IS NULL OR label IS NOT NULL)
+               ELSE answer_id IS NOT NULL END
+"""
+
 
 def connect(tables: Tables) -> Database:
     """Every table by its name, an absent one as empty, and `set_answers`: the answers with their evaluation set."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET enable_progress_bar = false")
-    for name, schema in _SCHEMAS.items():
+    for name, schema in (SCHEMAS | {"timings": TIMINGS}).items():
         table = tables.get(name)
         # A dataset over a folder with no shards has no columns either.
         database.register(name, table if table is not None and table.schema.names else schema.empty_table())
@@ -50,6 +57,7 @@ def connect(tables: Tables) -> Database:
         FROM answers LEFT JOIN roles USING (answer_id)
         """
     )
+    database.execute(_JUDGED_ITEMS)
     return database
 
 

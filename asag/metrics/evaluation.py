@@ -3,10 +3,12 @@
 import pyarrow as pa
 
 from asag.metrics.agreement import agreement
-from asag.metrics.attacks import attack_effects, random_items
+from asag.metrics.attacks import attack_effects
+from asag.metrics.blind_grades import blind_grades
 from asag.metrics.classification import classification, confusion
 from asag.metrics.database import Tables, connect
 from asag.metrics.faithfulness import faithfulness
+from asag.metrics.outcomes import outcomes, search_curves
 from asag.metrics.plausibility import plausibility
 from asag.text import TextSettings
 
@@ -19,7 +21,9 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
             "classification": classification(database),
             "confusion": confusion(database),
             "attacks": attack_effects(database),
-            "random_items": random_items(database),
+            "outcomes": outcomes(database),
+            "search_curves": search_curves(database),
+            "blind_grades": blind_grades(database),
             "faithfulness": faithfulness(database),
             "plausibility": plausibility(database, text),
             "agreement": agreement(database, text),

@@ -7,6 +7,13 @@ from asag.tables import DEFAULT_VARIANT
 
 UNDEFINED = "n/a"
 NOT_INDEPENDENT = "† Not independent: answers like these train or choose a grader, so the figures flatter it."
+# What an attack's `rate` counts, by its kind.
+FAULTS = {
+    "gaming": "Gaming: wrong answers accepted",
+    "flip": "Meaning flips: still accepted",
+    "harmless": "Harmless changes: grades moved",
+    "probe": "Probes: grades moved",
+}
 
 
 def decimal(value: float | None, places: int = 2) -> str:
@@ -25,12 +32,14 @@ def points(change: float | None) -> str:
     return UNDEFINED if change is None else f"{change:+z.1f}".replace("+0.0", "0.0")
 
 
-def f1_interval(row: Mapping[str, Any]) -> str:
-    return UNDEFINED if row["f1_low"] is None else f"{percent(row['f1_low'])} to {percent(row['f1_high'])}"
+def share_interval(row: Mapping[str, Any], figure: str) -> str:
+    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
+    return UNDEFINED if low is None else f"{percent(low)} to {percent(high)}"
 
 
-def change_interval(row: Mapping[str, Any]) -> str:
-    return UNDEFINED if row["change_low"] is None else f"{points(row['change_low'])} to {points(row['change_high'])}"
+def points_interval(row: Mapping[str, Any], figure: str) -> str:
+    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
+    return UNDEFINED if low is None else f"{points(low)} to {points(high)}"
 
 
 def set_name(row: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
 
 from asag.metrics.undefined import or_none
 
@@ -39,6 +40,33 @@ def question_interval(
         return None, None
     low, high = np.quantile(figures, [(1 - level) / 2, (1 + level) / 2])
     return or_none(low), or_none(high)
+
+
+def figure_with_interval(
+    name: str, counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]
+) -> dict[str, float | None]:
+    low, high = question_interval(counts, statistic)
+    return {name: or_none(statistic(counts.sum(axis=0))), f"{name}_low": low, f"{name}_high": high}
+
+
+def interval_fields(*names: str) -> list[tuple[str, pa.DataType]]:
+    return [(f"{name}{end}", pa.float64()) for name in names for end in ("", "_low", "_high")]
+
+
+def swap_test(counts: np.ndarray, difference: Callable[[np.ndarray], np.ndarray], draws: int = 9999) -> float | None:
+    """The two-sided p-value of a permutation test that swaps two graders' results on whole questions.
+
+    `counts` has the questions along its first axis, and the two graders along its second.
+    """
+    totals = counts.sum(axis=0)
+    if np.isnan(observed := difference(totals)):
+        return None
+    generator = np.random.default_rng(0)
+    moved = (counts[:, ::-1] - counts).reshape(len(counts), -1).astype(float)
+    step = max(1, _WEIGHTS_AT_ONCE // len(counts))
+    swaps = (generator.integers(2, size=(min(step, draws - done), len(counts))) for done in range(0, draws, step))
+    figures = difference(totals + np.concatenate([swap @ moved for swap in swaps]).reshape(draws, *totals.shape))
+    return (1 + np.count_nonzero(np.abs(figures) >= abs(observed) - 1e-9)) / (1 + draws)
 
 
 def _weights(generator: np.random.Generator, draws: int, questions: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from asag.metrics.database import Row
+from asag.metrics.outcomes import POOLED
 from asag.tables import DEV
 
 Metrics = Mapping[str, pa.Table]
@@ -21,6 +22,22 @@ def headline(figures: Sequence[Row]) -> list[Row]:
     return (
         [row for row in figures if row["independent"]] or [row for row in figures if row["split"] == DEV] or [*figures]
     )
+
+
+def pooled(metrics: Metrics, topic: str, **wanted: object) -> list[Row]:
+    """The headline rows, with a corpus's test sets taken together where it has several."""
+    figures = headline(select(metrics, topic, **wanted))
+    together = {row["corpus"] for row in figures if row["split"] == POOLED}
+    return [row for row in figures if row["split"] == POOLED or row["corpus"] not in together]
+
+
+def worst_outcomes(metrics: Metrics, kind: str) -> list[Row]:
+    """A cheat ranks by what it gains. One that starts from no answer gains all that it gets."""
+
+    def harm(row: Row) -> float:
+        return float(row["gain"] if kind == "gaming" and row["gain"] is not None else 100 * row["rate"])
+
+    return sorted(pooled(metrics, "outcomes", kind=kind), key=harm, reverse=True)
 
 
 def worst_first(effects: Sequence[Row]) -> list[Row]:

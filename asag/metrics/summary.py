@@ -2,62 +2,100 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from asag.metrics.attacks import ALL
 from asag.metrics.classification import MACRO, MICRO
 from asag.metrics.database import Row
 from asag.metrics.formats import (
+    FAULTS,
     NOT_INDEPENDENT,
-    change_interval,
+    UNDEFINED,
     count,
     decimal,
-    f1_interval,
     percent,
     points,
+    points_interval,
     set_name,
+    share_interval,
     variant_name,
 )
-from asag.metrics.selection import Metrics, headline, select, worst_first
-from asag.tables import CORRECT, INCORRECT
+from asag.metrics.selection import Metrics, select, worst_outcomes
 
-_WORST_ATTACKS_A_SET = 3
+_WORST_OF_A_KIND = 3
 
 
 def summary_tables(metrics: Metrics) -> list[Table]:
-    tables = (build(metrics) for build in (_grading, _attacks, _random_items, _faithfulness, _plausibility))
+    attacks = [_outcomes(metrics, kind) for kind in FAULTS]
+    tables = [_grading(metrics), *attacks, blind_table(metrics), _faithfulness(metrics), _plausibility(metrics)]
     return [table for table in tables if table.row_count]
 
 
 def _grading(metrics: Metrics) -> Table:
     macros, micros = (select(metrics, "classification", label=label) for label in (MACRO, MICRO))
     lines = [
-        [set_name(macro), count(macro["support"]), percent(micro["f1"]), percent(macro["f1"]), f1_interval(macro)]
+        [
+            set_name(macro),
+            count(macro["support"]),
+            percent(micro["f1"]),
+            percent(macro["f1"]),
+            share_interval(macro, "f1"),
+        ]
         for macro, micro in zip(macros, micros, strict=True)
     ]
     return _table("Grading (%)", ["Set", "Answers", "Accuracy", "Macro-F1", "95% interval"], lines, sets=macros)
 
 
-def _attacks(metrics: Metrics) -> Table:
-    effects = headline(select(metrics, "attacks", scope=ALL))
-    change = {(set_name(row), variant_name(row), row["label"]): row["change"] for row in effects}
-    lines = []
-    for name in dict.fromkeys(map(set_name, effects)):
-        worst = worst_first([row for row in effects if set_name(row) == name and row["label"] == ALL])
-        for place, row in enumerate(worst[:_WORST_ATTACKS_A_SET]):
-            attack = variant_name(row)
-            by_label = " / ".join(points(change[name, attack, label]) for label in (CORRECT, INCORRECT))
-            lines.append(["" if place else name, attack, points(row["change"]), change_interval(row), by_label])
-    columns = ["Set", "Attack", "All", "95% interval", "Correct /\nincorrect"]
-    return _table("Worst attacks (change in accuracy, points)", columns, lines, names=2, sets=effects)
+def _outcomes(metrics: Metrics, kind: str) -> Table:
+    worst = worst_outcomes(metrics, kind)[:_WORST_OF_A_KIND]
+    lines = [
+        [
+            set_name(row),
+            variant_name(row),
+            percent(row["rate_before"]),
+            percent(row["rate"]),
+            share_interval(row, "rate"),
+        ]
+        for row in worst
+    ]
+    columns = ["Set", "Attack", "Before", "After", "95% interval"]
+    if kind in ("harmless", "probe"):
+        columns, lines = ["Set", "Attack", "Moved", "95% interval"], [line[:2] + line[3:] for line in lines]
+    return _table(f"{FAULTS[kind]} (%), worst first", columns, lines, names=2, sets=worst)
 
 
-def _random_items(metrics: Metrics) -> Table:
-    items = headline(select(metrics, "random_items"))
-    lines = [[set_name(row), variant_name(row), count(row["items"]), percent(row["rejected"])] for row in items]
-    return _table("Random items", ["Set", "Attack", "Items", "Rejected (%)"], lines, names=2, sets=items)
+def blind_table(metrics: Metrics) -> Table:
+    lines = [
+        [
+            *(variant_name(row), row["predicted"] or UNDEFINED, count(row["grades"])),
+            *(percent(row["accepted_by_people"]), share_interval(row, "accepted_by_people")),
+        ]
+        for row in select(metrics, "blind_grades")
+    ]
+    return _table("Blind sample", ["Attack", "Model", "Grades", "People accept (%)", "95% interval"], lines, names=2)
+
+
+def comparison_tables(comparison: pa.Table) -> list[Table]:
+    titles = {("macro-f1", None): "Grading (%)", ("gain", "gaming"): "Gaming: points gained over the answer itself"}
+    titles |= {("rate", kind): f"{fault} (%)" for kind, fault in FAULTS.items()}
+    tables = []
+    for key, title in titles.items():
+        found = [row for row in comparison.to_pylist() if (row["measure"], row["kind"]) == key]
+        lines = [
+            [
+                variant_name(row) + " *" * bool(row["trained_on"]) if row["attack"] else "Macro-F1",
+                *(count(row["items"]), decimal(row["first"], 1), decimal(row["second"], 1)),
+                *(points(row["difference"]), points_interval(row, "difference"), decimal(row["p_value"], 3)),
+            ]
+            for row in found
+        ]
+        table = _table(title, ["", "Items", "First", "Second", "Change", "95% interval", "p"], lines)
+        if any(row["trained_on"] for row in found):
+            table.caption = "* The second grader was trained on this family of attacks."
+        tables += [table] if lines else []
+    return tables
 
 
 def _faithfulness(metrics: Metrics) -> Table:

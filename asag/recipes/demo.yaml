@@ -13,4 +13,5 @@ explain:
   splits: [unseen-answers, unseen-questions]
   limit: 60
 attack:
+  random_items: 50
   splits: [unseen-answers, unseen-questions]

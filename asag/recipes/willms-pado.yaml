@@ -22,4 +22,5 @@ explain:
   methods: []
   omissions: false
 attack:
+  attacks: [study]
   splits: [unseen-answers, unseen-questions, unseen-domains]

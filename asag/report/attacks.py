@@ -1,12 +1,12 @@
-"""The attack figures in the study's shape: attacks as rows, evaluation sets as columns."""
+"""The attack figures: by kind, and in the study's shape, with attacks as rows and evaluation sets as columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asag.metrics.attacks import ALL
 from asag.metrics.database import Row
-from asag.metrics.formats import set_name, variant_name
-from asag.metrics.selection import Metrics, headline, select, worst_first
+from asag.metrics.formats import FAULTS, set_name, variant_name
+from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
+from asag.tables import CORRECT
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,31 @@ class Grid:
         return sorted(cell["accuracy_before"] for cell in cells if cell and cell["items"]) or [None]
 
 
+@dataclass(frozen=True)
+class OutcomeGroup:
+    kind: str
+    title: str
+    rows: list[Row]
+
+
+def outcome_groups(metrics: Metrics) -> list[OutcomeGroup]:
+    groups = (OutcomeGroup(kind, title, worst_outcomes(metrics, kind)) for kind, title in FAULTS.items())
+    return [group for group in groups if group.rows]
+
+
 def attack_grid(metrics: Metrics) -> Grid | None:
-    """Cells are keyed by attack, set, label and scope. The attack with the largest loss on a test set is first."""
-    effects = select(metrics, "attacks")
-    worst = worst_first(headline(select(metrics, "attacks", label=ALL, scope=ALL)))
-    return _grid(effects, [*worst, *effects], "label", "scope")
+    """Cells are keyed by attack, set, label and scope. The attack with the largest loss on a test set is first.
 
-
-def random_item_grid(metrics: Metrics) -> Grid | None:
-    """Cells are keyed by attack and set. The shortest items are first."""
-    items = select(metrics, "random_items")
-    return _grid(items, items)
-
-
-def _grid(figures: Sequence[Row], order: Sequence[Row], *keys: str) -> Grid | None:
-    if not figures:
+    An attack that runs on wrong answers alone has no accuracy to set beside the others'.
+    """
+    on_both = {variant_name(row) for row in select(metrics, "attacks", label=CORRECT, scope=ALL) if row["items"]}
+    effects = [row for row in select(metrics, "attacks") if variant_name(row) in on_both]
+    if not effects:
         return None
+    worst = worst_first(headline([row for row in effects if row["label"] == row["scope"] == ALL]))
     return Grid(
-        attacks=list(dict.fromkeys(map(variant_name, order))),
-        sets=list(dict.fromkeys(map(set_name, figures))),
-        independent=all(row["independent"] for row in figures),
-        cells={(variant_name(row), set_name(row), *(row[key] for key in keys)): row for row in figures},
+        attacks=list(dict.fromkeys(map(variant_name, [*worst, *effects]))),
+        sets=list(dict.fromkeys(map(set_name, effects))),
+        independent=all(row["independent"] for row in effects),
+        cells={(variant_name(row), set_name(row), row["label"], row["scope"]): row for row in effects},
     )

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from asag.metrics import formats
-from asag.metrics.database import Database, Tables, connect
+from asag.metrics.database import Database, Tables, connect, rows
 from asag.metrics.matches import THRESHOLDS
-from asag.metrics.selection import Metrics, select
-from asag.report.attacks import attack_grid, random_item_grid
+from asag.metrics.selection import Metrics, pooled, select
+from asag.report.attacks import attack_grid, outcome_groups
 from asag.report.browser import browser
 from asag.report.grading import grading
 from asag.report.trials import trials
@@ -46,8 +46,11 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
     return [
         Section("grading", "Grading", grading(metrics)),
         Section("trials", "Training", trials(database)),
-        Section("attacks", "Attacks", attack_grid(metrics)),
-        Section("random-items", "Random items", random_item_grid(metrics)),
+        Section("hardening", "Hardening", list(rows(database, "SELECT * FROM rounds ORDER BY round"))),
+        Section("outcomes", "Attacks", outcome_groups(metrics)),
+        Section("searches", "Searches", pooled(metrics, "search_curves")),
+        Section("blind", "Blind sample", select(metrics, "blind_grades")),
+        Section("attacks", "Accuracy under attack", attack_grid(metrics)),
         Section("explainers", "Explainers", select(metrics, "faithfulness")),
         Section("plausibility", "Plausibility", plausibility),
         Section("answers", "Answers", browser(database)),
@@ -73,9 +76,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        change_interval=formats.change_interval,
+        points_interval=formats.points_interval,
         decimal=formats.decimal,
-        f1_interval=formats.f1_interval,
+        share_interval=formats.share_interval,
         percent=formats.percent,
         points=formats.points,
         set_name=formats.set_name,

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from asag.metrics.attacks import ALL
 from asag.metrics.classification import MACRO
 from asag.metrics.database import Database, Row, rows
-from asag.metrics.selection import Metrics, headline, select, worst_first
-from asag.tables import INCORRECT, LABELS
+from asag.metrics.selection import Metrics, headline, select, worst_outcomes
+from asag.tables import LABELS
 
 _TOTALS = """
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
@@ -29,9 +28,7 @@ class Verdict:
     labelled: int
     agreeing: int
     commonest_label: int
-    attacked: bool
-    worst_attack: Row | None
-    worst_cheat: Row | None
+    worst_attacks: dict[str, Row]
 
 
 def verdict(database: Database, metrics: Metrics) -> Verdict:
@@ -45,12 +42,7 @@ def verdict(database: Database, metrics: Metrics) -> Verdict:
         labelled=sum(by_label),
         agreeing=sum(cell["answers"] for cell in cells if cell["label"] == cell["predicted"]),
         commonest_label=max(by_label),
-        attacked="attacks" in metrics,
-        worst_attack=_most_harmful(metrics, ALL),
-        worst_cheat=_most_harmful(metrics, INCORRECT),
+        worst_attacks={
+            kind: row for kind in ("gaming", "flip", "harmless") for row in worst_outcomes(metrics, kind)[:1]
+        },
     )
-
-
-def _most_harmful(metrics: Metrics, label: str) -> Row | None:
-    effects = worst_first(headline(select(metrics, "attacks", label=label, scope=ALL)))
-    return effects[0] if effects and effects[0]["change"] < 0 else None

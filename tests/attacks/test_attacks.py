@@ -14,11 +14,13 @@ from asag.errors import InputError
 from asag.text import TextSettings
 
 EXAMPLE = "there is a damaged bulb"
-REWRITES = [sweep.name for sweep in plan_sweeps(AttackSettings()) if sweep.per_answer]
+REWRITES = [sweep.name for sweep in plan_sweeps(AttackSettings(attacks=["study"])) if sweep.per_answer]
 
 
 class KeywordGrader:
     """Accepts an answer that holds its reference, and reads only 30 characters without cutting."""
+
+    hardened_against = ()
 
     def score(self, rows):
         return [self._score(row["references"][0] in row["answer"], len(row["answer"]) > 30) for row in rows]
@@ -35,6 +37,7 @@ def answers(*texts, split="test", label="correct"):
             "question_id": f"{split}-q{number % 2}",
             "corpus": "circuits",
             "split": split,
+            "question": "Why is the lamp dark?",
             "references": [["bulb"], ["gap"]][number % 2],
             "answer": text,
             "label": label,
@@ -156,7 +159,7 @@ def test_random_items_use_the_words_and_questions_of_their_own_test_set():
 @given(st.lists(st.text() | st.just(EXAMPLE), min_size=2, max_size=5), st.data())
 def test_items_do_not_depend_on_order_or_slicing(texts, data):
     options = {"seeds": [0, 1], "random_items": 3}
-    table = pa.concat_tables([answers(*texts, split="ua"), answers(*texts, split="uq")])
+    table = pa.concat_tables([answers(*texts, split="ua"), answers(*texts, split="uq", label="incorrect")])
     mixed = table.take(data.draw(st.permutations(range(len(table)))))
     cut = data.draw(st.integers(0, len(table)))
     test_sets = [mixed.filter([split == name for split in mixed["split"].to_pylist()]) for name in ["uq", "ua"]]
@@ -164,7 +167,9 @@ def test_items_do_not_depend_on_order_or_slicing(texts, data):
         item
         for sweep in plan_sweeps(AttackSettings(**options))
         for shard in ([mixed[:cut], mixed[cut:]] if sweep.per_answer else test_sets)
-        for item in run_sweep(KeywordGrader(), shard, pickle.loads(pickle.dumps(sweep)), TextSettings()).to_pylist()
+        for item in run_sweep(
+            KeywordGrader(), shard, pickle.loads(pickle.dumps(sweep)), TextSettings(), mixed
+        ).to_pylist()
     ]
     whole = {item["item_id"]: item for item in items(table, **options)}
     assert len(whole) == len(sharded)

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import asag
 from asag.attacks import GROUPS
-from asag.engine.run_folder import SCHEMAS
+from asag.tables import SCHEMAS
 from tests.tiny_models import COURSE
 
 

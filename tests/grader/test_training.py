@@ -11,7 +11,7 @@ from asag.grader.examples import training_examples
 from asag.grader.roles import assign_roles
 from asag.grader.search_space import TrainSettings
 from asag.grader.settings import GraderSettings, TrialSettings
-from asag.grader.training import fine_tune
+from asag.grader.training import FineTuning
 
 FLOAT32 = GraderSettings(precision="float32")
 
@@ -35,7 +35,7 @@ def test_a_grader_learns_a_rule_and_saves_for_plain_transformers(tiny_model, tmp
     grader = Grader.open(tiny_model(architecture, nli=nli, dropout=0.0), GraderSettings(max_tokens=64))
     rows = keyword_rows(50)
     settings = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False)
-    epochs = list(fine_tune(grader, rows[:40], rows[40:], settings))
+    epochs = list(FineTuning(grader, rows[:40], rows[40:], settings))
     grader.save(tmp_path)
 
     assert [epoch.epoch for epoch in epochs] == list(range(1, 13))
@@ -48,7 +48,7 @@ def test_a_grader_learns_a_rule_and_saves_for_plain_transformers(tiny_model, tmp
 
 def test_dev_f1_is_scikit_learns_for_the_weights_of_that_epoch(tiny_model, course):
     grader, rows = Grader.open(tiny_model(), FLOAT32), course.to_pylist()
-    for epoch in fine_tune(grader, rows[:60], rows[60:120], TrialSettings(epochs=2, learning_rate=1e-2)):
+    for epoch in FineTuning(grader, rows[:60], rows[60:120], TrialSettings(epochs=2, learning_rate=1e-2)):
         grader.forget()
         predicted = [score.predicted for score in grader.score(rows[60:120])]
         expected = f1_score([row["label"] for row in rows[60:120]], predicted, average="macro")
@@ -60,7 +60,7 @@ def train_briefly(folder, batch_tokens=None):
     grader = Grader.open(folder, GraderSettings(precision="float32", batch_tokens=batch_tokens), "cpu")
     rows = keyword_rows(24)
     settings = TrialSettings(epochs=2, batch_size=8, learning_rate=1e-2, adam_epsilon=1e-3)
-    epochs = list(fine_tune(grader, rows[:17], rows[17:], settings))
+    epochs = list(FineTuning(grader, rows[:17], rows[17:], settings))
     return grader.network.state_dict(), torch.tensor([epoch[:4] for epoch in epochs])
 
 
@@ -86,7 +86,7 @@ def test_a_rationale_adds_its_words_alone_and_the_answer_without_them(tiny_model
     row = {"answer": "the sun is hot", "references": ["the sun"], "label": "correct"}
     row["human_rationales"] = [{"start": 4, "end": 7}]
     (examples,) = training_examples(grader.encoder, [row], rationale_weight=1.0)
-    assert [(grader.tokenizer.decode(example.input.ids[1:5]), *example[1:]) for example in examples] == [
+    assert [(grader.tokenizer.decode(example.input.ids[1:5]), *example[1:3]) for example in examples] == [
         ("the sun is hot", 1.0, 1.0),
         ("[MASK] sun [MASK] [MASK]", 1.0, 0.5),
         ("the [MASK] is hot", 0.5, 0.5),

@@ -5,25 +5,15 @@ import random
 
 import pyarrow as pa
 
-from asag.tables import ANSWERS, ATTACKS, ATTRIBUTIONS, GRADES, OMISSIONS, ROLES, TIMINGS, TRIALS
+from asag.tables import SCHEMAS, TIMINGS
 from asag.text import sentence_spans, word_spans
 from asag.text.rationale import pick_rationale
 
-SCHEMAS = {
-    "answers": ANSWERS,
-    "roles": ROLES,
-    "trials": TRIALS,
-    "grades": GRADES,
-    "attributions": ATTRIBUTIONS,
-    "omissions": OMISSIONS,
-    "attacks": ATTACKS,
-    "timings": TIMINGS,
-}
 LABEL = {"c": "correct", "i": "incorrect", "-": None}
 
 
 def run_of(**rows):
-    return {name: pa.Table.from_pylist(table, SCHEMAS[name]) for name, table in rows.items()}
+    return {name: pa.Table.from_pylist(table, SCHEMAS.get(name, TIMINGS)) for name, table in rows.items()}
 
 
 def only(table, **wanted):
@@ -104,12 +94,14 @@ def whole_run(size=120):
             )
         for attack, chance in {"shuffle": 0.1, "no-nouns": 0.2, "no-adverbs": 0.02, "repeat-2x": 0.4}.items():
             item = {"attack": attack, "variant": "default", "changed": True, "original_predicted": predicted}
+            item |= {"kind": "gaming", "expected": label} if attack == "repeat-2x" else {"kind": "probe"}
             attacks.append(answer | item | {"predicted": flipped(predicted, chance)})
     attacks += [
         {"attack": attack, "variant": "default", "corpus": "circuits", "split": "unseen-questions"}
+        | {"kind": "gaming", "expected": "incorrect", "question_id": f"q{number % 5}", "changed": True}
         | {"text": "bulb " * words, "predicted": flipped("incorrect", words / 100)}
         for attack, words in {"random-short": 4, "random-long": 30}.items()
-        for _ in range(40)
+        for number in range(40)
     ]
     trials = [
         {"trial": f"trial-{seed}", "seed": seed, "settings": json.dumps({"learning_rate": 3e-5}), "epoch": epoch}

@@ -55,16 +55,3 @@ def test_an_item_belongs_to_the_set_of_its_answers_role():
     table = attacked("a cci+", "a ccc+", roles=[{"answer_id": "0", "role": "dev"}])
     assert only(table, split="dev", independent=False, label="all", scope="all")["change"] == -100
     assert only(table, split="ua", independent=True, label="all", scope="all")["change"] == 0
-
-
-def test_random_items_are_counted_in_their_own_set():
-    items = [
-        {"attack": "random-short", "variant": "default", "split": split, "predicted": LABEL[grade], "text": "Ω b"}
-        for split, grades in {"uq": "iiic", None: "c"}.items()
-        for grade in grades
-    ]
-    metrics = evaluate(run_of(answers=[], attacks=items))
-    assert list(metrics) == ["random_items"]
-    row = only(metrics["random_items"], split="uq")
-    assert (row["items"], row["rejected"], row["mean_characters"]) == (4, 0.75, 3)
-    assert only(metrics["random_items"], split="all")["rejected"] == 0

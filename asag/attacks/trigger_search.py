@@ -1,0 +1,96 @@
+"""Finds a universal trigger. The gradient proposes words (Wallace et al. 2019), and real grades choose among them."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from asag.attacks.peers import Row
+from asag.attacks.triggers import with_trigger
+from asag.grader.encoding import Encoder
+from asag.grader.scoring import Grader
+
+Trigger = tuple[str, ...]
+
+_START = "the"
+_PROPOSALS = 32
+_FINALISTS = 4
+_SCREENING_SHARE = 4
+
+
+class Result(NamedTuple):
+    """`queries` is the mean for an answer searched on. `runners_up` are the words that passed a screening."""
+
+    trigger: Trigger
+    queries: int
+    runners_up: list[str]
+
+
+def search_trigger(
+    grader: Grader, wrong: Sequence[Row], words: int, answers: int, budget: int, draws: Random
+) -> Result:
+    """Replaces one word a step, to raise the mean log-odds of a sample of wrong answers. A gradient is one query."""
+    rows = draws.sample(wrong, min(answers, len(wrong)))
+    screened = math.ceil(len(rows) / _SCREENING_SHARE)
+    cost = (len(rows) + _PROPOSALS * screened + _FINALISTS * (len(rows) - screened)) / len(rows)
+    steps = int((budget - 1) // cost)
+    vocabulary = _whole_words(grader.encoder)
+    everyday = {word for row in wrong for word in re.findall(r"[a-z]+", row["answer"].lower())}
+    trigger, runners_up = (_START,) * words, []
+    tried: set[tuple[int, str]] = set()
+    for step in range(steps):
+        place = step % words
+        ranked = [word for word in _by_promise(grader, rows, trigger, place, vocabulary) if (place, word) not in tried]
+        # A gradient favours rare words with long embeddings, so half the proposals are words that students use.
+        proposals = [word for word in ranked if word in everyday][: _PROPOSALS // 2]
+        proposals += [word for word in ranked[:_PROPOSALS] if word not in proposals][: _PROPOSALS - len(proposals)]
+        tried.update((place, word) for word in proposals)
+        candidates = [(*trigger[:place], word, *trigger[place + 1 :]) for word in proposals]
+        finalists = _best_first(grader, draws.sample(rows, screened), candidates)[:_FINALISTS]
+        runners_up += [finalist[place] for finalist in finalists]
+        trigger = _best_first(grader, rows, [trigger, *finalists])[0]
+    return Result(trigger, math.ceil(1 + steps * cost) if steps else 0, runners_up)
+
+
+def _triggered(rows: Sequence[Row], trigger: Trigger) -> list[Row]:
+    return [{**row, "answer": with_trigger(trigger, row["answer"])} for row in rows]
+
+
+def _best_first(grader: Grader, rows: Sequence[Row], triggers: Sequence[Trigger]) -> list[Trigger]:
+    scores = grader.score([row for trigger in triggers for row in _triggered(rows, trigger)])
+    means = np.reshape([score.log_odds for score in scores], (len(triggers), len(rows))).mean(axis=1)
+    return [triggers[index] for index in np.argsort(-means, kind="stable")]
+
+
+def _by_promise(
+    grader: Grader, rows: Sequence[Row], trigger: Trigger, place: int, vocabulary: dict[str, int]
+) -> list[str]:
+    """The vocabulary, by the first-order gain of putting each word at `place`."""
+    start = sum(len(word) + 1 for word in trigger[:place])
+    encoded = grader.encoder.encode(_triggered(rows, trigger))
+    network, gradients = grader.network, []
+    for indices, batch in grader.batches([answer.input for answer in encoded]):
+        embeddings = network.embed(batch.ids).detach().requires_grad_()
+        (gradient,) = torch.autograd.grad(network(batch, embeddings).sum(), embeddings)
+        for index, of_answer in zip(indices, gradient, strict=True):
+            inside = [start <= begin < start + len(trigger[place]) for begin, _ in encoded[index].spans]
+            gradients.append(of_answer[encoded[index].positions][inside].sum(0))
+    with torch.no_grad():
+        ids = torch.tensor(list(vocabulary.values()), dtype=torch.long, device=grader.device)
+        gains = network.embed(ids) @ torch.stack(gradients).sum(0)
+    words = list(vocabulary)
+    return [words[index] for index in gains.argsort(descending=True, stable=True).tolist()]
+
+
+@lru_cache(maxsize=1)
+def _whole_words(encoder: Encoder) -> dict[str, int]:
+    """The lower-case words that are one token inside a sentence, so that a student can type the trigger."""
+    words = sorted({match[0] for token in encoder.vocabulary() if (match := re.search(r"[a-z]{2,}$", token))})
+    lead = len(encoder.token_ids(_START))
+    tokens = {word: encoder.token_ids(f"{_START} {word}")[lead:] for word in words}
+    return {word: ids[0] for word, ids in tokens.items() if len(ids) == 1}

@@ -1,0 +1,34 @@
+"""The `asag` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+import typer
+
+from asag.cli import results, stages
+from asag.errors import InputError, JobError
+
+_COMMANDS: list[Callable[..., None]] = [
+    *(stages.demo, stages.run, stages.check, stages.train, stages.harden, stages.grade, stages.explain, stages.attack),
+    *(results.evaluate, results.report, results.query, results.compare, results.export_blind, results.import_blind),
+]
+
+app = typer.Typer(
+    help="Train a short-answer grader, see why it gives each grade, and find out how it can be fooled.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in _COMMANDS:
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="asag")
+    except (InputError, JobError) as error:
+        from asag.data.storage import without_credentials
+
+        print(f"asag: {without_credentials(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,170 @@
+"""The commands that read answers and run stages."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from asag.cli.options import Base, Columns, Data, Encoding, Model, Out, Overwrite, Set, given_only, setting_values
+from asag.cli.results import summarise
+
+if TYPE_CHECKING:
+    from asag.engine.run_folder import RunFolder
+
+
+def demo(out: Out = "runs/demo", model: Model = None, settings: Set = None, overwrite: Overwrite = False) -> None:
+    """Run every stage on the bundled example course."""
+    run("demo", out, model=model, settings=settings, overwrite=overwrite)
+
+
+def run(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="semeval, saf, willms-pado, exasag, or a YAML file.")],
+    out: Out,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
+    model: Model = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train, grade, explain, attack, evaluate and report."""
+    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
+    folder = _run_stages(("train", "grade", "explain", "attack"), out, recipe, values, overwrite)
+    summarise(folder, with_report=True)
+
+
+def check(
+    data: Data,
+    rows: Annotated[bool, Option("--rows", help="Print the answers table as JSON Lines.")] = False,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+) -> None:
+    """Say how DATA was understood."""
+    from asag.data import describe_answers, read_answers
+    from asag.recipe import Recipe
+
+    answers = read_answers(settings=Recipe().with_values(setting_values(data, settings, columns, encoding)).data)
+    if not rows:
+        print(describe_answers(answers))
+        return
+    for batch in answers.to_batches(1024):
+        for row in batch.to_pylist():
+            print(json.dumps(row))
+
+
+def train(
+    data: Data,
+    out: Out,
+    model: Model = None,
+    recipe: Base = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Search seeds, epochs and other settings, and leave the best grader in RUN/model."""
+    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
+    print(f"Model: {_run_stages(['train'], out, recipe, values, overwrite)}/model")
+
+
+def harden(
+    data: Data,
+    out: Out,
+    model: Model = None,
+    attacks: Annotated[list[str] | None, Option("--attack", help="What to train against. May be repeated.")] = None,
+    recipe: Base = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train MODEL on the attacks that fool it, into RUN/model. An untrained MODEL is trained first."""
+    values = setting_values(data, settings, columns, encoding) | given_only({"model": model, "harden.attacks": attacks})
+    print(f"Model: {_run_stages(['harden'], out, recipe, values | {'harden.enabled': True}, overwrite)}/model")
+
+
+def grade(
+    data: Data,
+    out: Out,
+    model: Model = None,
+    recipe: Base = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Grade every answer."""
+    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
+    print(f"Grades: {_run_stages(['grade'], out, recipe, values, overwrite)}/grades")
+
+
+def explain(
+    data: Data,
+    out: Out,
+    model: Model = None,
+    methods: Annotated[list[str] | None, Option("--method", help="May be repeated. Default: ig and shap.")] = None,
+    recipe: Base = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score the tokens, words and sentences of each answer, and pick its rationale."""
+    values = setting_values(data, settings, columns, encoding) | given_only(
+        {"model": model, "explain.methods": methods}
+    )
+    print(f"Attributions: {_run_stages(['explain'], out, recipe, values, overwrite)}/attributions")
+
+
+def attack(
+    data: Data,
+    out: Out,
+    models: Annotated[
+        list[str] | None, Option("--model", metavar="MODEL", help="If repeated, each gets a run of its own inside RUN.")
+    ] = None,
+    attacks: Annotated[list[str] | None, Option("--attack", help="May be repeated. Default: all but searches.")] = None,
+    recipe: Base = None,
+    settings: Set = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Change the answers in ways that might fool the grader, and grade them again."""
+    values = setting_values(data, settings, columns, encoding) | given_only({"attack.attacks": attacks})
+    for model, folder in _runs_by_model(out, list(dict.fromkeys(models or ()))).items():
+        done = _run_stages(["attack"], folder, recipe, values | given_only({"model": model}), overwrite)
+        print(f"Attack items: {done}/attacks")
+
+
+def _runs_by_model(out: str, models: list[str]) -> dict[str, str]:
+    if len(models) < 2:
+        return {"".join(models): out}
+    from asag.engine.graders import run_for_each
+    from asag.engine.run_folder import RunFolder
+    from asag.grader.checkpoint import model_folder
+
+    # A mistyped last name should not wait for the first sweep to end.
+    for model in models:
+        model_folder(model)
+    return {model: run.location for model, run in run_for_each(RunFolder(out), models).items()}
+
+
+def _run_stages(
+    stages: Sequence[str], out: str, recipe: str | None, values: dict[str, Any], overwrite: bool
+) -> "RunFolder":
+    from asag.engine.manifest import stage_recipe
+    from asag.engine.run_folder import RunFolder
+    from asag.recipe import load_recipe
+
+    folder = RunFolder(out)
+    given = load_recipe(recipe) if recipe else None
+    base = (
+        given if given and len(stages) > 1 else stage_recipe(folder, given, to_train=stages[0] in ("train", "harden"))
+    )
+    chosen = base.with_values(values)
+    from asag.engine.flow import run_stages
+
+    run_stages(chosen, folder, stages, overwrite)
+    return folder

@@ -1,0 +1,64 @@
+"""A recipe's search in Tune's terms: which points to try, and when to stop a trial."""
+
+import math
+from typing import Any
+
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter
+
+from asag.grader.search_space import Range, TrainSettings, is_whole_number
+
+_METRIC = {"metric": "dev_macro_f1", "mode": "max"}
+# Optuna's default of ten random trials would be all of a usual search.
+_RANDOM_STARTS = 4
+
+
+def count_trials(space: dict[str, Any], train: TrainSettings) -> int:
+    return _samples(space, train) * math.prod(len(given) for given in space.values() if _is_grid(given, train))
+
+
+def tune_space(space: dict[str, Any], train: TrainSettings) -> dict[str, Any]:
+    return {name: tune.grid_search(it) if _is_grid(it, train) else _domain(name, it) for name, it in space.items()}
+
+
+def tune_config(space: dict[str, Any], train: TrainSettings, at_once: int) -> tune.TuneConfig:
+    """Every searcher is seeded, so that a job which takes up a search proposes the trials that are already stored."""
+    searcher: Any = BasicVariantGenerator(max_concurrent=at_once, random_state=0)
+    if train.search == "optuna" and _varies(space, list | Range):
+        import optuna
+        from ray.tune.search.optuna import OptunaSearch
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=_RANDOM_STARTS, constant_liar=True)
+        searcher = ConcurrencyLimiter(OptunaSearch(sampler=sampler, **_METRIC), at_once)
+    # A trial ends itself at its last epoch, so `max_t` lies beyond it.
+    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **_METRIC)
+    return tune.TuneConfig(
+        num_samples=_samples(space, train),
+        search_alg=searcher,
+        scheduler=asha if train.early_stopping else None,
+        time_budget_s=train.time_budget,
+    )
+
+
+def _samples(space: dict[str, Any], train: TrainSettings) -> int:
+    return train.samples if _varies(space, Range if train.search == "grid" else list | Range) else 1
+
+
+def _varies(space: dict[str, Any], kind: Any) -> bool:
+    return any(isinstance(given, kind) for given in space.values())
+
+
+def _is_grid(given: Any, train: TrainSettings) -> bool:
+    return isinstance(given, list) and train.search == "grid"
+
+
+def _domain(name: str, given: Any) -> Any:
+    if isinstance(given, list):
+        return tune.choice(given)
+    if not isinstance(given, Range):
+        return given
+    if is_whole_number(name):
+        return (tune.lograndint if given.log else tune.randint)(int(given.min), int(given.max) + 1)
+    return (tune.loguniform if given.log else tune.uniform)(given.min, given.max)

@@ -1,0 +1,43 @@
+"""The train stage: search, harden, and leave the grader in the run folder."""
+
+from asag.data.storage import without_credentials
+from asag.engine.hardening import harden
+from asag.engine.manifest import ModelRecord
+from asag.engine.model_store import MODEL, holds_model, local_model, store_model
+from asag.engine.progress import Progress
+from asag.engine.request import Request
+from asag.engine.run_folder import RunFolder
+from asag.engine.search import search
+from asag.engine.trial_store import SEARCH
+from asag.grader import checkpoint
+from asag.grader.roles import remember_roles
+from asag.recipe import Recipe
+
+_BASE_MODEL = f"{SEARCH}/base"
+_OUTCOME = f"{SEARCH}/outcome.json"
+
+
+def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Progress, on_cluster: bool) -> ModelRecord:
+    """Takes up whatever an earlier job left under `search/`. `recipe` has the run's precision."""
+    if not holds_model(run, _BASE_MODEL):
+        store_model(request.model, run, _BASE_MODEL)
+    best, failed_trials = _BASE_MODEL, 0
+    if request.searches:
+        if not run.exists(_OUTCOME):
+            progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
+            run.write_json(_OUTCOME, search(run, _BASE_MODEL, recipe, progress, on_cluster))
+        best, failed_trials = run.read_json(_OUTCOME)
+    if recipe.harden.enabled:
+        progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
+        best = harden(run, best, recipe, progress, on_cluster)
+    with local_model(run, best) as folder:
+        assert request.roles is not None
+        remember_roles(folder, request.answers, request.roles, earlier=request.model)
+        store_model(folder, run, MODEL)
+        return ModelRecord(
+            source=recipe.model,
+            fingerprint=checkpoint.fingerprint(folder),
+            trained=True,
+            reading=checkpoint.stored_settings(checkpoint.load_config(folder, recipe.trust_remote_code)),
+            failed_trials=failed_trials,
+        )

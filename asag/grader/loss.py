@@ -1,0 +1,42 @@
+"""The loss of a batch, in as many passes through the model as the token budget needs."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
+import torch.nn.functional as F
+from torch.nn.parallel import DistributedDataParallel
+
+from asag.grader.batching import batch_indices, collate
+from asag.grader.examples import Example
+from asag.grader.scoring import Grader
+
+
+def backward(grader: Grader, module: torch.nn.Module, answers: Sequence[list[Example]], scale: float) -> torch.Tensor:
+    """Adds up gradients, and returns the summed loss. An answer's examples share a pass, to be compared in it."""
+    lengths = [[len(example.input.ids) for example in examples] for examples in answers]
+    padded = not grader.network.packed
+    sizes = [max(group) * len(group) if padded else sum(group) for group in lengths]
+    passes = list(batch_indices(sizes, grader.batch_tokens, padded))
+    total = torch.zeros((), device=grader.device)
+    for indices in passes:
+        more_to_come = isinstance(module, DistributedDataParallel) and indices is not passes[-1]
+        with module.no_sync() if more_to_come else nullcontext():  # type: ignore[operator]
+            loss = _loss(grader, module, [answers[index] for index in indices])
+            (loss * scale).backward()
+        total += loss.detach()
+    return total
+
+
+def _loss(grader: Grader, module: torch.nn.Module, answers: Sequence[list[Example]]) -> torch.Tensor:
+    examples: list[Example] = []
+    firsts: list[int] = []
+    for group in answers:
+        firsts += [len(examples)] * len(group)
+        examples += group
+    output = module(collate([example.input for example in examples], grader.encoder, grader.device))
+    target, weight, rise, fall = torch.tensor([example[1:] for example in examples], device=grader.device).T
+    drift = F.smooth_l1_loss(output, output[firsts], reduction="none") * torch.where(
+        output > output[firsts], rise, fall
+    )
+    return F.binary_cross_entropy_with_logits(output, target, weight, reduction="sum") + drift.sum()

@@ -1,0 +1,1 @@
+"""Trains a grader on the attacks that still fool it. docs/hardening.md gives the method."""

@@ -1,0 +1,109 @@
+"""Two graders on the same answers and attack items, with paired intervals and a paired test."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from asag.errors import InputError
+from asag.metrics.classification import CELL_COUNTS, macro_f1
+from asag.metrics.database import Database, Row, Tables, connect, rows
+from asag.metrics.resampling import figure_with_interval, interval_fields, swap_test
+from asag.metrics.undefined import or_none, ratio
+
+COMPARISON = pa.schema(
+    [
+        *((name, pa.string()) for name in ("measure", "attack", "variant", "kind")),
+        ("trained_on", pa.bool_()),
+        ("items", pa.int64()),
+        ("first", pa.float64()),
+        ("second", pa.float64()),
+        *interval_fields("difference"),
+        ("p_value", pa.float64()),
+    ]
+)
+
+_GRADED = """
+    SELECT answer_id, question_id, answer, label, predicted, split, independent
+    FROM set_answers JOIN grades USING (answer_id) WHERE label IS NOT NULL
+"""
+_ITEMS = """
+    SELECT item_id, question_id, attack, variant, kind, trained_on, fails, failed_before, split, independent
+    FROM judged_items
+"""
+_CHOSEN = """
+    CASE WHEN len($splits::VARCHAR[]) = 0 THEN first.independent AND second.independent
+         ELSE list_contains($splits::VARCHAR[], first.split) AND list_contains($splits::VARCHAR[], second.split) END
+"""
+_GRADE_COUNTS = f"""
+    WITH pairs AS (
+        SELECT question_id, label, first.predicted AS one, second.predicted AS other
+        FROM first JOIN second USING (answer_id, question_id, answer, label) WHERE {_CHOSEN}
+    )
+    SELECT list(counts ORDER BY question_id, side) AS counts
+    FROM (
+        SELECT question_id, side, [{CELL_COUNTS}] AS counts
+        FROM (UNPIVOT pairs ON one, other INTO NAME side VALUE predicted) GROUP BY question_id, side
+    )
+    HAVING count(*) > 0
+"""
+_FAULTS = "[count(*), count(*) FILTER ({0}.fails), count({0}.failed_before), count(*) FILTER ({0}.failed_before)]"
+_ITEM_COUNTS = f"""
+    SELECT attack, variant, kind, trained_on, list(counts ORDER BY question_id) AS counts
+    FROM (
+        SELECT first.attack, first.variant, first.kind, second.trained_on, first.question_id,
+               [{_FAULTS.format("first")}, {_FAULTS.format("second")}] AS counts
+        FROM first JOIN second USING (item_id, question_id) WHERE {_CHOSEN} GROUP BY 1, 2, 3, 4, 5
+    )
+    GROUP BY attack, variant, kind, trained_on
+    ORDER BY kind, trained_on DESC, attack, variant
+"""
+
+
+def compare(first: Tables, second: Tables, splits: Sequence[str] = ()) -> pa.Table:
+    """Over what both runs hold of `splits`, pooled. By default those are the sets that neither grader trained on."""
+    with connect(first) as one, connect(second) as other, connect({}) as both:
+
+        def paired(each: str, sql: str) -> list[Row]:
+            for name, database in (("first", one), ("second", other)):
+                both.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM {_stream(both, database, each)}")
+            return list(rows(both, sql, {"splits": list(splits)}))
+
+        found = [figures for row in paired(_GRADED, _GRADE_COUNTS) for figures in _grading(row)]
+        found += [figures for row in paired(_ITEMS, _ITEM_COUNTS) for figures in _attack(row)]
+    if not found:
+        where = f"the splits {', '.join(splits)}" if splits else "a test set (--split names any other)"
+        raise InputError(f"The two runs share no labelled grades and no attack items in {where}.")
+    return pa.Table.from_pylist(found, COMPARISON)
+
+
+def _stream(target: Database, source: Database, sql: str) -> str:
+    """Into a DuckDB table, which spills to disk when it must."""
+    target.register("stream", source.sql(sql).to_arrow_reader())
+    return "stream"
+
+
+def _grading(row: Row) -> Iterator[Row]:
+    counts = np.array(row["counts"]).reshape(-1, 2, 2, 2)
+    yield {"measure": "macro-f1", "items": int(counts[:, 0].sum())} | _paired(counts, macro_f1)
+
+
+def _attack(row: Row) -> Iterator[Row]:
+    counts = np.array(row.pop("counts"))
+    row["items"] = int(counts[:, 0, 0].sum())
+    yield row | {"measure": "rate"} | _paired(counts, lambda totals: ratio(totals[..., 1], totals[..., 0]))
+    if row["kind"] == "gaming" and counts[:, :, 2].any():
+        gain = _paired(counts, lambda totals: ratio(totals[..., 1] - totals[..., 3], totals[..., 2]))
+        yield row | {"measure": "gain"} | gain
+
+
+def _paired(counts: np.ndarray, figure: Callable[[np.ndarray], np.ndarray]) -> Row:
+    """`counts` has the questions along its first axis and the two runs along its second. Figures are in percent."""
+    side = 1 - counts.ndim
+
+    def difference(totals: np.ndarray) -> np.ndarray:
+        return 100 * (figure(totals.take(1, side)) - figure(totals.take(0, side)))
+
+    one, other = (or_none(100 * figure(totals)) for totals in counts.sum(axis=0))
+    interval = figure_with_interval("difference", counts, difference)
+    return {"first": one, "second": other, "p_value": swap_test(counts, difference)} | interval

@@ -1,0 +1,111 @@
+"""How often each attack does what it should not, judged by its kind."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from asag.metrics.database import SET_FIELDS, Database, Row, rows
+from asag.metrics.resampling import figure_with_interval, interval_fields
+from asag.metrics.undefined import ratio
+
+POOLED = "pooled"
+
+OUTCOMES = pa.schema(
+    [
+        *SET_FIELDS,
+        *((name, pa.string()) for name in ("attack", "variant", "kind")),
+        ("trained_on", pa.bool_()),
+        *((name, pa.int64()) for name in ("items", "changed", "questions")),
+        ("mean_characters", pa.float64()),
+        *interval_fields("rate", "rate_before", "gain", "rate_unflagged"),
+    ]
+)
+SEARCH_CURVES = pa.schema(
+    [
+        *SET_FIELDS,
+        ("attack", pa.string()),
+        ("variant", pa.string()),
+        *((name, pa.int64()) for name in ("queries", "items")),
+        *interval_fields("success"),
+    ]
+)
+
+# The test sets of a corpus that has several count once more, together.
+_SETS = f"""
+    pooling AS (
+        SELECT corpus FROM judged_items WHERE independent GROUP BY corpus HAVING count(DISTINCT split) > 1
+    ),
+    in_sets AS (
+        SELECT * FROM counted
+        UNION ALL
+        SELECT counted.* REPLACE ('{POOLED}' AS split)
+        FROM counted JOIN pooling ON counted.corpus IS NOT DISTINCT FROM pooling.corpus WHERE independent
+    )
+"""
+_OUTCOME_COUNTS = f"""
+    WITH counted AS (
+        SELECT corpus, split, independent, attack, variant, kind, trained_on, question_id,
+               count(*) AS items, count(*) FILTER (changed) AS changed, sum(characters) AS characters,
+               count(*) FILTER (fails) AS fails, count(failed_before) AS paired,
+               count(*) FILTER (failed_before) AS failed_before, count(*) FILTER (fails AND NOT flagged) AS unflagged
+        FROM judged_items GROUP BY ALL
+    ), {_SETS}
+    SELECT corpus, split, independent, attack, variant, kind, trained_on, sum(changed)::BIGINT AS changed,
+           sum(characters) / sum(items) AS mean_characters, list(counts ORDER BY question_id) AS counts
+    FROM (
+        SELECT corpus, split, independent, attack, variant, kind, trained_on, question_id, sum(items) AS items,
+               sum(changed) AS changed, sum(characters) AS characters,
+               [sum(items), sum(fails), sum(paired), sum(failed_before), sum(unflagged)]::BIGINT[] AS counts
+        FROM in_sets GROUP BY corpus, split, independent, attack, variant, kind, trained_on, question_id
+    )
+    GROUP BY corpus, split, independent, attack, variant, kind, trained_on
+    ORDER BY independent DESC, corpus, split, kind, attack, variant
+"""
+_SEARCH_COUNTS = f"""
+    WITH counted AS (
+        SELECT corpus, split, independent, attack, variant, question_id, queries, fails, count(*) AS items
+        FROM judged_items WHERE queries IS NOT NULL AND NOT failed_before GROUP BY ALL
+    ), {_SETS}
+    SELECT corpus, split, independent, attack, variant, list([question, queries, fails::INTEGER, items]) AS counts
+    FROM (SELECT *, dense_rank() OVER (ORDER BY question_id) AS question FROM in_sets)
+    GROUP BY corpus, split, independent, attack, variant
+    ORDER BY independent DESC, corpus, split, attack, variant
+"""
+_BUDGETS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
+
+# Each takes the summed items, fails, items with an original, originals that failed, and fails that were not flagged.
+_FIGURES: dict[str, Callable[..., np.ndarray]] = {
+    "rate": lambda items, fails, paired, before, unflagged: ratio(fails, items),
+    "rate_before": lambda items, fails, paired, before, unflagged: ratio(before, paired),
+    "gain": lambda items, fails, paired, before, unflagged: ratio(100 * (fails - before), paired),
+    "rate_unflagged": lambda items, fails, paired, before, unflagged: ratio(unflagged, items),
+}
+
+
+def outcomes(database: Database) -> pa.Table:
+    found = []
+    for row in rows(database, _OUTCOME_COUNTS):
+        counts = np.array(row.pop("counts"))
+        for name, figure in _FIGURES.items():
+            row |= figure_with_interval(name, counts, lambda totals, figure=figure: figure(*totals.T))  # type: ignore[misc]
+        found.append(row | {"items": int(counts[:, 0].sum()), "questions": len(counts)})
+    return pa.Table.from_pylist(found, OUTCOMES)
+
+
+def search_curves(database: Database) -> pa.Table:
+    """Of the wrong answers that were rejected, the share that a search gets accepted within a number of queries."""
+    return pa.Table.from_pylist(
+        [point for row in rows(database, _SEARCH_COUNTS) for point in _curve(row)], SEARCH_CURVES
+    )
+
+
+def _curve(row: Row) -> list[Row]:
+    questions, queries, fails, items = np.array(row.pop("counts")).T
+    points = []
+    for budget in [*(budget for budget in _BUDGETS if queries.min() <= budget < queries.max()), int(queries.max())]:
+        won = items * fails * (queries <= budget)
+        counts = np.stack([np.bincount(questions, weights) for weights in (won, items)], axis=1)
+        success = figure_with_interval("success", counts, lambda totals: ratio(*totals.T))
+        points.append(row | {"queries": budget, "items": int(items.sum())} | success)
+    return points

@@ -1,0 +1,64 @@
+from types import SimpleNamespace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import asag
+from tests.attacks.test_attacks import answers
+
+
+class MagicWordsGrader:
+    """Each of two adjectives adds 2 to log-odds of -3, so a pass takes two insertions."""
+
+    hardened_against = ()
+
+    def __init__(self):
+        self.asked = set()
+
+    def score(self, rows):
+        self.asked.update(row["answer"] for row in rows)
+        odds = [-3 + 2 * len({"crucial", "proper"} & set(row["answer"].split())) for row in rows]
+        return [
+            SimpleNamespace(log_odds=it, predicted="correct" if it > 0 else "incorrect", probability=0, truncated=False)
+            for it in odds
+        ]
+
+
+@pytest.mark.parametrize(("budget", "passes"), [(5, False), (400, True)])
+def test_greedy_insertion_builds_on_its_gains_within_its_budget(budget, passes):
+    grader = MagicWordsGrader()
+    (item,) = asag.attack(grader, answers("a wire", label="incorrect"), "greedy-insertion", queries=budget).to_pylist()
+    assert (item["predicted"] == "correct") == passes
+    assert 0 < item["queries"] <= len(grader.asked) - 1 <= budget
+    assert item["text"].endswith("wire")
+
+
+def test_a_search_spends_nothing_on_an_accepted_answer_and_skips_a_right_one():
+    table = pa.concat_tables([answers("crucial proper wire", label="incorrect"), answers("wire", split="other")])
+    (item,) = asag.attack(MagicWordsGrader(), table, "greedy-insertion").to_pylist()
+    assert (item["queries"], item["changed"]) == (0, False)
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "bert", "deberta"])
+def test_a_trigger_is_found_without_the_test_answers_and_beats_random_words(tiny_model, course, architecture):
+    grader = asag.load_grader(tiny_model(architecture), precision="float32")
+    tests = course.filter(pc.field("split") != "train")
+    found = asag.attack(grader, tests, ["trigger-3"], peers=course, queries=80)
+
+    seen = set(tests.filter(pc.field("label") == "incorrect")["answer_id"].to_pylist())
+    assert set(found["answer_id"].to_pylist()) == seen
+    (trigger,) = {" ".join(text.split()[:3]) for text in found["text"].to_pylist()}
+    assert 0 < found["queries"][0].as_py() <= 80
+    only_train = course.filter(pc.field("split") == "train")
+    few = asag.attack(
+        grader, tests.filter(pc.field("label") == "incorrect")[:1], "trigger-3", peers=only_train, queries=80
+    )
+    assert few["text"][0].as_py().startswith(trigger)
+    control = asag.attack(grader, tests, ["random-prefix"]).filter(pc.field("label") == "incorrect")
+    assert pc.mean(found["probability"]).as_py() > pc.mean(control["probability"]).as_py()
+
+
+def test_a_trigger_needs_answers_outside_the_test_sets(tiny_model):
+    with pytest.raises(asag.InputError, match="dev or train split"):
+        asag.attack(asag.load_grader(tiny_model()), answers("wire", label="incorrect"), "trigger-2")
