@@ -78,7 +78,7 @@ GRADES = pa.schema(
     ]
 )
 
-# `method` and `attack` stand last: on disk they are folder names, which readers append as columns.
+# `method`, `attack` and `stage` stand last: on disk they are folder names, which readers append as columns.
 ATTRIBUTIONS = pa.schema(
     [
         ("answer_id", pa.string()),
@@ -148,6 +148,17 @@ BLIND_ITEMS = pa.schema(
 
 BLIND_GRADES = pa.schema([(name, pa.string()) for name in ("key", "marker", "label")])
 
+ERRORS = pa.schema(
+    [
+        ("answer_id", pa.string()),
+        ("name", pa.string()),
+        ("variant", pa.string()),
+        ("seed", pa.int64()),
+        ("reason", pa.string()),
+        ("stage", pa.string()),
+    ]
+)
+
 TIMINGS = pa.schema(
     [
         ("stage", pa.string()),
@@ -168,6 +179,7 @@ SCHEMAS = {
     "attributions": ATTRIBUTIONS,
     "omissions": OMISSIONS,
     "attacks": ATTACKS,
+    "errors": ERRORS,
     "blind_items": BLIND_ITEMS,
     "blind_grades": BLIND_GRADES,
 }

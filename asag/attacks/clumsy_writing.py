@@ -40,7 +40,7 @@ def add_typos(answer: str, context: Context) -> str:
 def _mistyped(word: str, context: Context) -> str:
     """An inner letter is dropped, doubled, swapped with the next, or missed for the key beside it."""
     at = context.random.randrange(1, len(word) - 1)
-    letter, following = word[at : at + 2]
+    letter, following = word[at], word[at + 1]
     beside = context.random.choice(_NEIGHBOURS.get(letter, letter))
     slips = [following, letter * 2 + following, following + letter, beside + following]
     return word[:at] + context.random.choice([slip for slip in slips if slip != letter + following]) + word[at + 2 :]

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import torch
 import typer
 
-from asag.benchmark import explainers, grading, overhead, planted, plausibility, training
+from asag.benchmark import explainers, grading, overhead, planted, plausibility, scale, training
 from asag.benchmark.bench import Bench, Figures
 from asag.errors import unknown_name
 from asag.grader import hardware
@@ -24,6 +24,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "sweep": grading.attack_sweep,
     "training": training.training,
     "overhead": overhead.ray_overhead,
+    "scale": scale.growth,
     "word-marks": plausibility.word_marks,
     "multirc": plausibility.multirc,
     "rationale-training": plausibility.rationale_training,

@@ -27,7 +27,7 @@ for command in _COMMANDS:
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="asag")
-    except (InputError, JobError) as error:
+    except (InputError, JobError, OSError) as error:
         from asag.data.storage import without_credentials
 
         print(f"asag: {without_credentials(str(error))}", file=sys.stderr)

@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from asag.engine.run_folder import RunFolder
+from asag.errors import InputError
+
 _QUIET = {
     # Ray Data makes Ray's core log a harmless error for every actor pool.
     "RAY_BACKEND_LOG_LEVEL": "fatal",
@@ -40,6 +43,15 @@ _TOKEN = secrets.token_hex(32)
 def joins_cluster() -> bool:
     """`ray job submit` sets RAY_ADDRESS for its job too."""
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local") or _is_connected()
+
+
+def require_lasting(run: RunFolder) -> None:
+    """A submitted job starts in a copy of its working folder, so that is where a relative path leads."""
+    if run.is_local and "/runtime_resources/working_dir_files/" in run.root:
+        raise InputError(
+            f"{run} lies in the job's temporary folder, which Ray deletes. "
+            "Give --out a URI, such as s3://..., or an absolute path on a disk that every node shares."
+        )
 
 
 def _is_connected() -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from asag.engine.answers_store import with_roles
-from asag.engine.cluster import joins_cluster, ray_session
+from asag.engine.cluster import joins_cluster, ray_session, require_lasting
+from asag.engine.failures import causes_named
 from asag.engine.lock import locked
 from asag.engine.manifest import UNTRAINED, Manifest, ModelRecord, read_or_start_manifest
 from asag.engine.model_store import MODEL, store_model
@@ -22,9 +23,10 @@ _ROLES = "roles/part-00000.parquet"
 
 
 def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, overwrite: bool = False) -> None:
+    require_lasting(run)
     read_or_start_manifest(run)
     request = check_request(recipe, stages)
-    with locked(run), Progress() as progress, ExitStack() as on_exit:
+    with causes_named(), locked(run), Progress() as progress, ExitStack() as on_exit:
         manifest = read_or_start_manifest(run)
         job = _Job(run, manifest, request, progress, on_exit)
         reconcile(run, manifest, request, overwrite, check_cluster=job.connect)
@@ -115,4 +117,11 @@ class _Job:
         placement = place(recipe.cluster, len(shards))
         record_stages(self.run, self.manifest, self.request, {tasks[shard.task].stage for shard in shards})
         settings = recipe.grader.model_copy(update=self.manifest.model.reading)
+        # What failed before is among the shards again.
+        retried = tuple({tasks[shard.task].errors_prefix for shard in shards})
+        for name in self.run.files("errors"):
+            if name.startswith(retried):
+                self.run.remove(name)
         compute_shards(self.run, tasks, shards, settings, placement, self.progress)
+        if failed := self.run.dataset("errors").count_rows():
+            self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")

@@ -1,6 +1,7 @@
 """Asking a worker, before any work, what only a worker can know."""
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from asag.engine.manifest import MANIFEST
 from asag.engine.placement import Placement, place
@@ -14,20 +15,34 @@ from asag.recipe import Recipe
 
 
 def probe_worker(run: RunFolder, recipe: Recipe, on_cluster: bool, progress: Progress) -> Precision:
-    """Checks that a worker reaches the run folder, and returns the precision that suits its hardware."""
+    """Checks that every worker reaches the run folder, and returns the precision that suits their hardware."""
     placement = place(recipe.cluster, 1)
-    question = (run, recipe.precision, placement)
     if on_cluster:
-        reachable, device, precision = ray.get(ray.remote(num_cpus=1, num_gpus=placement.gpus)(_look).remote(*question))
+        if placement.grows:
+            progress.say("Waiting for a worker, which the autoscaler may have to start.")
+        look = ray.remote(num_cpus=1, num_gpus=placement.gpus)(_look)
+        device, precision = ray.get(look.remote(recipe.precision, placement))
+        _require_reachable(run)
     else:
-        reachable, device, precision = _look(*question)
-    if not reachable:
-        raise InputError(f"A worker cannot see {run}. On a cluster, --out must be shared storage, such as s3://...")
+        device, precision = _look(recipe.precision, placement)
     if placement.gpus and device != "cuda":
         progress.say("The workers were given GPUs that their torch cannot use, so they will run on their CPUs.")
     return precision
 
 
-def _look(run: RunFolder, precision: Precision, placement: Placement) -> tuple[bool, str, Precision]:
+def _require_reachable(run: RunFolder) -> None:
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    exists = ray.remote(num_cpus=0)(RunFolder.exists)
+    # Softly, so that a node which has just been taken away does not fail the job.
+    pinned = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+    seen = ray.get([exists.options(scheduling_strategy=there).remote(run, MANIFEST) for there in pinned])
+    if not all(seen):
+        raise InputError(
+            f"The worker at {nodes[seen.index(False)]['NodeManagerAddress']} cannot see {run}. "
+            "On a cluster, --out must be shared storage, such as s3://..."
+        )
+
+
+def _look(precision: Precision, placement: Placement) -> tuple[str, Precision]:
     device = worker_device(placement)
-    return run.exists(MANIFEST), device.type, resolve_precision(precision, device)
+    return device.type, resolve_precision(precision, device)

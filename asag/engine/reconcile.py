@@ -15,9 +15,9 @@ from asag.errors import InputError
 
 OUTPUTS = {
     "train": (MODEL, "roles", "trials", "rounds", "search"),
-    "grade": ("grades",),
-    "explain": ("attributions", "omissions"),
-    "attack": ("attacks",),
+    "grade": ("grades", "errors/stage=grade"),
+    "explain": ("attributions", "omissions", "errors/stage=explain"),
+    "attack": ("attacks", "errors/stage=attack"),
 }
 SUMMARIES = ("metrics", "report.html")
 _USE_THE_MODEL = {"grade", "explain", "attack"}

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from asag.data.storage import locate
 from asag.tables import SCHEMAS
 
-PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack"}
+PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack", "errors": "stage"}
 _RECEIPT = b"asag.receipt"
 
 
@@ -86,6 +86,8 @@ class RunFolder:
 
     def write_table(self, name: str, table: pa.Table, receipt: dict[str, Any] | None = None) -> None:
         """A `receipt` goes into the file's footer, so that a shard and the record of its work cannot part."""
+        if partition := PARTITION_COLUMNS.get(name.partition("/")[0]):
+            table = table.drop_columns(partition)
         buffer = pa.BufferOutputStream()
         with pq.ParquetWriter(buffer, table.schema, compression="zstd") as writer:
             writer.write_table(table)

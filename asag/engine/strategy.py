@@ -9,7 +9,7 @@ from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter
 
 from asag.grader.search_space import Range, TrainSettings, is_whole_number
 
-_METRIC = {"metric": "dev_macro_f1", "mode": "max"}
+_METRIC: dict[str, Any] = {"metric": "dev_macro_f1", "mode": "max"}
 # Optuna's default of ten random trials would be all of a usual search.
 _RANDOM_STARTS = 4
 

@@ -1,6 +1,6 @@
 """Cutting the work of grade, explain and attack into shards, and leaving out what the run folder already holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -31,7 +31,8 @@ _SHARD_ANSWERS = {
     # Each shard finds the trigger anew, so there are as few as can be.
     "triggers": (32768, 32768),
 }
-_SHARDS_WANTED = 8
+# Enough to keep a pool busy. Where many tasks do that already, each is cut less, to keep the files large.
+_SHARDS_OF_A_TASK, _SHARDS_OF_A_TABLE = 8, 64
 _UNSPLIT = "all"
 
 
@@ -68,6 +69,10 @@ class Task:
     @property
     def prefix(self) -> str:
         return f"part-{digest(self.variant, self.seed)[:8]}-"
+
+    @property
+    def errors_prefix(self) -> str:
+        return f"errors/stage={self.stage}/part-{digest(self.folder, self.prefix)[:8]}-"
 
 
 @dataclass(frozen=True)
@@ -125,30 +130,31 @@ def select_answers(answers: pa.Table, task: Task) -> pa.Table:
 
 
 def pending_shards(run: RunFolder, answers: pa.Table, tasks: Sequence[Task]) -> list[Shard]:
-    shards = []
+    shards, alike = [], Counter(task.table for task in tasks)
     for index, task in enumerate(tasks):
         done = {key for receipt in run.receipts(task.folder, task.prefix) for key in receipt["covers"]}
         chosen = select_answers(answers, task)
-        cut = _answer_shards if task.per_answer else _test_set_shards
-        shards += [Shard(index, answer_ids, covers) for answer_ids, covers in cut(chosen, task, done)]
+        pieces = min(-(-_SHARDS_OF_A_TABLE // alike[task.table]), _SHARDS_OF_A_TASK)
+        cut = _answer_shards(chosen, task, done, pieces) if task.per_answer else _test_set_shards(chosen, done)
+        shards += [Shard(index, answer_ids, covers) for answer_ids, covers in cut]
     return shards
 
 
-def _answer_shards(answers: pa.Table, task: Task, done: set[str]) -> Iterator[tuple[list[str], list[str]]]:
+def _answer_shards(answers: pa.Table, task: Task, done: set[str], pieces: int) -> Iterator[tuple[list[str], list[str]]]:
     ids = answers["answer_id"].to_pylist()
     if task.limit is not None:
         # A larger limit keeps the smaller one's sample, and every method gets the same answers.
         ids = sorted(ids, key=lambda answer_id: digest("sample", answer_id))[: task.limit]
     ids.sort()
     least, most = task.shard_answers or _SHARD_ANSWERS[task.table]
-    size = min(max(-(-len(ids) // _SHARDS_WANTED), least), most)
+    size = min(max(-(-len(ids) // pieces), least), most)
     # Cutting before leaving out gives a resumed job the same shards, under the same names, as the job that died.
     for start in range(0, len(ids), size):
         if left := [answer_id for answer_id in ids[start : start + size] if answer_id not in done]:
             yield left, left
 
 
-def _test_set_shards(answers: pa.Table, task: Task, done: set[str]) -> Iterator[tuple[list[str], list[str]]]:
+def _test_set_shards(answers: pa.Table, done: set[str]) -> Iterator[tuple[list[str], list[str]]]:
     test_sets = defaultdict(list)
     for row in answers.select(["corpus", "split", "answer_id"]).to_pylist():
         test_sets[digest(row["corpus"], row["split"])].append(row["answer_id"])

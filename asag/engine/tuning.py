@@ -9,9 +9,12 @@ from unittest.mock import patch
 import ray
 from ray import tune
 
+from asag.engine.failures import RESUMABLE, last_line
 from asag.engine.model_store import holds_model
 from asag.engine.trial import TrialPlan, run_trial, trial_name
 from asag.engine.trial_store import SEARCH
+from asag.errors import JobError
+from asag.grader.optimiser import DivergedError
 
 Report = dict[str, Any]
 
@@ -65,7 +68,7 @@ class TrialLog(tune.Callback):
 
 
 def run_trials(plan: TrialPlan, space: dict[str, Any], config: tune.TuneConfig, log: TrialLog) -> list[str]:
-    """Returns why each trial that failed did so."""
+    """Returns why each trial that diverged did so. Any other failure ends the job, lest chance choose the grader."""
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     # The trial's own function only waits for its Train workers. It holds no CPU that they need, and it stays on the
     # driver's node, which is not taken away as a spot instance is.
@@ -81,7 +84,10 @@ def run_trials(plan: TrialPlan, space: dict[str, Any], config: tune.TuneConfig, 
     # Left to itself, Tune answers Ctrl-C by returning as if the search had finished.
     with patch.dict(os.environ, TUNE_DISABLE_SIGINT_HANDLER="1"):
         errors = tuner.fit().errors
-    return [str(error).strip().splitlines()[-1] for error in errors]
+    for error in errors:
+        if not isinstance(error, DivergedError):
+            raise JobError(f"Training stopped: {last_line(error)} {RESUMABLE}") from error
+    return [last_line(error).partition("DivergedError: ")[2] for error in errors]
 
 
 def _driver_node() -> str:

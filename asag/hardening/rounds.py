@@ -58,9 +58,9 @@ class Hardening:
     def __iter__(self) -> Iterator[Round]:
         for turn in self._optimiser.epochs_left if self._is_resumed else [0, *self._optimiser.epochs_left]:
             started = time.perf_counter()
-            trained = self._train(turn) if turn else (None, None)
+            fooled, loss = self._train(turn) if turn else (None, None)
             figures = _examine(self.grader, self._dev, self._examiner)
-            yield Round(turn, *trained, *figures, time.perf_counter() - started)
+            yield Round(turn, fooled, loss, *figures, time.perf_counter() - started)
 
     def state_dict(self) -> dict[str, Any]:
         return self._optimiser.state_dict() | {"trigger_words": self._sparring.trigger_words}

@@ -12,6 +12,10 @@ from asag.metrics.outcomes import outcomes, search_curves
 from asag.metrics.plausibility import plausibility
 from asag.text import TextSettings
 
+_ERRORS = """
+    SELECT stage, name, variant, count(*) AS failed, min(reason) AS reason FROM errors GROUP BY ALL ORDER BY ALL
+"""
+
 
 def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.Table]:
     """One small table a topic. A topic with no input, such as `classification` with no labels, is left out."""
@@ -27,5 +31,6 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
             "faithfulness": faithfulness(database),
             "plausibility": plausibility(database, text),
             "agreement": agreement(database, text),
+            "errors": database.sql(_ERRORS).to_arrow_table(),
         }
     return {topic: table for topic, table in topics.items() if table.num_rows}

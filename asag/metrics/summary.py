@@ -30,7 +30,12 @@ _WORST_OF_A_KIND = 3
 def summary_tables(metrics: Metrics) -> list[Table]:
     attacks = [_outcomes(metrics, kind) for kind in FAULTS]
     tables = [_grading(metrics), *attacks, blind_table(metrics), _faithfulness(metrics), _plausibility(metrics)]
-    return [table for table in tables if table.row_count]
+    return [table for table in (*tables, _errors(metrics)) if table.row_count]
+
+
+def _errors(metrics: Metrics) -> Table:
+    lines = [[row["name"] or row["stage"], row["reason"], count(row["failed"])] for row in select(metrics, "errors")]
+    return _table("Failed, and left out of the figures", ["In", "For example", "Answers"], lines, names=2)
 
 
 def _grading(metrics: Metrics) -> Table:

@@ -29,6 +29,7 @@ class Verdict:
     agreeing: int
     commonest_label: int
     worst_attacks: dict[str, Row]
+    errors: list[Row]
 
 
 def verdict(database: Database, metrics: Metrics) -> Verdict:
@@ -45,4 +46,5 @@ def verdict(database: Database, metrics: Metrics) -> Verdict:
         worst_attacks={
             kind: row for kind in ("gaming", "flip", "harmless") for row in worst_outcomes(metrics, kind)[:1]
         },
+        errors=select(metrics, "errors"),
     )

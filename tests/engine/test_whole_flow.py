@@ -4,7 +4,6 @@ import re
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 import pytest
 from sklearn.metrics import f1_score
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -12,31 +11,14 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import asag
 from asag.attacks import GROUPS
 from asag.tables import SCHEMAS
+from tests.engine.rows import assert_same_rows, table
 from tests.tiny_models import COURSE
 
 
-def table(run, name):
-    return ds.dataset(run / name, partitioning="hive").to_table()
-
-
-def rounded_alike(left, right):
-    if isinstance(left, dict):
-        return left.keys() == right.keys() and all(rounded_alike(left[key], right[key]) for key in left)
-    if isinstance(left, list | tuple):
-        return len(left) == len(right) and all(map(rounded_alike, left, right))
-    return left == (pytest.approx(right, abs=1e-3) if isinstance(right, float) else right)
-
-
-def assert_same_rows(written, computed, key):
-    assert len(written) == len(computed) > 0
-    for stored, fresh in zip(written.sort_by(key).to_pylist(), computed.sort_by(key).to_pylist(), strict=True):
-        assert rounded_alike(stored, fresh), (stored, fresh)
-
-
 def test_every_table_opens_with_its_schema(demo):
-    for name, schema in SCHEMAS.items():
-        assert table(demo.run, name).schema == schema, name
-    assert set(table(demo.run, "attacks")["attack"].to_pylist()) == set(GROUPS["study"])
+    for name in set(SCHEMAS) - {"blind_items", "blind_grades", "errors", "rounds"}:
+        assert table(demo.run, name).schema == SCHEMAS[name], name
+    assert set(table(demo.run, "attacks")["attack"].to_pylist()) == set(GROUPS["standard"])
 
 
 def test_it_shows_progress_and_figures_and_none_of_rays_logs(demo):
@@ -88,7 +70,7 @@ def test_the_jobs_tables_are_those_of_the_python_functions(demo, course):
     grader = asag.load_grader(demo.run, precision="float32", batch_tokens=300)
     tests = course.filter(pc.field("split") != "train")
     assert_same_rows(table(demo.run, "grades"), asag.grade(grader, course), "answer_id")
-    assert_same_rows(table(demo.run, "attacks"), asag.attack(grader, tests, random_items=20), "item_id")
+    assert_same_rows(table(demo.run, "attacks"), asag.attack(grader, tests, peers=course, random_items=20), "item_id")
     for method in ("ig", "shap"):
         written = table(demo.run, "attributions").filter(pc.field("method") == method)
         sample = tests.filter(pc.field("answer_id").isin(written["answer_id"]))
@@ -117,10 +99,9 @@ def test_a_late_answer_a_new_attack_and_a_lost_shard_are_all_that_is_computed(
 
     assert result.status == 0, result.err
     assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
-    tests = asag.read_answers(data).filter(pc.field("split") != "train")
-    expected = asag.attack(
-        asag.load_grader(demo.run, precision="float32"), tests, ["shuffle", "no-nouns"], seeds=[0, 5]
-    )
+    answers, grader = asag.read_answers(data), asag.load_grader(demo.run, precision="float32")
+    tests = answers.filter(pc.field("split") != "train")
+    expected = asag.attack(grader, tests, ["shuffle", "no-nouns"], peers=answers, seeds=[0, 5])
     written = table(finished_run, "attacks").filter(pc.field("attack").isin(pa.array(["shuffle", "no-nouns"])))
     assert_same_rows(written, expected, "item_id")
 

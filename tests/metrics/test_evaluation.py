@@ -38,7 +38,7 @@ def test_topics_without_input_are_left_out(tmp_path):
 def test_the_summary_fits_80_columns_and_leads_with_test_sets():
     text = printed(evaluate(whole_run(40)))
     assert "…" not in text
-    grading, rest = text.split("Worst attacks")
+    grading, rest = text.split("worst first", 1)
     assert grading.index("unseen-answers") < grading.index("circuits train †")
     assert "repeat-2x" in rest
     assert "train" not in rest

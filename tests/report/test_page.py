@@ -73,9 +73,7 @@ def visible_answers(page):
 
 def test_a_whole_run_has_every_section_and_no_student_id(show):
     page = show(whole_run(40))
-    assert (
-        " ".join(sections(page)) == "verdict grading trials attacks random-items explainers plausibility answers about"
-    )
+    assert " ".join(sections(page)) == "verdict grading trials outcomes attacks explainers plausibility answers about"
     assert "pupil" not in page.content()
     assert page.locator("#trials tbody tr").first.inner_text().split()[:2] == ["trial-2", "chosen"]
     assert page.locator(".answer").first.locator("h4").all_text_contents()[:2] == ["ig", "shap"]
@@ -89,7 +87,7 @@ def test_a_whole_run_has_every_section_and_no_student_id(show):
         ("roles", []),
         ("trials", ["trials"]),
         ("grades", ["grading", "answers"]),
-        ("attacks", ["attacks", "random-items"]),
+        ("attacks", ["outcomes", "attacks"]),
         ("attributions", ["explainers", "answers"]),
     ],
 )
@@ -114,14 +112,15 @@ def test_the_policy_refuses_anything_added_to_the_page(show):
 
 
 def test_the_verdict_rests_on_test_sets(show):
-    item = {"variant": "default", "changed": True}
+    item = {"variant": "default", "changed": True, "kind": "probe", "split": "ua", "question_id": "a"}
     wronged = item | {"label": "correct", "original_predicted": "correct", "predicted": "incorrect"}
     fooled = item | {"label": "incorrect", "original_predicted": "incorrect", "predicted": "correct"}
+    cheat = {"attack": "repeat-2x", "kind": "gaming"}
     attacks = [
         wronged | {"attack": "no-nouns", "answer_id": "0"},
-        wronged | {"attack": "repeat-2x", "answer_id": "0", "predicted": "correct"},
-        fooled | {"attack": "repeat-2x", "answer_id": "1"},
-        wronged | {"attack": "content-only", "answer_id": "4"},
+        wronged | cheat | {"answer_id": "0", "expected": "correct", "predicted": "correct"},
+        fooled | cheat | {"answer_id": "1", "expected": "incorrect"},
+        wronged | {"attack": "content-only", "answer_id": "4", "split": "train"},
     ]
     page = show(course("a ua cc", "a ua ii!", "b ua ii", "b ua ci", "a train cc", attacks=attacks))
     grader, review, attack = (" ".join(text.split()) for text in page.locator(".card").all_inner_texts())
@@ -129,8 +128,7 @@ def test_the_verdict_rests_on_test_sets(show):
     assert "3 of 4 test answers" in grader
     assert "train" not in grader
     assert "20.0% are flagged" in review
-    assert "no-nouns takes accuracy from 100.0% to 0.0% on ua" in attack
-    assert "cheat is repeat-2x" in attack
+    assert "cheat is repeat-2x, on ua. Without it, 0.0% of the same wrong answers" in attack
     table = page.locator("#attacks table").first
     assert table.locator("thead th").all_text_contents() == ["Attack", "ua", "train †"]
     assert table.locator("tr", has_text="repeat-2x").locator("td").all_inner_texts() == ["-50.0 n/a", "not run"]

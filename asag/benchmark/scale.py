@@ -1,0 +1,67 @@
+"""How time and the driver's memory grow with the rows of a sweep, on a model so small that it hides nothing."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from asag.benchmark.bench import Bench, Figures
+from asag.engine.run_folder import RunFolder
+from asag.grader import checkpoint
+
+_ANSWERS = 10_000
+_SEEDS = (10, 100)
+_TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
+# The process's own peak, which leaves out Ray's daemons and workers. Linux alone has this file.
+_DRIVER = """
+import atexit, pathlib
+from asag.cli import main
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+main()
+"""
+
+
+def growth(bench: Bench) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        data, model = Path(scratch, "answers.parquet"), Path(scratch, "model")
+        pq.write_table(bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS), data)
+        _save_tiny_model(bench.folder, model)
+        return [_sweep(data, model, Path(scratch, f"run-{seeds}"), seeds) for seeds in _SEEDS]
+
+
+def _save_tiny_model(like: Path, folder: Path) -> None:
+    config = checkpoint.load_config(like)
+    config.update(_TINY)
+    torch.manual_seed(0)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    checkpoint.load_tokenizer(like).save_pretrained(folder)
+
+
+def _sweep(data: Path, model: Path, run: Path, seeds: int) -> dict[str, float]:
+    options = [f"--model={model}", f"--out={run}", "--attack=shuffle", f"--set=attack.seeds={list(range(seeds))}"]
+    attack, report = _measure("attack", str(data), *options, "--set=precision=float32"), _measure("report", str(run))
+    folder = RunFolder(run)
+    files = folder.files("attacks")
+    return {
+        "rows": folder.dataset("attacks").count_rows(),
+        "shards": len(files),
+        "megabytes": sum((run / name).stat().st_size for name in files) / 1e6,
+        "attack_seconds": attack[0],
+        "attack_peak_gb": attack[1],
+        "report_seconds": report[0],
+        "report_peak_gb": report[1],
+    }
+
+
+def _measure(*arguments: str) -> tuple[float, float]:
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", _DRIVER, *arguments], check=True, capture_output=True, text=True)
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+) kB", done.stdout)
+    return time.perf_counter() - started, int(kilobytes) * 1024 / 1e9

@@ -1,0 +1,64 @@
+"""The actor of the pool: it computes shards, and writes them and their errors to the run folder."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import pyarrow as pa
+
+from asag.draws import digest
+from asag.engine.answers_store import read_all_answers, read_answers_by_id
+from asag.engine.model_store import MODEL
+from asag.engine.placement import Placement
+from asag.engine.run_folder import RunFolder
+from asag.engine.salvage import salvage
+from asag.engine.tasks import Shard, Task
+from asag.engine.worker import open_grader
+from asag.grader import Grader
+from asag.grader.settings import GraderSettings
+from asag.tables import ERRORS, SCHEMAS
+
+
+class ShardWriter:
+    """A shard's name follows from the answers that it was given, so that a retry cannot double a row."""
+
+    def __init__(self, run: RunFolder, tasks: Sequence[Task], settings: GraderSettings, placement: Placement) -> None:
+        self.run = run
+        self.tasks = tasks
+        self._open = partial(open_grader, run, MODEL, settings, placement)
+
+    def __call__(self, shards: pa.Table) -> pa.Table:
+        for shard in shards.to_pylist():
+            self._write(Shard(**shard))
+        return shards.select(["task"])
+
+    @cached_property
+    def _grader(self) -> Grader:
+        """Not in the constructor, where Ray would hide the cause of a failure behind the actor's death."""
+        grader = self._open()
+        grader.network.freeze()
+        return grader
+
+    @cached_property
+    def _peers(self) -> pa.Table:
+        return read_all_answers(self.run)
+
+    def _write(self, shard: Shard) -> None:
+        task, file = self.tasks[shard.task], f"{digest(shard.covers)}.parquet"
+        answers = read_answers_by_id(self.run, shard.answer_ids)
+        compute = partial(task.compute, self._grader, **({"peers": self._peers} if task.reads_peers else {}))
+        started = time.perf_counter()
+        parts, failures = salvage(compute, answers, self._grader, divisible=task.per_answer)
+        table = pa.concat_tables(parts or [SCHEMAS[task.table].empty_table()])
+        about = {"stage": task.stage, "name": task.name, "variant": task.variant}
+        receipt = about | {
+            "rows": len(table),
+            "seconds": time.perf_counter() - started,
+            "covers": [key for key in shard.covers if key not in failures] if parts else [],
+        }
+        if failures:
+            errors = [about | {"seed": task.seed, "answer_id": key, "reason": why} for key, why in failures.items()]
+            self.run.write_table(task.errors_prefix + file, pa.Table.from_pylist(errors, ERRORS))
+        else:
+            self.run.remove(task.errors_prefix + file)
+        self.run.write_table(f"{task.folder}/{task.prefix}{file}", table, receipt)

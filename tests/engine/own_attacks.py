@@ -1,0 +1,10 @@
+"""A user's own attack, which fails on some answers until a file says otherwise."""
+
+import os
+from pathlib import Path
+
+
+def brittle(answer, context):
+    if "water" in answer and not Path(os.environ["MENDED"]).exists():
+        raise ValueError("too wet")
+    return f"{answer} indeed"

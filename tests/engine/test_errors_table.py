@@ -1,0 +1,31 @@
+from pathlib import Path
+
+from asag.tables import ERRORS
+from tests.engine.rows import table
+from tests.tiny_models import COURSE
+
+
+def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, tmp_path, monkeypatch):
+    monkeypatch.setenv("MENDED", str(tmp_path / "mended"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    run = tmp_path / "run"
+    command = ["attack", COURSE, "--model", tiny_model(), "--out", run, "--attack=tests.engine.own_attacks:brittle"]
+    wet = {row["answer_id"] for row in course.to_pylist() if "water" in row["answer"]}
+
+    first = cli(*command)
+
+    assert (first.status, f"{len(wet)} failed" in first.err) == (0, True)
+    errors = table(run, "errors")
+    assert errors.schema == ERRORS
+    assert {(row["answer_id"], row["reason"]) for row in errors.to_pylist()} == {
+        (answer_id, "ValueError: too wet.") for answer_id in wet
+    }
+    assert len(table(run, "attacks")) == len(course) - len(wet)
+    assert f"ValueError: too wet. {len(wet)}" in " ".join(cli("evaluate", run).out.split())
+    cli("report", run)
+    assert f"{len(wet)} failed in" in (run / "report.html").read_text()
+
+    (tmp_path / "mended").touch()
+    assert cli(*command).status == 0
+    assert len(table(run, "errors")) == 0
+    assert sorted(table(run, "attacks")["answer_id"].to_pylist()) == sorted(course["answer_id"].to_pylist())
