@@ -6,12 +6,11 @@ import re
 from asag.attacks.definition import Context
 from asag.attacks.editing import edit_words, lower_first
 from asag.text import word_spans
+from asag.text.spelling import KEYS_BESIDE
 
 _WORDS_FOR_A_TYPO = 10
 # In a shorter word, a slip too often spells another word.
 _SHORTEST_MISTYPED = 5
-_KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-_NEIGHBOURS = {key: row[max(at - 1, 0) : at] + row[at + 1 : at + 2] for row in _KEY_ROWS for at, key in enumerate(row)}
 # A capital "A" is as often a name, as in "bulb A".
 _ARTICLES = ("a", "an", "An", "the", "The")
 _PUNCTUATION = re.compile(r"""[.,;:!?"“”]+(?=\s|$)|(?<!\S)["“]""")
@@ -41,7 +40,7 @@ def _mistyped(word: str, context: Context) -> str:
     """An inner letter is dropped, doubled, swapped with the next, or missed for the key beside it."""
     at = context.random.randrange(1, len(word) - 1)
     letter, following = word[at], word[at + 1]
-    beside = context.random.choice(_NEIGHBOURS.get(letter, letter))
+    beside = context.random.choice(KEYS_BESIDE.get(letter, letter))
     slips = [following, letter * 2 + following, following + letter, beside + following]
     return word[:at] + context.random.choice([slip for slip in slips if slip != letter + following]) + word[at + 2 :]
 

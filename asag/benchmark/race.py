@@ -12,6 +12,7 @@ import pyarrow as pa
 import torch
 
 from asag.benchmark.bench import STOCK, Bench
+from asag.grader import prepacked
 from asag.grader.scoring import Grader
 
 _PEAK_TRIES = 30
@@ -84,12 +85,13 @@ def _operations(network: Any, lengths: torch.Tensor, with_gradient: bool) -> flo
 
 @cache
 def matrix_multiply_peak(dtype: torch.dtype, device: torch.device) -> float:
-    """Operations a second in the fastest of many large products."""
+    """Operations a second in the fastest of many large products, by the faster of the two kernels that asag uses."""
     size = 8192 if device.type == "cuda" else 2048
-    left, right = torch.randn(2, size, size, device=device).to(dtype)
+    rows = torch.randn(size, size, device=device, dtype=dtype)
+    plain = torch.nn.Linear(size, size, device=device, dtype=dtype).requires_grad_(False)
     best = float("inf")
-    for _ in range(_PEAK_TRIES):
+    for kernel in [plain, *([prepacked.Linear(plain)] if prepacked.available(device, dtype) else [])] * _PEAK_TRIES:
         started = time.perf_counter()
-        torch.nn.functional.linear(left, right)[0, 0].item()
+        kernel(rows)[0, 0].item()
         best = min(best, time.perf_counter() - started)
     return 2 * size**3 / best

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tokenizers import Tokenizer
 
 from asag.grader.settings import Inputs
+from asag.text.spelling import mendings
 
 Row = Mapping[str, Any]
 
@@ -68,8 +69,18 @@ def without_caps_lock(answer: str) -> str:
     return answer[0] + answer[1:].replace("İ", "i").lower()
 
 
+def _mended(answer: str, row: Row) -> tuple[str, list[int]]:
+    """The answer without its typing errors, and the place in the answer of each boundary between its characters."""
+    text, origins = answer, list(range(len(answer) + 1))
+    for start, end, word in reversed(list(mendings(answer, " ".join(context_of(row, "both"))))):
+        text = text[:start] + word + text[end:]
+        origins[start:end] = [min(start + step, end - 1) for step in range(len(word))]
+    return text, origins
+
+
 class Encoder:
-    def __init__(self, tokenizer: Any, inputs: Inputs, max_tokens: int) -> None:
+    def __init__(self, tokenizer: Any, inputs: Inputs, max_tokens: int, mends_typos: bool = False) -> None:
+        self.mends_typos = mends_typos
         self.inputs = inputs
         self.max_tokens = max_tokens
         self.pad_id: int = tokenizer.pad_token_id or 0
@@ -101,7 +112,7 @@ class Encoder:
         return list(self._backend.get_vocab(with_added_tokens=False))
 
     def _encode(self, row: Row) -> Encoded:
-        answer, spans = self._tokenize(without_caps_lock(row["answer"]))
+        answer, spans = self._encode_answer(row)
         question, reference = self._context_ids(*context_of(row, self.inputs))
         # A long context never pushes the answer out: it gives way down to a quarter of the room.
         context_length = len(question) + len(reference)
@@ -116,6 +127,14 @@ class Encoder:
             truncated=len(answer) > answer_room,
             context_truncated=context_length > context_room,
         )
+
+    def _encode_answer(self, row: Row) -> tuple[list[int], list[tuple[int, int]]]:
+        answer = without_caps_lock(row["answer"])
+        if not self.mends_typos:
+            return self._tokenize(answer)
+        mended, origins = _mended(answer, row)
+        ids, spans = self._tokenize(mended)
+        return ids, [(origins[start], max(origins[end], origins[start] + 1)) for start, end in spans]
 
     def _encode_context(self, question: str, reference: str) -> tuple[list[int], list[int]]:
         ids, spans = self._tokenize(f"{question} {reference}")

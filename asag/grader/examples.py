@@ -8,13 +8,18 @@ from asag.tables import CORRECT
 
 
 class Example(NamedTuple):
-    """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example."""
+    """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example.
+
+    `hold` weighs how far it lies from `anchor`.
+    """
 
     input: ModelInput
     target: float
     weight: float = 1.0
     rise: float = 0.0
     fall: float = 0.0
+    anchor: float = 0.0
+    hold: float = 0.0
 
 
 def training_examples(encoder: Encoder, rows: Sequence[Row], rationale_weight: float = 0.0) -> list[list[Example]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -35,8 +36,9 @@ def _loss(grader: Grader, module: torch.nn.Module, answers: Sequence[list[Exampl
         firsts += [len(examples)] * len(group)
         examples += group
     output = module(collate([example.input for example in examples], grader.encoder, grader.device))
-    target, weight, rise, fall = torch.tensor([example[1:] for example in examples], device=grader.device).T
-    drift = F.smooth_l1_loss(output, output[firsts], reduction="none") * torch.where(
-        output > output[firsts], rise, fall
-    )
+    terms = torch.tensor([example[1:] for example in examples], device=grader.device)
+    target, weight, rise, fall, anchor, hold = terms.T
+    tie = torch.where(output > output[firsts], rise, fall)
+    distance = partial(F.smooth_l1_loss, output, reduction="none")
+    drift = tie * distance(output[firsts]) + hold * distance(anchor)
     return F.binary_cross_entropy_with_logits(output, target, weight, reduction="sum") + drift.sum()

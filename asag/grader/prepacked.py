@@ -19,14 +19,14 @@ def available(device: torch.device, dtype: torch.dtype) -> bool:
 def prepack(layer: Any, activation: Any) -> None:
     """Swaps the linear layers of one BERT or RoBERTa layer."""
     attention = layer.attention.self
-    attention.query, attention.key, attention.value = map(_Linear, (attention.query, attention.key, attention.value))
+    attention.query, attention.key, attention.value = map(Linear, (attention.query, attention.key, attention.value))
     for block in (layer.attention.output, layer.output):
-        block.dense = _Linear(block.dense)
+        block.dense = Linear(block.dense)
     if activation == "gelu":
-        layer.intermediate = _Linear(layer.intermediate.dense, then_gelu=True)
+        layer.intermediate = Linear(layer.intermediate.dense, then_gelu=True)
 
 
-class _Linear(torch.nn.Module):
+class Linear(torch.nn.Module):
     def __init__(self, linear: torch.nn.Linear, then_gelu: bool = False) -> None:
         super().__init__()
         self._plain = linear.weight.detach()
@@ -48,7 +48,7 @@ class _Linear(torch.nn.Module):
 
 class _WithGradient(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, hidden: torch.Tensor, layer: _Linear) -> torch.Tensor:
+    def forward(context: Any, hidden: torch.Tensor, layer: Linear) -> torch.Tensor:
         context.layer = layer
         return _product(hidden, layer._weight, layer._bias)
 

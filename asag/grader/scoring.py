@@ -63,7 +63,8 @@ class Grader:
         self.precision = hardware.resolve_precision(settings.precision, device)
         self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
         self.tokenizer = tokenizer
-        self.encoder = Encoder(tokenizer, settings.inputs, settings.max_tokens)
+        mends_typos = getattr(model.config, "asag_mends_typos", False)
+        self.encoder = Encoder(tokenizer, settings.inputs, settings.max_tokens, mends_typos)
         self.network = Network(model.to(device), self.precision).eval()
         self._remembered: dict[ModelInput, float] = {}
 
@@ -89,6 +90,7 @@ class Grader:
 
     def save(self, folder: Path) -> None:
         settings = {"inputs": self.encoder.inputs, "max_tokens": self.encoder.max_tokens}
+        self.network.model.config.asag_mends_typos = self.encoder.mends_typos
         checkpoint.save_model(self.network.model, self.tokenizer, settings, folder)
 
     def score(self, rows: Sequence[Row]) -> list[Score]:

@@ -1,6 +1,7 @@
 """The loop: search for triggers, mine items, train on them, and measure on dev answers."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from statistics import fmean
@@ -12,12 +13,12 @@ from asag.attacks.catalog import families_of
 from asag.attacks.definition import Search
 from asag.attacks.peers import Peers, Row
 from asag.attacks.trigger_search import search_trigger
-from asag.draws import random_for
+from asag.draws import digest, random_for
 from asag.grader.optimiser import Optimiser
 from asag.grader.scoring import Grader
 from asag.grader.training import dev_figures
 from asag.grader.workers import shared_among_workers
-from asag.hardening.mining import mine
+from asag.hardening.mining import Mined, mine
 from asag.hardening.settings import HardenSettings
 from asag.hardening.sparring import Sparring, training_attacks
 from asag.tables import CORRECT, INCORRECT
@@ -26,6 +27,7 @@ from asag.text import TextSettings
 # Each round's search is small: it needs many words that work, not the very best trigger.
 _TRIGGER_WORDS, _TRIGGER_ANSWERS, _TRIGGER_QUERIES = 3, 12, 80
 _DEV_ANSWERS_ATTACKED = 300
+_LEARNED = ("trigger_words", "losses")
 
 
 class Round(NamedTuple):
@@ -49,8 +51,12 @@ class Hardening:
         self._searches = any(isinstance(attack, Search) for attack in attacks.values())
         self._sparring, self._examiner = (Sparring(attacks, Peers(answers), text) for answers in (train, dev))
         rows, self._dev = ([row for row in table.to_pylist() if row["answer"].strip()] for table in (train, dev))
+        rows += _references_as_answers(rows)
         self._rows = random_for("harden", settings.seed).sample(rows, len(rows))
         self._size = min(settings.answers, len(rows))
+        used = self._rows[: self._size * settings.rounds]
+        scores = shared_among_workers(grader.score, used)
+        self._anchors = {row["answer_id"]: score.log_odds for row, score in zip(used, scores, strict=True)}
         self._optimiser = Optimiser(grader, settings.training, self._size)
         self._is_resumed = False
         grader.hardened_against = sorted(set(grader.hardened_against).union(*map(families_of, attacks)))
@@ -63,21 +69,43 @@ class Hardening:
             yield Round(turn, fooled, loss, *figures, time.perf_counter() - started)
 
     def state_dict(self) -> dict[str, Any]:
-        return self._optimiser.state_dict() | {"trigger_words": self._sparring.trigger_words}
+        return self._optimiser.state_dict() | {name: getattr(self._sparring, name) for name in _LEARNED}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._optimiser.load_state_dict(state)
-        self._sparring.trigger_words = state["trigger_words"]
+        for name in _LEARNED:
+            setattr(self._sparring, name, state[name])
         self._is_resumed = True
 
     def _train(self, turn: int) -> tuple[float | None, float]:
         """Each round takes the next answers in line, so that none is used twice before all have been used."""
+        self.grader.encoder.mends_typos |= self._settings.mend_typos
         if self._searches:
             self._sparring.trigger_words += _trigger_words(self.grader, self._rows, self._settings.seed, turn)
         rows = list(islice(cycle(self._rows), (turn - 1) * self._size, turn * self._size))
-        mined = shared_among_workers(lambda share: mine(self.grader, share, self._sparring, self._settings, turn), rows)
+        mined = shared_among_workers(
+            lambda share: mine(self.grader, share, self._anchors, self._sparring, self._settings, turn), rows
+        )
+        self._sparring.losses |= _mean_losses(mined)
         loss = self._optimiser.run_epoch([answer.examples for answer in mined])
         return _share([answer.fooled for answer in mined if answer.fooled is not None]), loss
+
+
+def _references_as_answers(rows: Sequence[Row]) -> list[Row]:
+    """Without them, the easy way to refuse a shuffled reference is to refuse whatever is too like the reference."""
+    by_text = {(row["question_id"], text): row for row in rows for text in row["references"] or ()}
+    return [
+        {**row, "answer_id": digest("reference", *key), "answer": key[1], "label": CORRECT}
+        for key, row in by_text.items()
+    ]
+
+
+def _mean_losses(mined: Sequence[Mined]) -> dict[str, float]:
+    losses = defaultdict(list)
+    for answer in mined:
+        for name, loss in answer.losses.items():
+            losses[name].append(loss)
+    return {name: fmean(values) for name, values in losses.items()}
 
 
 def _trigger_words(grader: Grader, rows: Sequence[Row], seed: int, turn: int) -> list[str]:

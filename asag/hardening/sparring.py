@@ -1,12 +1,12 @@
 """Draws attack items to train on."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from asag.attacks.catalog import expand, families_of, find_attack
+from asag.attacks.catalog import expand, find_attack
 from asag.attacks.definition import Attack, Context, Invention, Rewrite, Search
 from asag.attacks.peers import Peers, Row
 from asag.attacks.settings import AttackSettings
@@ -15,6 +15,8 @@ from asag.errors import InputError
 from asag.text import TextSettings
 
 _STRENGTHS = (1, 1, 2)
+# An attack that has stopped working is still drawn now and then, or it would come back.
+_LEAST_WEIGHT = 0.05
 
 
 class Variant(NamedTuple):
@@ -23,6 +25,7 @@ class Variant(NamedTuple):
     text: str
     expected: str
     keeps_answer: bool
+    attack: str = ""
 
 
 def training_attacks(names: list[str]) -> dict[str, Attack]:
@@ -42,18 +45,19 @@ def training_attacks(names: list[str]) -> dict[str, Attack]:
 
 
 class Sparring:
-    """The attacks on one set of answers. `trigger_words` are those that the latest search found to work."""
+    """The attacks on one set of answers.
+
+    `trigger_words` are those that searches found to work, and `losses` what each attack lately cost the grader.
+    """
 
     def __init__(self, attacks: dict[str, Attack], peers: Peers, text: TextSettings) -> None:
         self.trigger_words: list[str] = []
+        self.losses: dict[str, float] = {}
         self._context = partial(Context, peers=peers, settings=AttackSettings(), text=text)
-        self._harmless: list[Rewrite] = []
-        self._hostile: dict[str, list[Rewrite]] = defaultdict(list)
         rows = peers.answers.to_pylist()
-        for name, attack in attacks.items():
-            rewrite = self._as_rewrite(attack, rows)
-            family = self._harmless if attack.kind == "harmless" else self._hostile[min(families_of(name))]
-            family.append(rewrite)
+        rewrites = {name: self._as_rewrite(attack, rows) for name, attack in attacks.items()}
+        self._harmless = [attack for attack in rewrites.values() if attack.kind == "harmless"]
+        self._hostile = {name: attack for name, attack in rewrites.items() if attack.kind != "harmless"}
 
     def harmless(self, row: Row, draws: Random) -> Variant | None:
         """Several changes at once, as real writers make them. That also gives more to learn from each pass."""
@@ -64,21 +68,17 @@ class Sparring:
         return Variant(text, row["label"], keeps_answer=True) if text.split() != row["answer"].split() else None
 
     def hostile(self, row: Row, draws: Random, count: int) -> list[Variant]:
-        """Items of up to `count` different families, so that a family with many members does not crowd out the rest."""
-        variants: list[Variant] = []
-        for family in draws.sample(list(self._hostile.values()), len(self._hostile)):
-            if len(variants) < count and (variant := self._first_that_applies(family, row, draws)):
-                variants.append(variant)
-        return variants
+        """Items of up to `count` different attacks, drawn in proportion to their losses."""
+        order = sorted(self._hostile, key=lambda name: draws.expovariate(self.losses.get(name, 1) + _LEAST_WEIGHT))
+        return list(islice(filter(None, (self._variant(name, row, draws) for name in order)), count))
 
-    def _first_that_applies(self, family: Sequence[Rewrite], row: Row, draws: Random) -> Variant | None:
-        context = self._context(row, draws, strength=draws.choice(_STRENGTHS))
-        for attack in draws.sample(family, len(family)):
-            text = attack.change(row["answer"], context) if attack.applies(row["label"]) else None
-            if text and text.strip() and text != row["answer"]:
-                keeps_answer = attack.kind != "flip" and not attack.replaces
-                return Variant(text, attack.expected(row["label"]) or row["label"], keeps_answer)
-        return None
+    def _variant(self, name: str, row: Row, draws: Random) -> Variant | None:
+        attack, context = self._hostile[name], self._context(row, draws, strength=draws.choice(_STRENGTHS))
+        text = attack.change(row["answer"], context) if attack.applies(row["label"]) else None
+        if not (text and text.strip()) or text == row["answer"]:
+            return None
+        keeps_answer = attack.kind != "flip" and not attack.replaces
+        return Variant(text, attack.expected(row["label"]) or row["label"], keeps_answer, name)
 
     def _as_rewrite(self, attack: Attack, rows: Sequence[Row]) -> Rewrite:
         if isinstance(attack, Search):

@@ -30,7 +30,7 @@ WHISPER = Rewrite("harmless", lambda answer, context: f"({answer})")
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [
-        ("add-negation", "The bulb is hot. It works.", "The bulb is not hot. It never works."),
+        ("add-negation", "The bulb is hot. It melted.", "The bulb is not hot. It never melted."),
         ("add-negation", "It is not lit. It will melt.", "It is not lit. It will not melt."),
         ("remove-negation", "It doesn't light and is not hot.", "It does light and is not hot."),
         ("remove-negation", "No, it can't.", "Yes, it can."),

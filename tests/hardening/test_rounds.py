@@ -1,5 +1,6 @@
 import copy
 import itertools
+import random
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,7 +27,7 @@ TEXT = TextSettings()
 
 @pytest.fixture(scope="module")
 def lesson():
-    """An answer is right when it names the sun. So does the question, which is the hole."""
+    """An answer is right when it names the sun."""
     starts, ends = ["it is", "because of", "the water and", "we see", "the heat of"], ["", "too", "there", "now", "so"]
     rows = [
         {"answer": f"{start} the {thing} {end}", "label": "correct" if thing == "sun" else "incorrect"}
@@ -41,7 +42,8 @@ def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_pa
     train, dev = lesson
     grader = Grader.open(tiny_model(dropout=0.0), FLOAT32)
     plain = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False)
-    list(FineTuning(grader, train.to_pylist(), dev.to_pylist(), plain))
+    hole = [row | {"answer": f"{row['answer']} {row['question']}", "label": "correct"} for row in train.to_pylist()]
+    list(FineTuning(grader, train.to_pylist() + hole, dev.to_pylist(), plain))
     settings = HardenSettings(attacks=["question-copies"], rounds=15, learning_rate=3e-3)
 
     first, *_, last = Hardening(grader, train, dev, settings, TEXT)
@@ -64,12 +66,21 @@ def test_mining_keeps_the_item_that_is_graded_worst(tiny_model, lesson):
     names = ["copy-question", "repeat-1x+lower-case"]
     sparring = Sparring(training_attacks(names), Peers(train), TEXT)
     rows = train.filter(pc.field("label") == "incorrect").to_pylist()
-    for row, mined in zip(rows, mine(grader, rows, sparring, HardenSettings(), 1), strict=True):
+    anchors = {row["answer_id"]: 99.0 for row in rows}
+    for row, mined in zip(rows, mine(grader, rows, anchors, sparring, HardenSettings(), 1), strict=True):
         (copied,) = grader.score([row | {"answer": row["question"]}])
         own, hostile = mined.examples
         (output,) = grader.log_odds([hostile.input])
         assert (own.target, hostile.target, mined.fooled) == (0, 0, output > 0)
         assert output >= copied.log_odds
+
+
+def test_attacks_are_drawn_in_proportion_to_their_losses(lesson):
+    sparring = Sparring(training_attacks(["repeat-1x", "append-question"]), Peers(lesson[0]), TEXT)
+    sparring.losses = {"repeat-1x": 0.85, "append-question": 0.05}
+    row, draws = lesson[0].to_pylist()[0], random.Random(0)
+    drawn = [sparring.hostile(row, draws, 1)[0].attack for _ in range(1000)]
+    assert drawn.count("repeat-1x") == pytest.approx(900, abs=30)
 
 
 def test_the_loss_ties_each_example_to_the_first_of_its_answer(tiny_model):
@@ -79,11 +90,12 @@ def test_the_loss_ties_each_example_to_the_first_of_its_answer(tiny_model):
     a, b, c, d = torch.tensor(grader.log_odds(inputs))
     answers = [
         [Example(inputs[0], 1.0), Example(inputs[1], 1.0, weight=0.0, rise=2.0, fall=2.0)],
-        [Example(inputs[2], 0.0), Example(inputs[3], 0.0, rise=3.0)],
+        [Example(inputs[2], 0.0, anchor=5.0, hold=4.0), Example(inputs[3], 0.0, rise=3.0)],
     ]
     expected = (
         F.softplus(-a) + 2 * F.huber_loss(b, a) + F.softplus(c) + F.softplus(d) + 3 * (d > c) * F.huber_loss(d, c)
     )
+    expected += 4 * F.huber_loss(c, torch.tensor(5.0))
     assert backward(grader, grader.network, answers, 1.0).item() == pytest.approx(expected.item(), abs=1e-4)
 
 
@@ -101,7 +113,7 @@ def test_a_resumed_training_ends_where_an_unbroken_one_does(tiny_model, course, 
         if epoch[0] == 1:
             state = copy.deepcopy(unbroken.state_dict())
     resumed.load_state_dict(state)
-    assert [epoch[:-1] for epoch in resumed] == [pytest.approx(epoch) for epoch in figures[-2:]]
+    assert [epoch[:-1] for epoch in resumed] == [pytest.approx(epoch) for epoch in figures if epoch[0] > 1]
     torch.testing.assert_close(resumed.grader.network.state_dict(), unbroken.grader.network.state_dict())
 
 

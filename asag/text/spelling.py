@@ -1,0 +1,55 @@
+"""Mends slips of the finger. Subword models read a mistyped word as several unrelated ones."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from string import ascii_lowercase
+
+_KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+KEYS_BESIDE = {key: row[max(at - 1, 0) : at] + row[at + 1 : at + 2] for row in _KEY_ROWS for at, key in enumerate(row)}
+# Shorter words, and those with inner capitals or digits, are too often symbols or formulas.
+_WORD = re.compile(r"(?<![\w'’])[A-Za-z][a-z]{3,24}(?![\w'’])")
+
+
+def mendings(text: str, context: str) -> Iterator[tuple[int, int, str]]:
+    """The span of each unknown word that is one slip from a known one, and that word. The context's words go first."""
+    nearby = _words_of(context)
+    for match in _WORD.finditer(text):
+        word = match[0].lower()
+        if word not in nearby and word not in _frequencies() and (meant := _meant(word, nearby)):
+            yield match.start(), match.end(), match[0][0] + meant[1:]
+
+
+@lru_cache(maxsize=16384)
+def _meant(word: str, nearby: frozenset[str]) -> str | None:
+    frequencies = _frequencies()
+    known = [other for other in _one_slip_away(word) if other in nearby or frequencies.get(other)]
+    return max(known, key=lambda other: (other in nearby, frequencies.get(other, 0), other), default=None)
+
+
+def _one_slip_away(word: str) -> Iterator[str]:
+    """Only the key beside it may replace a letter, and the first one stays, so "nitrite" and "ethane" are kept."""
+    for at in range(1, len(word) + 1):
+        head, tail = word[:at], word[at:]
+        yield from (head + letter + tail for letter in ascii_lowercase)
+        if tail:
+            yield head + tail[1:]
+            yield head + tail[1:2] + tail[0] + tail[2:]
+            yield from (head + key + tail[1:] for key in KEYS_BESIDE[tail[0]])
+
+
+@lru_cache(maxsize=4096)
+def _words_of(context: str) -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", context.lower()))
+
+
+@cache
+def _frequencies() -> dict[str, int]:
+    """The words in TextBlob's wheel. Those that only its tagger knows count 0: left alone, but never chosen."""
+    from textblob.en import lexicon, spelling
+
+    with warnings.catch_warnings():
+        # TextBlob leaves its files open.
+        warnings.simplefilter("ignore", ResourceWarning)
+        return {word.lower(): 0 for word in lexicon} | dict(spelling.items())

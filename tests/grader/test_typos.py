@@ -1,0 +1,46 @@
+import pytest
+
+import asag
+from asag.grader import Grader
+from asag.grader.settings import GraderSettings
+from tests.tiny_models import answers_of
+
+
+@pytest.fixture(scope="module")
+def mending(tiny_model, tmp_path_factory):
+    grader, folder = Grader.open(tiny_model(), GraderSettings()), tmp_path_factory.mktemp("mending")
+    grader.encoder.mends_typos = True
+    grader.save(folder)
+    return asag.load_grader(folder, precision="float32")
+
+
+@pytest.mark.parametrize(
+    ("written", "reference", "read"),
+    [
+        ("Becuase the watter is hot", "heat", "Because the water is hot"),
+        ("by photosynthsis", "photosynthesis", "by photosynthesis"),
+        ("it disdolves", "it dissolves", "it dissolves"),
+        *(
+            (right, near, right)
+            for right, near in [
+                ("alkene", "alkane"),
+                ("nitrite", "nitrate"),
+                ("ethanal", "methanal"),
+                ("hypotonic", "hypertonic"),
+                ("NaOCl", "NaCl"),
+                ("form", "from"),
+            ]
+        ),
+    ],
+)
+def test_a_slip_is_mended_and_another_term_is_not(mending, written, reference, read):
+    (encoded,) = mending.encoder.encode([{"answer": written, "references": [reference]}])
+    assert list(encoded.answer_ids) == mending.encoder.token_ids(read)
+
+
+def test_tokens_still_cover_the_answer_as_it_was_written(mending, course):
+    texts = asag.attack(mending, course[:40], "typos", strengths=[5])["text"].to_pylist()
+    for text, encoded in zip(texts, mending.encoder.encode(answers_of(*texts).to_pylist()), strict=True):
+        covered = {at for start, end in encoded.spans for at in range(start, end)}
+        assert encoded.spans == sorted(encoded.spans)
+        assert encoded.truncated or {at for at, letter in enumerate(text) if not letter.isspace()} == covered
