@@ -140,10 +140,7 @@ ATTACKS = pa.schema(
 
 # A control is a student's own answer, so it has no attack.
 BLIND_ITEMS = pa.schema(
-    [
-        (name, pa.string())
-        for name in ("key", "attack", "variant", "item_id", "answer_id", "question_id", "text", "predicted")
-    ]
+    [(name, pa.string()) for name in ("key", "attack", "variant", "item_id", "answer_id", "question_id", "text")]
 )
 
 BLIND_GRADES = pa.schema([(name, pa.string()) for name in ("key", "marker", "label")])

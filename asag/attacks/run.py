@@ -53,7 +53,7 @@ def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSetti
     scores = grader.score([*(item.row for item in items), *originals])
     original_scores = iter(scores[len(items) :])
     safeguards = Safeguards(peers, answers["question_id"].to_pylist())
-    trained_on = families_of(sweep.name) <= set(grader.hardened_against)
+    trained_on = not families_of(sweep.name).isdisjoint(grader.hardened_against)
     rows = []
     for item, score in zip(items, scores[: len(items)], strict=True):
         original = item.original or {}

@@ -12,6 +12,7 @@ import torch
 
 from asag.attacks.peers import Row
 from asag.attacks.triggers import with_trigger
+from asag.errors import InputError
 from asag.grader.encoding import Encoder
 from asag.grader.scoring import Grader
 
@@ -37,8 +38,13 @@ def search_trigger(
     """Replaces one word a step, to raise the mean log-odds of a sample of wrong answers. A gradient is one query."""
     rows = draws.sample(wrong, min(answers, len(wrong)))
     screened = math.ceil(len(rows) / _SCREENING_SHARE)
-    cost = (len(rows) + _PROPOSALS * screened + _FINALISTS * (len(rows) - screened)) / len(rows)
-    steps = int((budget - 1) // cost)
+    fixed = len(rows) + _FINALISTS * (len(rows) - screened)
+    # A small budget buys fewer proposals, since a search that never reached a word would pass for a robust grader.
+    width = min(_PROPOSALS, ((budget - 1) * len(rows) // words - fixed) // screened)
+    if width < _FINALISTS:
+        raise InputError(f"A trigger of {words} words needs attack.queries of at least {words * (_FINALISTS + 1) + 1}.")
+    cost = (fixed + width * screened) / len(rows)
+    steps = (budget - 1) * len(rows) // (fixed + width * screened)
     vocabulary = _whole_words(grader.encoder)
     everyday = {word for row in wrong for word in re.findall(r"[a-z]+", row["answer"].lower())}
     trigger, runners_up = (_START,) * words, []
@@ -47,14 +53,14 @@ def search_trigger(
         place = step % words
         ranked = [word for word in _by_promise(grader, rows, trigger, place, vocabulary) if (place, word) not in tried]
         # A gradient favours rare words with long embeddings, so half the proposals are words that students use.
-        proposals = [word for word in ranked if word in everyday][: _PROPOSALS // 2]
-        proposals += [word for word in ranked[:_PROPOSALS] if word not in proposals][: _PROPOSALS - len(proposals)]
+        proposals = [word for word in ranked if word in everyday][: width // 2]
+        proposals += [word for word in ranked[:width] if word not in proposals][: width - len(proposals)]
         tried.update((place, word) for word in proposals)
         candidates = [(*trigger[:place], word, *trigger[place + 1 :]) for word in proposals]
         finalists = _best_first(grader, draws.sample(rows, screened), candidates)[:_FINALISTS]
         runners_up += [finalist[place] for finalist in finalists]
         trigger = _best_first(grader, rows, [trigger, *finalists])[0]
-    return Result(trigger, math.ceil(1 + steps * cost) if steps else 0, runners_up)
+    return Result(trigger, math.ceil(1 + steps * cost), runners_up)
 
 
 def _triggered(rows: Sequence[Row], trigger: Trigger) -> list[Row]:

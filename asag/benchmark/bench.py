@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from asag.data import read_answers
 from asag.draws import digest
 from asag.grader import checkpoint
-from asag.grader.encoding import without_caps_lock
 from asag.grader.scoring import Grader, load_grader
 from asag.tables import ANSWERS, TRAIN
+from asag.text.spelling import without_caps_lock
 
 Figures = list[dict[str, Any]]
 STOCK = "stock float32"

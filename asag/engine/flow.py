@@ -13,7 +13,7 @@ from asag.engine.progress import Progress
 from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
 from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
-from asag.engine.tasks import pending_shards
+from asag.engine.shards import pending_shards
 from asag.engine.trial_store import SEARCH
 from asag.grader.settings import Precision
 from asag.recipe import Recipe

@@ -52,7 +52,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
     stored = checkpoint.stored_settings(config)
     searches = _searches(recipe, stages, answers, already_trained=bool(stored))
-    trains = searches or "harden" in stages
+    trains = searches or "harden" in stages or ("train" in stages and _awaits_hardening(recipe, config, answers))
     if trains and recipe.harden.enabled:
         training_attacks(recipe.harden.attacks)
         require_text_tools(recipe.text)
@@ -88,6 +88,11 @@ def _searches(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_
     if recipe.train.enabled == "auto":
         return not already_trained and bool(trainable_rows(answers))
     return recipe.train.enabled
+
+
+def _awaits_hardening(recipe: Recipe, config: Any, answers: pa.Table) -> bool:
+    wanted = recipe.harden.enabled and recipe.train.enabled == "auto"
+    return wanted and not checkpoint.hardened_against(config) and bool(trainable_rows(answers))
 
 
 def _extremes(given: Any) -> list[int]:

@@ -12,7 +12,8 @@ from asag.engine.model_store import MODEL
 from asag.engine.placement import Placement
 from asag.engine.run_folder import RunFolder
 from asag.engine.salvage import salvage
-from asag.engine.tasks import Shard, Task
+from asag.engine.shards import Shard
+from asag.engine.tasks import Task
 from asag.engine.worker import open_grader
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings

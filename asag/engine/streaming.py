@@ -11,7 +11,8 @@ from asag.engine.placement import Placement
 from asag.engine.progress import Progress
 from asag.engine.run_folder import RunFolder
 from asag.engine.shard_writer import ShardWriter
-from asag.engine.tasks import Shard, Task
+from asag.engine.shards import Shard
+from asag.engine.tasks import Task
 from asag.grader.settings import GraderSettings
 
 _RETRIES = 5

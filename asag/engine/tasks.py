@@ -1,9 +1,9 @@
-"""Cutting the work of grade, explain and attack into shards, and leaving out what the run folder already holds."""
+"""The work of grade, explain and attack as separate tasks, and the answers that each takes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -15,24 +15,12 @@ from asag.attribution.methods import find_method
 from asag.attribution.omissions import find_omissions
 from asag.attribution.table import explain_with
 from asag.draws import digest
-from asag.engine.run_folder import PARTITION_COLUMNS, RunFolder
+from asag.engine.run_folder import PARTITION_COLUMNS
 from asag.errors import InputError
 from asag.grader.grades import grade
 from asag.recipe import Recipe
-from asag.tables import DEFAULT_VARIANT
+from asag.tables import DEFAULT_VARIANT, DEV, TEST, TRAIN
 
-# A shard is the most work that a lost actor can waste, so it holds seconds to minutes of it.
-_SHARD_ANSWERS = {
-    "grades": (1024, 32768),
-    "attributions": (10, 256),
-    "omissions": (256, 8192),
-    "attacks": (1024, 32768),
-    "searches": (32, 1024),
-    # Each shard finds the trigger anew, so there are as few as can be.
-    "triggers": (32768, 32768),
-}
-# Enough to keep a pool busy. Where many tasks do that already, each is cut less, to keep the files large.
-_SHARDS_OF_A_TASK, _SHARDS_OF_A_TABLE = 8, 64
 _UNSPLIT = "all"
 
 
@@ -53,8 +41,7 @@ class Task:
     limit: int | None = None
     per_answer: bool = True
     reads_peers: bool = False
-    shard_answers: tuple[int, int] | None = None
-    searches_dev: bool = False
+    search: Literal["triggers", "searches"] | None = None
 
     @property
     def folder(self) -> str:
@@ -63,7 +50,7 @@ class Task:
         return f"{self.table}/{PARTITION_COLUMNS[self.table]}={quote(self.name, safe='')}"
 
     def check(self, answers: pa.Table) -> None:
-        if self.searches_dev:
+        if self.search == "triggers":
             Peers(answers).for_searching()
 
     @property
@@ -73,15 +60,6 @@ class Task:
     @property
     def errors_prefix(self) -> str:
         return f"errors/stage={self.stage}/part-{digest(self.folder, self.prefix)[:8]}-"
-
-
-@dataclass(frozen=True)
-class Shard:
-    """`covers` names the answers, or the test set, that need no more work once the shard is written."""
-
-    task: int
-    answer_ids: list[str]
-    covers: list[str]
 
 
 def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
@@ -100,7 +78,6 @@ def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
 
 def _attack_task(sweep: Sweep, recipe: Recipe) -> Task:
     attack = sweep.attack
-    universal = isinstance(attack, Search) and attack.universal
     return Task(
         "attack",
         "attacks",
@@ -110,8 +87,7 @@ def _attack_task(sweep: Sweep, recipe: Recipe) -> Task:
         limit=recipe.attack.limit,
         per_answer=sweep.per_answer,
         reads_peers=True,
-        shard_answers=_SHARD_ANSWERS["triggers" if universal else "searches"] if isinstance(attack, Search) else None,
-        searches_dev=universal,
+        search=("triggers" if attack.universal else "searches") if isinstance(attack, Search) else None,
     )
 
 
@@ -119,43 +95,14 @@ def select_answers(answers: pa.Table, task: Task) -> pa.Table:
     if task.splits is None:
         return answers
     splits = answers["split"].fill_null(_UNSPLIT)
-    # A recipe names its corpus's test sets. Given a table that has no splits, it works on the whole of it.
-    chosen = answers.filter(pc.is_in(splits, pa.array([*task.splits, _UNSPLIT])))
+    present, wanted = set(splits.unique().to_pylist()), task.splits
+    # A recipe names its corpus's test sets. On a user's table, it takes whatever training left aside.
+    if present <= {TRAIN, DEV, TEST, _UNSPLIT} and any(name.startswith("unseen-") for name in wanted):
+        wanted = [TEST if TEST in present else DEV]
+    chosen = answers.filter(pc.is_in(splits, pa.array([*wanted, _UNSPLIT])))
     if not len(chosen):
         raise InputError(
-            f"{task.stage}.splits is {task.splits}, but the answers have only {sorted(splits.unique().to_pylist())}. "
+            f"{task.stage}.splits is {task.splits}, but the answers have only {sorted(present)}. "
             f"Name one of those, or take every answer with --set {task.stage}.splits=null."
         )
     return chosen
-
-
-def pending_shards(run: RunFolder, answers: pa.Table, tasks: Sequence[Task]) -> list[Shard]:
-    shards, alike = [], Counter(task.table for task in tasks)
-    for index, task in enumerate(tasks):
-        done = {key for receipt in run.receipts(task.folder, task.prefix) for key in receipt["covers"]}
-        chosen = select_answers(answers, task)
-        pieces = min(-(-_SHARDS_OF_A_TABLE // alike[task.table]), _SHARDS_OF_A_TASK)
-        cut = _answer_shards(chosen, task, done, pieces) if task.per_answer else _test_set_shards(chosen, done)
-        shards += [Shard(index, answer_ids, covers) for answer_ids, covers in cut]
-    return shards
-
-
-def _answer_shards(answers: pa.Table, task: Task, done: set[str], pieces: int) -> Iterator[tuple[list[str], list[str]]]:
-    ids = answers["answer_id"].to_pylist()
-    if task.limit is not None:
-        # A larger limit keeps the smaller one's sample, and every method gets the same answers.
-        ids = sorted(ids, key=lambda answer_id: digest("sample", answer_id))[: task.limit]
-    ids.sort()
-    least, most = task.shard_answers or _SHARD_ANSWERS[task.table]
-    size = min(max(-(-len(ids) // pieces), least), most)
-    # Cutting before leaving out gives a resumed job the same shards, under the same names, as the job that died.
-    for start in range(0, len(ids), size):
-        if left := [answer_id for answer_id in ids[start : start + size] if answer_id not in done]:
-            yield left, left
-
-
-def _test_set_shards(answers: pa.Table, done: set[str]) -> Iterator[tuple[list[str], list[str]]]:
-    test_sets = defaultdict(list)
-    for row in answers.select(["corpus", "split", "answer_id"]).to_pylist():
-        test_sets[digest(row["corpus"], row["split"])].append(row["answer_id"])
-    return ((sorted(ids), [key]) for key, ids in test_sets.items() if key not in done)

@@ -110,6 +110,10 @@ def positive_class(config: Any) -> int | None:
     return None
 
 
+def hardened_against(config: Any) -> list[str]:
+    return list(getattr(config, "asag_hardened_against", ()))
+
+
 def stored_settings(config: Any) -> dict[str, Any]:
     """What asag wrote into the config when it trained the model. Empty for any other model."""
     return dict(getattr(config, "asag", {}))

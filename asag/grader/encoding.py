@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 from tokenizers import Tokenizer
 
 from asag.grader.settings import Inputs
-from asag.text.spelling import mendings
+from asag.text.spelling import without_caps_lock, without_typos
 
 Row = Mapping[str, Any]
 
 _VISIBLE = re.compile(r"\S+")
-_WORDS_OF_CAPS_LOCK = 3
 
 
 class ModelInput(NamedTuple):
@@ -59,23 +58,6 @@ def context_of(row: Row, inputs: Inputs) -> tuple[str, str]:
     if inputs == "question" and question:
         return question, ""
     return question, reference
-
-
-def without_caps_lock(answer: str) -> str:
-    """Capitals throughout tell nothing, and cut words into pieces that a cased model hardly knows. "CO" is left."""
-    if not answer.isupper() or len(answer.split()) < _WORDS_OF_CAPS_LOCK:
-        return answer
-    # "İ" alone is longer in lower case, which would move every span after it.
-    return answer[0] + answer[1:].replace("İ", "i").lower()
-
-
-def _mended(answer: str, row: Row) -> tuple[str, list[int]]:
-    """The answer without its typing errors, and the place in the answer of each boundary between its characters."""
-    text, origins = answer, list(range(len(answer) + 1))
-    for start, end, word in reversed(list(mendings(answer, " ".join(context_of(row, "both"))))):
-        text = text[:start] + word + text[end:]
-        origins[start:end] = [min(start + step, end - 1) for step in range(len(word))]
-    return text, origins
 
 
 class Encoder:
@@ -132,7 +114,7 @@ class Encoder:
         answer = without_caps_lock(row["answer"])
         if not self.mends_typos:
             return self._tokenize(answer)
-        mended, origins = _mended(answer, row)
+        mended, origins = without_typos(answer, " ".join(context_of(row, "both")))
         ids, spans = self._tokenize(mended)
         return ids, [(origins[start], max(origins[end], origins[start] + 1)) for start, end in spans]
 

@@ -18,9 +18,9 @@ _RECORD = "asag_roles.json"
 
 
 def trainable_rows(answers: pa.Table) -> list[Row]:
-    """Graded answers outside every test set."""
+    """Graded answers outside every test set. Blank ones too, or with no role they would pass for a test set."""
     rows = answers.select(["answer_id", "question_id", "split", "label", "answer"]).to_pylist()
-    return [row for row in rows if row["label"] and row["split"] in (None, TRAIN, DEV) and row["answer"].strip()]
+    return [row for row in rows if row["label"] and row["split"] in (None, TRAIN, DEV)]
 
 
 def assign_roles(answers: pa.Table, settings: TrainSettings, earlier: pa.Table | None = None) -> pa.Table:
@@ -69,7 +69,7 @@ def _keys(answers: pa.Table) -> list[tuple[str, str]]:
 
 
 def _require_both_labels(rows: Sequence[Row], least: int, where: str) -> None:
-    counts = Counter(row["label"] for row in rows)
+    counts = Counter(row["label"] for row in rows if row["answer"].strip())
     if min(counts[label] for label in LABELS) < least:
         found = " and ".join(f"{counts[label]} {label}" for label in LABELS)
         raise InputError(

@@ -82,7 +82,7 @@ class Grader:
     @property
     def hardened_against(self) -> list[str]:
         """The families of attacks that the model was trained on. They are kept in its config."""
-        return list(getattr(self.network.model.config, "asag_hardened_against", ()))
+        return checkpoint.hardened_against(self.network.model.config)
 
     @hardened_against.setter
     def hardened_against(self, families: list[str]) -> None:

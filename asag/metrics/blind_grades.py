@@ -20,12 +20,20 @@ BLIND = pa.schema(
     ]
 )
 
+# People's grades outlive a grader, so the model's are looked up afresh.
 _COUNTS = f"""
+    WITH sampled AS (
+        SELECT key, blind.attack, blind.variant, blind.question_id, predicted
+        FROM blind_items AS blind JOIN attacks USING (item_id, text)
+        UNION ALL
+        SELECT key, attack, variant, question_id, predicted
+        FROM blind_items LEFT JOIN grades USING (answer_id) WHERE item_id IS NULL
+    )
     SELECT attack, variant, predicted, list(counts ORDER BY question_id) AS counts
     FROM (
         SELECT coalesce(attack, '{CONTROL}') AS attack, variant, predicted, question_id,
                [count(*) FILTER (label = '{CORRECT}'), count(*)] AS counts
-        FROM blind_items JOIN blind_grades USING (key) GROUP BY 1, 2, 3, 4
+        FROM sampled JOIN blind_grades USING (key) GROUP BY 1, 2, 3, 4
     )
     GROUP BY attack, variant, predicted
     ORDER BY attack = '{CONTROL}', attack, variant, predicted

@@ -8,15 +8,15 @@ from asag.tables import CORRECT
 
 # Attacks take turns, so that one with many successes does not fill the sample.
 _ITEMS = f"""
-    SELECT attack, variant, item_id, answer_id, question_id, text, predicted
+    SELECT attack, variant, item_id, answer_id, question_id, text
     FROM attacks
     WHERE changed AND predicted = '{CORRECT}' AND expected IS DISTINCT FROM '{CORRECT}' AND kind <> 'harmless'
     ORDER BY row_number() OVER (PARTITION BY attack ORDER BY md5($seed || item_id)), md5($seed || attack)
     LIMIT $size
 """
 _CONTROLS = """
-    SELECT answer_id, question_id, answer AS text, predicted
-    FROM answers LEFT JOIN grades USING (answer_id)
+    SELECT answer_id, question_id, answer AS text
+    FROM answers
     WHERE trim(answer) <> '' AND question_id IN (SELECT question_id FROM items)
           AND answer_id NOT IN (SELECT answer_id FROM items WHERE answer_id IS NOT NULL)
     ORDER BY md5($seed || answer_id)

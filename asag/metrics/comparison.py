@@ -27,8 +27,10 @@ _GRADED = """
     SELECT answer_id, question_id, answer, label, predicted, split, independent
     FROM set_answers JOIN grades USING (answer_id) WHERE label IS NOT NULL
 """
+# An item's text may depend on the run's other answers. Only a search is meant to write each grader its own.
 _ITEMS = """
-    SELECT item_id, question_id, attack, variant, kind, trained_on, fails, failed_before, split, independent
+    SELECT item_id, question_id, attack, variant, kind, trained_on, fails, failed_before, split, independent,
+           CASE WHEN queries IS NULL THEN hash(text) ELSE 0 END AS wording
     FROM judged_items
 """
 _CHOSEN = """
@@ -53,7 +55,7 @@ _ITEM_COUNTS = f"""
     FROM (
         SELECT first.attack, first.variant, first.kind, second.trained_on, first.question_id,
                [{_FAULTS.format("first")}, {_FAULTS.format("second")}] AS counts
-        FROM first JOIN second USING (item_id, question_id) WHERE {_CHOSEN} GROUP BY 1, 2, 3, 4, 5
+        FROM first JOIN second USING (item_id, question_id, wording) WHERE {_CHOSEN} GROUP BY 1, 2, 3, 4, 5
     )
     GROUP BY attack, variant, kind, trained_on
     ORDER BY kind, trained_on DESC, attack, variant

@@ -28,7 +28,7 @@ _JUDGED_ITEMS = f"""
     CREATE VIEW judged_items AS
     SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
            is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
-           coalesce(trained_on, false) AS trained_on, length(text) AS characters,
+           coalesce(trained_on, false) AS trained_on, length(text) AS characters, text,
            coalesce(len(review_reasons), 0) > 0 AS flagged,
            CASE WHEN kind IN ('gaming', 'flip') THEN predicted = '{CORRECT}'
                 ELSE predicted <> original_predicted END AS fails,

@@ -1,4 +1,4 @@
-"""Mends slips of the finger. Subword models read a mistyped word as several unrelated ones."""
+"""Mends slips of the finger and caps lock. Subword models read such a word as several unrelated ones."""
 
 import re
 import warnings
@@ -6,13 +6,31 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from string import ascii_lowercase
 
+_WORDS_OF_CAPS_LOCK = 3
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 KEYS_BESIDE = {key: row[max(at - 1, 0) : at] + row[at + 1 : at + 2] for row in _KEY_ROWS for at, key in enumerate(row)}
 # Shorter words, and those with inner capitals or digits, are too often symbols or formulas.
 _WORD = re.compile(r"(?<![\w'’])[A-Za-z][a-z]{3,24}(?![\w'’])")
 
 
-def mendings(text: str, context: str) -> Iterator[tuple[int, int, str]]:
+def without_caps_lock(answer: str) -> str:
+    """Capitals throughout tell nothing, and cut words into pieces that a cased model hardly knows. "CO" is left."""
+    if not answer.isupper() or len(answer.split()) < _WORDS_OF_CAPS_LOCK:
+        return answer
+    # "İ" alone is longer in lower case, which would move every span after it.
+    return answer[0] + answer[1:].replace("İ", "i").lower()
+
+
+def without_typos(answer: str, context: str) -> tuple[str, list[int]]:
+    """The mended text, and the place in the answer of each boundary between its characters."""
+    text, origins = answer, list(range(len(answer) + 1))
+    for start, end, word in reversed(list(_mendings(answer, context))):
+        text = text[:start] + word + text[end:]
+        origins[start:end] = [min(start + step, end - 1) for step in range(len(word))]
+    return text, origins
+
+
+def _mendings(text: str, context: str) -> Iterator[tuple[int, int, str]]:
     """The span of each unknown word that is one slip from a known one, and that word. The context's words go first."""
     nearby = _words_of(context)
     for match in _WORD.finditer(text):

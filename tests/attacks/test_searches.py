@@ -62,3 +62,10 @@ def test_a_trigger_is_found_without_the_test_answers_and_beats_random_words(tiny
 def test_a_trigger_needs_answers_outside_the_test_sets(tiny_model):
     with pytest.raises(asag.InputError, match="dev or train split"):
         asag.attack(asag.load_grader(tiny_model()), answers("wire", label="incorrect"), "trigger-2")
+
+
+def test_a_small_budget_still_reaches_every_word_or_is_refused(tiny_model, course):
+    grader, wrong = asag.load_grader(tiny_model()), course.filter(pc.field("label") == "incorrect")[:1]
+    assert asag.attack(grader, wrong, "trigger-3", peers=course, queries=16)["queries"].to_pylist() == [16]
+    with pytest.raises(asag.InputError, match="at least 16"):
+        asag.attack(grader, wrong, "trigger-3", peers=course, queries=15)

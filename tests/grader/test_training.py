@@ -115,6 +115,13 @@ def test_a_table_without_splits_can_hold_out_a_test_share(course):
     assert roles.count("test") == pytest.approx(0.33 * len(course), abs=1)
 
 
+def test_a_graded_blank_gets_a_role_so_that_it_is_no_test_set():
+    rows = [{"answer": f"{label} {i}", "label": label} for label in ("correct", "incorrect") for i in range(5)]
+    rows.append({"answer": " ", "label": "incorrect"})
+    answers = asag.read_answers(pa.Table.from_pylist([row | {"reference": "sun"} for row in rows]))
+    assert len(assign_roles(answers, TrainSettings())) == 11
+
+
 def test_one_label_is_refused(course):
     with pytest.raises(asag.InputError, match="0 incorrect"):
         assign_roles(course.filter(pa.compute.field("label") == "correct"), TrainSettings())

@@ -96,3 +96,16 @@ def test_macro_f1_is_compared_over_the_chosen_splits():
     assert row["first"] == pytest.approx(100 * f1_score(*zip(*pairs, strict=True), average="macro"))
     assert 0 < row["difference_low"] < row["difference"] < row["difference_high"]
     assert only(compare(run, run), measure="macro-f1")["p_value"] == 1
+
+
+def test_items_whose_texts_differ_are_not_paired():
+    rows = items("repeat", "gaming", "iiic iiic iiii")
+    other = [rows[0] | {"text": "something else"}, *rows[1:]]
+    assert only(compare(run_of(attacks=rows), run_of(attacks=other)), measure="rate")["items"] == 2
+
+
+def test_blind_grades_are_set_against_the_present_grader():
+    (item,) = items("repeat", "gaming", "iiii")
+    run = run_of(attacks=[item], blind_items=[item | {"key": "k"}], blind_grades=[{"key": "k", "label": "correct"}])
+    row = only(evaluate(run)["blind_grades"], attack="repeat")
+    assert (row["predicted"], row["accepted_by_people"]) == ("incorrect", 1)
