@@ -28,7 +28,8 @@ _EXACT_PLAYERS = 11
 def integrated_gradients(bench: Bench) -> Figures:
     stock = Stock(bench.folder)
     figures = []
-    for length, answers, turn in _samples(bench):
+    # Fewer long answers than for SHAP, since the reference values of one take most of a minute.
+    for length, answers, turn in _samples(bench, long=4):
         results = race(
             bench,
             answers,
@@ -53,7 +54,7 @@ def integrated_gradients(bench: Bench) -> Figures:
 def shap_values(bench: Bench) -> Figures:
     stock = Stock(bench.folder)
     figures = []
-    for length, answers, turn in _samples(bench):
+    for length, answers, turn in _samples(bench, long=8):
         results = race(
             bench, answers, turn, lambda part: list(map(stock.shap_values, part.to_pylist())), partial(_ours, "shap")
         )
@@ -120,8 +121,8 @@ def _fine_ig(grader: Grader, subject: Subject) -> list[float]:
     return scores[0, subject.encoded.positions].sum(-1).tolist()
 
 
-def _samples(bench: Bench) -> list[tuple[str, pa.Table, int]]:
-    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, 4), 2)]
+def _samples(bench: Bench, long: int) -> list[tuple[str, pa.Table, int]]:
+    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, long), 2)]
 
 
 def _subjects(bench: Bench, answers: pa.Table) -> list[tuple[dict[str, Any], Subject]]:

@@ -1,4 +1,4 @@
-"""Picks, for each answer, the attack item that the grader gets most wrong."""
+"""Picks, for each answer, the attack items that the grader gets most wrong."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -45,8 +45,8 @@ def mine(
         losses = [
             _loss(*pair, examples[0].anchor, settings.consistency) for pair in zip(variants, outputs, strict=True)
         ]
-        if variants:
-            examples.append(_hostile(grader, row, variants[losses.index(max(losses))], settings.consistency))
+        costliest = np.argsort(losses, kind="stable")[::-1][: settings.keep]
+        examples += [_hostile(grader, row, variants[index], settings.consistency) for index in costliest]
         wrong = [(output > 0) != (it.expected == CORRECT) for it, output in zip(variants, outputs, strict=True)]
         by_attack = {variant.attack: loss for variant, loss in zip(variants, losses, strict=True)}
         mined.append(Mined(examples, by_attack, any(wrong) if wrong else None))

@@ -12,9 +12,10 @@ _TRAINED_ON = ["repeats", "random-items", "question-copies", "keywords", "trigge
 class HardenSettings(Settings):
     enabled: bool = False
     attacks: list[str] = Field(default=_TRAINED_ON, min_length=1)
-    rounds: int = Field(default=5, ge=1)
+    rounds: int = Field(default=6, ge=1)
     answers: int = Field(default=900, ge=1)
-    candidates: int = Field(default=2, ge=1)
+    candidates: int = Field(default=4, ge=1)
+    keep: int = Field(default=2, ge=1)
     consistency: float = Field(default=0.5, ge=0)
     anchor: float = Field(default=0.5, ge=0)
     mend_typos: bool = True

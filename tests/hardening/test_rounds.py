@@ -67,7 +67,7 @@ def test_mining_keeps_the_item_that_is_graded_worst(tiny_model, lesson):
     sparring = Sparring(training_attacks(names), Peers(train), TEXT)
     rows = train.filter(pc.field("label") == "incorrect").to_pylist()
     anchors = {row["answer_id"]: 99.0 for row in rows}
-    for row, mined in zip(rows, mine(grader, rows, anchors, sparring, HardenSettings(), 1), strict=True):
+    for row, mined in zip(rows, mine(grader, rows, anchors, sparring, HardenSettings(keep=1), 1), strict=True):
         (copied,) = grader.score([row | {"answer": row["question"]}])
         own, hostile = mined.examples
         (output,) = grader.log_odds([hostile.input])
