@@ -1,6 +1,7 @@
 """CSV that is safe to open in a spreadsheet."""
 
 import csv
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
@@ -15,4 +16,6 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any
 
 def _as_text(value: Any) -> Any:
     """A spreadsheet would run an answer such as "=1+1" as a formula."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -97,8 +97,11 @@ def summarise(folder: "RunFolder", with_report: bool) -> None:
     from asag.metrics import summary_tables
 
     metrics = evaluate_run(folder)
-    for table in summary_tables(metrics):
+    tables = summary_tables(metrics)
+    for table in tables:
         Console().print(table)
+    if not tables:
+        print("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
     for caveat in read_manifest(folder).caveats:
         print(caveat)
     print(f"Report: {report_run(folder, metrics)}" if with_report else f"Metrics: {folder}/metrics")

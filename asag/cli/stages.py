@@ -42,12 +42,13 @@ def check(
     encoding: Encoding = None,
 ) -> None:
     """Say how DATA was understood."""
-    from asag.data import describe_answers, read_answers
+    from asag.data import describe_answers, read_answers, unread_headers
     from asag.recipe import Recipe
 
-    answers = read_answers(settings=Recipe().with_values(setting_values(data, settings, columns, encoding)).data)
+    reading = Recipe().with_values(setting_values(data, settings, columns, encoding)).data
+    answers = read_answers(settings=reading)
     if not rows:
-        print(describe_answers(answers))
+        print(describe_answers(answers, unread_headers(reading)))
         return
     for batch in answers.to_batches(1024):
         for row in batch.to_pylist():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from asag.data.records import shown
@@ -60,11 +61,13 @@ class Layout:
     columns: dict[str, int]
     numbered_references: list[int]
     markers: dict[str, int]
+    unread: list[str]
 
     def cells(self, row: Sequence[Any]) -> dict[str, Any]:
         cells = {column: row[position] for column, position in self.columns.items()}
         cells["numbered_references"] = [row[position] for position in self.numbered_references]
         cells["rationales_by_marker"] = {marker: row[position] for marker, position in self.markers.items()}
+        cells["unread_headers"] = self.unread
         return cells
 
 
@@ -94,7 +97,15 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
             f"no 'reference' or 'question' column among {_listed(headers)}. "
             "Name one with --column reference=HEADER or --column question=HEADER."
         )
-    return Layout(columns, references, markers)
+    read = {*columns.values(), *references, *markers.values()}
+    unread = [header for position, header in enumerate(headers) if position not in read and header.strip()]
+    return Layout(columns, references, markers, unread)
+
+
+def nearest_column(header: str) -> str | None:
+    """The column of ours that a mistyped header may stand for."""
+    near = get_close_matches(plain(header), _COLUMN_OF, n=1, cutoff=0.8)
+    return _COLUMN_OF[near[0]] if near else None
 
 
 def _our_name(column: str) -> str:

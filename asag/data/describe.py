@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from asag.data.columns import nearest_column
 from asag.data.records import shown
 from asag.tables import CORRECT, DEV, INCORRECT, LABELS, TRAIN
 
@@ -15,7 +16,7 @@ _EXAMPLES = 3
 Rows = list[dict[str, Any]]
 
 
-def describe_answers(table: pa.Table) -> str:
+def describe_answers(table: pa.Table, unread: Sequence[str] = ()) -> str:
     rows = table.to_pylist()
     if not rows:
         return "No answers."
@@ -23,12 +24,13 @@ def describe_answers(table: pa.Table) -> str:
     lines = [
         f"{_counted(len(rows), 'answer')} to {_counted(_count_questions(rows), 'question')}",
         f"Columns filled: {', '.join(_filled_columns(table.column_names, rows))}",
+        *([f"Columns not read: {', '.join(map(shown, unread))}"] if unread else []),
         f"Words per answer: {min(words):,} to {max(words):,}, median {statistics.median(words):g}"
         + (f"; {words.count(0):,} blank" if 0 in words else ""),
         "",
         *_count_lines(rows),
     ]
-    if warnings := list(_warnings(rows)):
+    if warnings := [*_near_misses(unread, rows), *_warnings(rows)]:
         lines += ["", *(f"Warning: {warning}" for warning in warnings)]
     return "\n".join(lines)
 
@@ -52,6 +54,13 @@ def _count_lines(rows: Rows) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>>", widths, strict=True))
+
+
+def _near_misses(unread: Sequence[str], rows: Rows) -> Iterator[str]:
+    for header in unread:
+        column = nearest_column(header)
+        if column and not any(row["references" if column == "reference" else column] for row in rows):
+            yield f"if {shown(header)} is the {column} column, rename it or add --column {column}=HEADER"
 
 
 def _warnings(rows: Rows) -> Iterator[str]:

@@ -59,6 +59,12 @@ def read_answers(
     return answers if settings.limit is None else keep_sample(answers, settings.limit)
 
 
+def unread_headers(settings: DataSettings) -> list[str]:
+    """The headers that `read_answers` makes no use of. Of a folder, those of its first file."""
+    first = next(iter(_read_records(_default_location(settings), settings)))
+    return first.cells.get("unread_headers", [])
+
+
 def _overridden(settings: DataSettings, overrides: dict[str, Any]) -> DataSettings:
     for key in overrides:
         if key not in DataSettings.model_fields:

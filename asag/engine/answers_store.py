@@ -29,7 +29,7 @@ def compare_answers(run: RunFolder, answers: pa.Table) -> AnswerChanges:
     places = pc.index_in(stored["answer_id"], answers["answer_id"].combine_chunks())
     if places.null_count:
         first = stored["answer_id"].filter(places.is_null())[0]
-        return AnswerChanges(added, f"{places.null_count} of its answers are not in the input, such as {first}")
+        return AnswerChanges(added, f"the input lacks {places.null_count} of its answers, such as {first}")
     given = answers.take(places)
     for column in stored.column_names:
         if not stored[column].equals(given[column]):

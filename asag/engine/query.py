@@ -35,6 +35,8 @@ def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
             result = connection.sql(sql)
             if result is not None:
                 _print(result, output)
+        except duckdb.CatalogException as error:
+            raise InputError(f"{str(error).splitlines()[0]} The tables are: {', '.join(parts)}.") from None
         except duckdb.Error as error:
             raise InputError(str(error)) from None
 
@@ -68,4 +70,4 @@ def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
 
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
     for batch in result.to_arrow_reader(1024):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        yield from zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)

@@ -51,7 +51,7 @@ def reconcile(
     if conflicts and not overwrite:
         raise InputError(
             f"{run} was made differently: {'; '.join(dict.fromkeys(conflicts))}. "
-            "Give a new --out, or --overwrite to redo the work."
+            "Give a new --out, or --overwrite to discard what differs and redo it."
         )
 
     if stale & set(manifest.stages):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from asag.engine.manifest import read_manifest
+from asag.engine.manifest import Manifest, read_manifest
 from asag.engine.run_folder import RunFolder
 from asag.metrics import compare, evaluate
 from asag.report import render_report
@@ -40,11 +40,19 @@ def report_run(run: RunFolder, metrics: dict[str, pa.Table]) -> str:
         "note": manifest.note,
         "model": manifest.model.source if manifest.model else manifest.settings["model"],
         "trained": bool(manifest.model and manifest.model.trained),
-        "settings": manifest.settings,
+        "settings": _settings_used(manifest),
         "versions": manifest.versions,
     }
     run.write_bytes(REPORT, render_report(run_tables(run), metrics, about).encode())
     return f"{run}/{REPORT}"
+
+
+def _settings_used(manifest: Manifest) -> dict[str, Any]:
+    """The training settings of a run that only graded would pass for those of its grader."""
+    unused = {"train", "explain", "attack"} - set(manifest.stages)
+    if "train" in unused or not manifest.settings["harden"]["enabled"]:
+        unused.add("harden")
+    return {name: value for name, value in manifest.settings.items() if name not in unused}
 
 
 def compare_runs(first: RunFolder, second: RunFolder, splits: Sequence[str]) -> pa.Table:

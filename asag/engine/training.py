@@ -12,15 +12,20 @@ from asag.engine.trial_store import SEARCH
 from asag.grader import checkpoint
 from asag.grader.roles import remember_roles
 from asag.recipe import Recipe
+from asag.tables import DEV
 
 _BASE_MODEL = f"{SEARCH}/base"
 _OUTCOME = f"{SEARCH}/outcome.json"
+_FEW_DEV_ANSWERS = 50
 
 
 def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Progress, on_cluster: bool) -> ModelRecord:
     """Takes up whatever an earlier job left under `search/`. `recipe` has the run's precision."""
     if not holds_model(run, _BASE_MODEL):
         store_model(request.model, run, _BASE_MODEL)
+    assert request.roles is not None
+    if (dev := request.roles["role"].to_pylist().count(DEV)) < _FEW_DEV_ANSWERS:
+        progress.say(f"The dev set has only {dev} of the answers, so its figures say little about the grader.")
     best, failed_trials = _BASE_MODEL, 0
     if request.searches:
         if not run.exists(_OUTCOME):
@@ -31,7 +36,6 @@ def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Pro
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)
     with local_model(run, best) as folder:
-        assert request.roles is not None
         remember_roles(folder, request.answers, request.roles, earlier=request.model)
         store_model(folder, run, MODEL)
         return ModelRecord(

@@ -56,8 +56,8 @@ def _download(name: str) -> Path:
             huggingface_hub.snapshot_download(name, allow_patterns=_LEGACY_WEIGHTS)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The model {name!r} is not a folder, and the Hugging Face hub did not supply it "
-            f"({type(error).__name__}). Check the name, or give a local folder with --model."
+            f"There is no folder {name!r}, and the Hugging Face hub did not supply a model of that name. "
+            "Check the name, and for a hub model your connection."
         ) from error
     return folder
 

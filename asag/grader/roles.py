@@ -29,6 +29,8 @@ def assign_roles(answers: pa.Table, settings: TrainSettings, earlier: pa.Table |
     An answer keeps the role that it had in `earlier` training of the model, and only the others are drawn from.
     """
     kept = dict(zip(*earlier.to_pydict().values(), strict=True)) if earlier else {}
+    if answers["label"].null_count == len(answers):
+        raise InputError("No answer has a label or a score to train on. Name the column with --column label=HEADER.")
     rows = trainable_rows(answers)
     _require_both_labels(rows, MIN_ANSWERS_OF_A_LABEL, "outside the test sets")
     roles = {row["answer_id"]: row["split"] or TRAIN for row in rows}

@@ -1,4 +1,4 @@
-from asag.data import describe_answers, read_answers
+from asag.data import DataSettings, describe_answers, read_answers, unread_headers
 
 HEADER = "id,question_id,split,question,reference,answer,label\n"
 
@@ -27,4 +27,15 @@ def test_disputed_labels_leaks_and_missing_references_are_warned_of(tmp_path):
         "Warning: the same answer to a question has different labels: 1 case ('a')",
         "Warning: test answers are also in training: 1 answer ('b')",
         "Warning: no reference to grade against: 1 question ('q2')",
+    ]
+
+
+def test_a_mistyped_header_is_named_with_the_column_that_it_may_be(tmp_path):
+    (tmp_path / "a.csv").write_text("question,refrence,answer,lable,Room,answr\nWhy?,Heat,hot,1,B2,x\n")
+    settings = DataSettings(path=str(tmp_path / "a.csv"))
+    lines = describe_answers(read_answers(settings=settings), unread_headers(settings)).splitlines()
+    assert "Columns not read: 'refrence', 'lable', 'Room', 'answr'" in lines
+    assert [line for line in lines if "--column" in line] == [
+        "Warning: if 'refrence' is the reference column, rename it or add --column reference=HEADER",
+        "Warning: if 'lable' is the label column, rename it or add --column label=HEADER",
     ]

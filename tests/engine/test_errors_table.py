@@ -23,7 +23,9 @@ def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, 
     assert len(table(run, "attacks")) == len(course) - len(wet)
     assert f"ValueError: too wet. {len(wet)}" in " ".join(cli("evaluate", run).out.split())
     cli("report", run)
-    assert f"{len(wet)} failed in" in (run / "report.html").read_text()
+    page = (run / "report.html").read_text()
+    assert f"{len(wet)} failed in" in page
+    assert ("<dt>attack.seeds</dt>" in page, "<dt>train.seed</dt>" in page) == (True, False)
 
     (tmp_path / "mended").touch()
     assert cli(*command).status == 0

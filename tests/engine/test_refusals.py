@@ -31,6 +31,7 @@ def contents(folder):
         ("reference,answer,label\nr,a,splendid\n", "splendid"),
         ("answer_id,reference,answer\nx7,r,a\nx7,r,b\n", "x7"),
         ("reference,answer,label\nr,a,correct\nr,b,correct\n", "of each label"),
+        ("reference,answer,lable\nr,a,correct\n", "--column label=HEADER"),
     ],
 )
 def test_a_bad_table(cli, tiny_model, tmp_path, csv, cause):
@@ -79,7 +80,7 @@ def test_a_folder_that_is_not_a_run_is_not_written_over(cli, tiny_model, tmp_pat
         ("--set=train.epochs=5", "train.epochs was 2 and is now 5"),
         ("--set=explain.sentences=2", "explain.sentences was 1 and is now 2"),
         ("--set=precision=bfloat16", "precision was 'float32'"),
-        ("--set=data.limit=40", "not in the input"),
+        ("--set=data.limit=40", "the input lacks"),
     ],
 )
 def test_changed_settings_do_not_mix_with_a_finished_run(cli, demo, finished_run, argument, cause):

@@ -133,7 +133,10 @@ def test_query_reads_tables_and_metrics_by_name(demo, cli, course):
     assert json.loads(cli("query", demo.run, sql, "--format=jsonl").out) == {"n": len(course), "text": "=1+1"}
     assert cli("query", demo.run, sql, "--format=csv").out == f"n,text\n{len(course)},'=1+1\n"
     assert "macro" in cli("query", demo.run, "select distinct label from metrics_classification").out
-    assert cli("query", demo.run, "select * from nowhere").status == 2
+    nested = cli("query", demo.run, "select map {'correct': 1} as m, ['é'] as l", "--format=csv")
+    assert nested.out.splitlines()[1] == '"{""correct"": 1}","[""é""]"'
+    missing = cli("query", demo.run, "select * from nowhere")
+    assert (missing.status, "grades" in missing.err.partition("The tables are:")[2]) == (2, True)
 
 
 def test_evaluate_and_report_run_alone(finished_run, cli):
