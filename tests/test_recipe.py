@@ -1,7 +1,7 @@
 import pytest
 
 from asag import InputError
-from asag.engine.search import _domain
+from asag.engine.strategy import tune_space
 from asag.grader.search_space import Range, search_space
 from asag.recipe import BUNDLED, Recipe, load_recipe, parse_assignments
 
@@ -30,9 +30,10 @@ def test_lists_and_ranges_are_searched_but_epochs_are_one_run():
     )
     space = search_space(recipe.train, recipe.grader_values)
     assert (space["epochs"], recipe.train.eligible_epochs) == (4, [2, 4])
-    assert _domain("inputs", space["inputs"]) == {"grid_search": ["reference", "both"]}
-    assert all(1e-5 <= rate <= 1e-4 for rate in _domain("learning_rate", space["learning_rate"]).sample(size=50))
-    assert set(_domain("batch_size", Range(min=7, max=8)).sample(size=100)) == {7, 8}
+    domains = tune_space(space | {"batch_size": Range(min=7, max=8)}, recipe.train)
+    assert domains["inputs"] == {"grid_search": ["reference", "both"]}
+    assert all(1e-5 <= rate <= 1e-4 for rate in domains["learning_rate"].sample(size=50))
+    assert set(domains["batch_size"].sample(size=100)) == {7, 8}
     assert recipe.grader.inputs is None
 
 
