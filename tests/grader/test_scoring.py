@@ -71,7 +71,7 @@ def test_a_cut_answer_goes_to_review_and_a_long_reference_does_not_push_the_answ
     grader = asag.load_grader(tiny_model(), max_tokens=40)
     grades = asag.grade(grader, answers_of("the water " * 60, "the water", reference="the sun " * 80)).to_pylist()
     assert [(row["truncated"], row["context_truncated"], row["review_reasons"]) for row in grades] == [
-        (True, True, ["truncated"]),
+        (True, True, ["truncated", "repeated-text"]),
         (False, True, []),
     ]
 
