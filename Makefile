@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster lint
 
 install: $(INSTALLED)
 
@@ -11,6 +11,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+# The tests get a network with no route out, and every process that they start ends with them.
+test-cluster: $(INSTALLED)
+	unshare --map-root-user --net --pid --fork --kill-child --mount-proc $(BIN)/pytest tests/cluster
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,0 +1,64 @@
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pyarrow.fs as pafs
+import pytest
+
+from tests.cluster.jobs import BUCKET, PORT, bucket_run, whole_flow
+from tests.cluster.network import build_bridge, wait_for
+from tests.cluster.ray_cluster import RayCluster
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment():
+    build_bridge()
+    for name in [name for name in os.environ if name.lower().endswith("_proxy") or name.startswith(("RAY_", "AWS_"))]:
+        del os.environ[name]
+    os.environ.update(
+        PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        PYTHONUNBUFFERED="1",
+        AWS_ACCESS_KEY_ID="test",
+        AWS_SECRET_ACCESS_KEY="test",
+        AWS_EC2_METADATA_DISABLED="true",
+    )
+    return dict(os.environ)
+
+
+@pytest.fixture(scope="session")
+def storage(environment):
+    command = ["moto_server", "--host", "0.0.0.0", "--port", str(PORT)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        wait_for(server.net_connections)
+        options = {"scheme": "http", "region": "us-east-1", "allow_bucket_creation": True}
+        pafs.S3FileSystem(endpoint_override=f"127.0.0.1:{PORT}", **options).create_dir(BUCKET)
+        yield
+        server.kill()
+
+
+@pytest.fixture(scope="session")
+def cluster(environment, storage, tmp_path_factory):
+    settings = {
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        "RAY_worker_niceness": "0",
+    }
+    # A socket's path must be short, and pytest's folders are not.
+    with tempfile.TemporaryDirectory() as disk:
+        started = RayCluster(environment | settings, disk, tmp_path_factory.getbasetemp())
+        started.add_worker()
+        started.add_worker()
+        yield started
+        started.stop()
+
+
+@pytest.fixture(scope="session")
+def undisturbed(cluster, tiny_model):
+    run = bucket_run("undisturbed")
+    cluster.submit("run", *whole_flow(tiny_model(), run)).succeed()
+    return run

@@ -1,0 +1,97 @@
+"""Each fault is a real kill -9, and the rows must be those of an undisturbed run."""
+
+import re
+
+from tests.cluster.jobs import assert_as_undisturbed, bucket_run, one_stage, whole_flow, written_at
+from tests.cluster.network import BRIDGE, STORAGE, ip, is_alive, kill, wait_for
+from tests.cluster.pauses import paused
+
+
+def has_stored_an_epoch(run):
+    return any(name.endswith("record.json") for name in run.files("search"))
+
+
+def training_workers(machine):
+    return machine.processes("ray::RayTrainWorker")
+
+
+def test_an_actor_dies_in_explain(cluster, undisturbed):
+    run = bucket_run("actor")
+    with paused(lambda: cluster.submit("explain", *one_stage(undisturbed, run))) as (job, actor):
+        actor.kill()
+    job.succeed()
+    assert_as_undisturbed(run, undisturbed, "attributions")
+
+
+def test_the_driver_dies_in_attack_and_only_then_may_another_job_take_the_run(cluster, undisturbed):
+    run = bucket_run("driver")
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, actor):
+        assert "Another job is working" in cluster.submit("attack", *one_stage(undisturbed, run)).wait().log
+        kill(cluster.drivers())
+        assert job.wait().status != 0
+        wait_for(lambda: not is_alive(actor))
+    finished = written_at(run, "attacks")
+    assert 0 < len(finished) < len(undisturbed.files("attacks"))
+
+    cluster.submit("attack", *one_stage(undisturbed, run)).succeed()
+
+    assert finished.items() < written_at(run, "attacks").items()
+    assert_as_undisturbed(run, undisturbed, "attacks")
+
+
+def test_a_training_worker_dies_in_a_search(cluster, undisturbed, tiny_model):
+    run = bucket_run("training-worker")
+    job = cluster.submit("run", *whole_flow(tiny_model(), run))
+    job.until(lambda: has_stored_an_epoch(run))
+    on_each_node = [training_workers(machine) for machine in cluster.workers]
+    assert list(map(len, on_each_node)) == [1, 1]
+    kill(on_each_node[0])
+    job.succeed()
+    assert_as_undisturbed(run, undisturbed, "trials", "grades")
+
+
+def test_the_driver_dies_in_a_search(cluster, undisturbed, tiny_model):
+    run = bucket_run("search-driver")
+    job = cluster.submit("run", *whole_flow(tiny_model(), run))
+    job.until(lambda: has_stored_an_epoch(run))
+    kill(cluster.drivers())
+    job.wait()
+    wait_for(lambda: not any(map(training_workers, cluster.workers)))
+    (record,) = [run.read_json(name) for name in run.files("search") if name.endswith("record.json")]
+    assert not record["finished"]
+
+    cluster.submit("run", *whole_flow(tiny_model(), run)).succeed()
+
+    # An epoch that ran again would have taken another time.
+    seconds = run.dataset("trials").to_table()["seconds"].to_pylist()
+    assert seconds[0] == record["reports"][0]["seconds"]
+    assert_as_undisturbed(run, undisturbed, "trials", "grades")
+
+
+def test_the_storage_goes_away(cluster, undisturbed):
+    run = bucket_run("storage")
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, _):
+        pass
+    ip(f"address del {STORAGE}/32 dev {BRIDGE}")
+    try:
+        log = job.wait().log
+    finally:
+        ip(f"address add {STORAGE}/32 dev {BRIDGE}")
+    assert re.search(r"asag: Reading or writing failed: .*the same command", log)
+    assert "Traceback" not in log
+
+    cluster.submit("attack", *one_stage(undisturbed, run)).succeed()
+    assert_as_undisturbed(run, undisturbed, "attacks")
+
+
+def test_a_node_dies_in_attack_and_one_cpu_finishes_the_job(cluster, undisturbed):
+    run = bucket_run("node")
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, actor):
+        (machine,) = [machine for machine in cluster.workers if actor in machine.processes()]
+        machine.pull_the_plug()
+    cluster.workers.remove(machine)
+    try:
+        job.succeed()
+    finally:
+        cluster.add_worker()
+    assert_as_undisturbed(run, undisturbed, "attacks")

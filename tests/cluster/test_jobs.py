@@ -1,0 +1,72 @@
+"""Undisturbed jobs on a cluster of three machines that share nothing but an S3 server."""
+
+import pyarrow.compute as pc
+import pytest
+
+import asag
+from tests.cluster.jobs import COURSE, bucket_run, rows, whole_flow, written_at
+from tests.engine.rows import assert_same_rows
+
+
+def test_the_whole_flow_gives_the_rows_of_the_python_functions(undisturbed, course):
+    grader = asag.load_grader(undisturbed.location, precision="float32")
+    assert_same_rows(rows(undisturbed, "grades"), asag.grade(grader, course), "answer_id")
+    typos = asag.attack(grader, course.filter(pc.field("split") != "train"), "typos", peers=course)
+    assert_same_rows(rows(undisturbed, "attacks").filter(pc.field("attack") == "typos"), typos, "item_id")
+    assert len(rows(undisturbed, "attributions")) == 60
+    assert undisturbed.exists("report.html")
+    assert not undisturbed.files("search")
+
+
+def test_a_finished_run_is_left_as_it_is(cluster, undisturbed, tiny_model):
+    before = written_at(undisturbed, "attacks")
+    assert "Nothing to do" in cluster.submit("run", *whole_flow(tiny_model(), undisturbed)).succeed()
+    assert written_at(undisturbed, "attacks") == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--out=runs/here"], "the job's temporary folder"),
+        (["--out={on_the_head}"], "cannot see"),
+        (["--out={in_the_bucket}", "--set=cluster.device=gpu"], "has 2 CPU and 0 GPU"),
+    ],
+)
+def test_a_job_that_could_never_work_is_refused(cluster, tiny_model, tmp_path, arguments, cause):
+    places = {"on_the_head": tmp_path / "run", "in_the_bucket": bucket_run("refused").location}
+    result = cluster.submit("grade", COURSE, "--model", tiny_model(), *(it.format(**places) for it in arguments)).wait()
+    assert cause in result.log
+    assert "exit code 2" in result.log
+
+
+def test_a_trial_whose_loss_becomes_nan_fails_alone(cluster, tiny_model):
+    run = bucket_run("nan")
+    search = ["--set=train.seed=1", "--set=train.epochs=2", "--set=train.learning_rate=[0.003,1.0e+30]"]
+    log = cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
+    assert "A trial failed: the loss became NaN" in log
+    assert rows(run, "trials").filter(pc.field("chosen"))["settings"].to_pylist() == ['{"learning_rate": 0.003}']
+
+
+def test_optuna_draws_from_a_range_and_asha_stops_a_poor_trial(cluster, tiny_model):
+    run = bucket_run("optuna")
+    search = {
+        "seed": 1,
+        "epochs": 4,
+        "learning_rate": "{min: 1.0e-7, max: 1.0e-2, log: true}",
+        "search": "optuna",
+        "samples": 4,
+        "early_stopping": "true",
+    }
+    settings = [f"--set=train.{key}={value}" for key, value in search.items()]
+    cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *settings).succeed()
+    trials = rows(run, "trials").group_by("settings").aggregate([("epoch", "max")])
+    assert len(trials) == 4
+    assert min(trials["epoch_max"].to_pylist()) < max(trials["epoch_max"].to_pylist()) == 4
+
+
+def test_a_time_budget_ends_a_search_with_the_best_so_far(cluster, tiny_model):
+    run = bucket_run("budget")
+    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=60"]
+    cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
+    assert rows(run, "trials")["chosen"].to_pylist().count(True) == 1
+    assert run.exists("model/model.safetensors")

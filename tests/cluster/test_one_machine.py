@@ -1,0 +1,59 @@
+"""Faults of the Ray that asag starts itself."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pyarrow.dataset as ds
+import pytest
+
+import asag
+from tests.cluster.network import is_alive, wait_for
+from tests.engine.rows import assert_same_rows
+from tests.tiny_models import COURSE
+
+SEEDS = list(range(40))
+
+
+@pytest.fixture
+def sweep(tiny_model):
+    def start(run):
+        settings = ["--attack=shuffle", f"--set=attack.seeds={SEEDS}", "--set=precision=float32"]
+        command = [sys.executable, "-m", "asag", "attack", COURSE, "--model", tiny_model(), "--out", run, *settings]
+        return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+    return start
+
+
+def shards(run):
+    return list(run.glob("attacks/*/*.parquet"))
+
+
+def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_is_lost(
+    sweep, tmp_path, tiny_model, course
+):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", tmp_path], check=True)
+    run, ballast = tmp_path / "run", tmp_path / "ballast"
+    faults = {
+        "asag: Interrupted.": lambda job: os.killpg(job.pid, signal.SIGINT),
+        "": lambda job: job.kill(),
+        "No space left on device": lambda _: subprocess.run(["cp", "/dev/zero", ballast], check=False),
+    }
+    for message, strike in faults.items():
+        job, before = sweep(run), len(shards(run))
+        wait_for(lambda before=before: len(shards(run)) > before)
+        started = job.children(recursive=True)
+        strike(job)
+        _, said = job.communicate(timeout=120)
+        assert job.returncode != 0
+        assert message in said
+        assert "Traceback" not in said
+        wait_for(lambda started=started: not any(map(is_alive, started)), seconds=60)
+        assert ds.dataset(run / "attacks").count_rows() == len(shards(run)) * len(course)
+
+    ballast.unlink()
+    assert sweep(run).wait() == 0
+    expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, "shuffle", seeds=SEEDS)
+    assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")
