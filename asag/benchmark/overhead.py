@@ -15,7 +15,7 @@ from asag.benchmark.bench import Bench, Figures
 from asag.engine.results import evaluate_run
 from asag.engine.run_folder import RunFolder
 
-_ANSWERS = 64
+_ANSWERS = 150
 
 
 def ray_overhead(bench: Bench) -> Figures:
