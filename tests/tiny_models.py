@@ -9,14 +9,19 @@ from asag.recipe import BUNDLED
 
 COURSE = BUNDLED / "example-course" / "answers.csv"
 NLI_LABELS = {0: "contradiction", 1: "entailment", 2: "neutral"}
+_DEBERTA = {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "pooler_hidden_size": 32}
 ARCHITECTURES = {
     "bert": (transformers.BertTokenizer, transformers.BertConfig, {}),
     "roberta": (transformers.RobertaTokenizer, transformers.RobertaConfig, {"type_vocab_size": 1}),
     "xlm-roberta": (transformers.XLMRobertaTokenizer, transformers.XLMRobertaConfig, {"type_vocab_size": 1}),
-    "deberta": (
+    "deberta": (transformers.DebertaV2Tokenizer, transformers.DebertaV2Config, _DEBERTA),
+    # So few buckets that the tests' short texts reach the logarithmic ones, and the last.
+    "deberta-v3": (
         transformers.DebertaV2Tokenizer,
         transformers.DebertaV2Config,
-        {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "pooler_hidden_size": 32},
+        _DEBERTA
+        | {"share_att_key": True, "norm_rel_ebd": "layer_norm", "position_biased_input": False}
+        | {"position_buckets": 8, "max_relative_positions": 16},
     ),
     "distilbert": (transformers.DistilBertTokenizer, transformers.DistilBertConfig, {"hidden_dim": 64}),
 }

@@ -1,4 +1,4 @@
-"""A cheaper forward pass for BERT and RoBERTa, equal to the plain one.
+"""A cheaper forward pass for BERT, RoBERTa and DeBERTa v3, equal to the plain one.
 
 It runs the model's own weights, with two savings. The linear layers see only real tokens, laid end to end. And the
 head reads only the first token, so the last layer computes nothing else.
@@ -12,19 +12,27 @@ import torch
 import torch.nn.functional as F
 
 from asag.grader.batching import Batch
+from asag.grader.relative_positions import TERMS, Bias, RelativePositions, is_v3
 
 _ARCHITECTURES = {
     "BertForSequenceClassification",
     "RobertaForSequenceClassification",
     "XLMRobertaForSequenceClassification",
 }
+_DEBERTA = "DebertaV2ForSequenceClassification"
 # oneDNN compiles and keeps a kernel for each shape that it meets, so token counts are rounded up to few shapes.
 _ROW_MULTIPLE = 16
 
 
 def supports(model: Any) -> bool:
     stock = type(model).__module__.startswith("transformers.models.")
+    if type(model).__name__ == _DEBERTA:
+        return stock and is_v3(model.config)
     return stock and type(model).__name__ in _ARCHITECTURES and not model.config.is_decoder
+
+
+def projection_names(attention: Any) -> list[str]:
+    return [name if hasattr(attention, name) else f"{name}_proj" for name in ("query", "key", "value")]
 
 
 class _Layout:
@@ -61,14 +69,18 @@ def packed_logits(model: Any, batch: Batch, embeddings: torch.Tensor, dtype: tor
     layout = _Layout(batch.mask)
     hidden = layout.pack(base.embeddings(inputs_embeds=embeddings, token_type_ids=batch.type_ids))
     *layers, last = base.encoder.layer
+    positions = RelativePositions(base.encoder, batch.mask.shape[1]) if type(model).__name__ == _DEBERTA else None
     with torch.autocast(hidden.device.type, dtype, enabled=dtype != torch.float32):
         for layer in layers:
-            hidden = _after_attention(layer, _attend(layer.attention.self, hidden.to(dtype), layout), hidden)
+            hidden = _after_attention(layer, _attend(layer.attention.self, hidden.to(dtype), layout, positions), hidden)
         padded = layout.unpack(hidden)
-        first = _after_attention(last, _attend_from_first(last.attention.self, padded, batch.mask), padded[:, 0])
-    if base.pooler is None:
-        return model.classifier(first[:, None])
-    return model.classifier(model.dropout(base.pooler(first[:, None])))
+        if positions:
+            mixed = layout.unpack(_attend(last.attention.self, hidden.to(dtype), layout, positions))[:, 0]
+        else:
+            mixed = _attend_from_first(last.attention.self, padded, batch.mask)
+        first = _after_attention(last, mixed, padded[:, 0])[:, None]
+    pooler = model.pooler if positions else base.pooler
+    return model.classifier(first if pooler is None else model.dropout(pooler(first)))
 
 
 def _attends_in_runs(device: torch.device) -> bool:
@@ -76,20 +88,25 @@ def _attends_in_runs(device: torch.device) -> bool:
     return device.type == "cpu"
 
 
-def _attend(attention: Any, hidden: torch.Tensor, layout: _Layout) -> torch.Tensor:
-    projected = [projection(hidden) for projection in (attention.query, attention.key, attention.value)]
+def _attend(attention: Any, hidden: torch.Tensor, layout: _Layout, positions: RelativePositions | None) -> torch.Tensor:
+    projected = [getattr(attention, name)(hidden) for name in projection_names(attention)]
+    bias = positions.bias(attention) if positions else None
     if not _attends_in_runs(hidden.device):
-        return layout.pack(_mix(attention, map(layout.unpack, projected), layout.mask[:, None, None, :]))
+        return layout.pack(_mix(attention, map(layout.unpack, projected), layout.mask[:, None, None, :], bias))
     # These small products come in too many shapes for oneDNN's bfloat16 kernels to pay.
     with torch.autocast(hidden.device.type, enabled=False):
         runs = zip(*(layout.cut(tensor.float()) for tensor in projected), strict=True)
-        return layout.join([_mix(attention, run, None).to(hidden.dtype) for run in runs])
+        return layout.join([_mix(attention, run, None, bias).to(hidden.dtype) for run in runs])
 
 
-def _mix(attention: Any, projected: Iterable[torch.Tensor], mask: torch.Tensor | None) -> torch.Tensor:
+def _mix(attention: Any, projected: Iterable[torch.Tensor], mask: torch.Tensor | None, bias: Bias | None) -> torch.Tensor:
     query, key, value = (part.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2) for part in projected)
     dropout = attention.dropout.p if attention.training else 0.0
-    return F.scaled_dot_product_attention(query, key, value, mask, dropout).transpose(1, 2).flatten(2)
+    scale = (query.shape[-1] * (TERMS if bias else 1)) ** -0.5
+    if bias:
+        added = bias(query, key) * scale
+        mask = added if mask is None else added.masked_fill(~mask, float("-inf"))
+    return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale).transpose(1, 2).flatten(2)
 
 
 def _attend_from_first(attention: Any, hidden: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from asag.grader.packed import projection_names
+
 # oneDNN picks a layout for a typical number of rows.
 _USUAL_ROWS = 1024
 
@@ -17,9 +19,10 @@ def available(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def prepack(layer: Any, activation: Any) -> None:
-    """Swaps the linear layers of one BERT or RoBERTa layer."""
+    """Swaps the linear layers of one layer of a model that `packed` supports."""
     attention = layer.attention.self
-    attention.query, attention.key, attention.value = map(Linear, (attention.query, attention.key, attention.value))
+    for name in projection_names(attention):
+        setattr(attention, name, Linear(getattr(attention, name)))
     for block in (layer.attention.output, layer.output):
         block.dense = Linear(block.dense)
     if activation == "gelu":

@@ -7,7 +7,7 @@ from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of
 
 
-@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "deberta-v3"])
 @pytest.mark.parametrize("in_runs", [True, False], ids=["as on a CPU", "as on a GPU"])
 @pytest.mark.parametrize("training", [True, False])
 def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
@@ -29,7 +29,7 @@ def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
     torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("architecture", ["bert", "roberta"])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v3"])
 def test_frozen_weights_give_the_plain_models_outputs_and_input_gradients(tiny_model, architecture):
     frozen, plain = (Grader.open(tiny_model(architecture), GraderSettings(precision="float32")) for _ in range(2))
     frozen.network.freeze()
