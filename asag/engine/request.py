@@ -49,6 +49,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
 
     model = checkpoint.model_folder(recipe.model)
     config = checkpoint.load_config(model, recipe.trust_remote_code)
+    checkpoint.require_safe_weights(model, recipe.allow_pickle)
     tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
     stored = checkpoint.stored_settings(config)
     searches = _searches(recipe, stages, answers, already_trained=bool(stored))

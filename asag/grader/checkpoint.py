@@ -52,7 +52,7 @@ def _download(name: str) -> Path:
     try:
         folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=_MODEL_FILES, ignore_patterns="*/*"))
         if not any(folder.glob("*.safetensors")):
-            # Older models, SciBERT among them, have no safetensors. transformers reads these with weights_only.
+            # Older models, SciBERT among them, have no safetensors.
             huggingface_hub.snapshot_download(name, allow_patterns=_LEGACY_WEIGHTS)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -87,7 +87,19 @@ def load_config(folder: Path, trust_remote_code: bool = False) -> Any:
             safe_open(weights, "pt")
         return AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
     except (OSError, ValueError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"The model in {folder} needs its own code. If you trust its source, add --set trust_remote_code=true."
+            ) from error
         raise InputError(f"The model in {folder} cannot be read: {str(error).splitlines()[0]}") from error
+
+
+def require_safe_weights(folder: Path, allow_pickle: bool) -> None:
+    if not allow_pickle and any(file.suffix == ".bin" for file in model_files(folder)):
+        raise InputError(
+            f"The model in {folder} has no safetensors, only a pickle, a format that can carry code. "
+            "If you trust its source, add --set allow_pickle=true."
+        )
 
 
 def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
@@ -119,9 +131,10 @@ def stored_settings(config: Any) -> dict[str, Any]:
     return dict(getattr(config, "asag", {}))
 
 
-def load_model(folder: Path, trust_remote_code: bool = False) -> Any:
+def load_model(folder: Path, trust_remote_code: bool = False, allow_pickle: bool = False) -> Any:
     """An NLI model or a grader keeps its head. Any other encoder gets a new one, with two labels."""
     config = load_config(folder, trust_remote_code)
+    require_safe_weights(folder, allow_pickle)
     if positive_class(config) is None:
         config.id2label = {0: INCORRECT, 1: CORRECT}
         config.label2id = {INCORRECT: 0, CORRECT: 1}

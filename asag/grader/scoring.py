@@ -72,7 +72,7 @@ class Grader:
     def open(cls, folder: Path, settings: GraderSettings, device: str | None = None) -> "Grader":
         """A grader that can still be trained."""
         tokenizer = checkpoint.load_tokenizer(folder, settings.trust_remote_code)
-        model = checkpoint.load_model(folder, settings.trust_remote_code)
+        model = checkpoint.load_model(folder, settings.trust_remote_code, settings.allow_pickle)
         return cls(model, tokenizer, settings, torch.device(device) if device else hardware.best_device())
 
     @property

@@ -20,6 +20,7 @@ class GraderSettings(Settings):
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
+    allow_pickle: bool = False
 
     @property
     def reading(self) -> dict[str, Any]:

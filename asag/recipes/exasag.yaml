@@ -2,6 +2,8 @@
 # The study's exam is private. Short Answer Feedback is the nearest public data; --data takes your own.
 title: ExASAG
 model: allenai/scibert_scivocab_uncased
+# SciBERT was published before safetensors.
+allow_pickle: true
 data: {download: saf, pass_mark: 0.5}
 inputs: question
 max_tokens: 512

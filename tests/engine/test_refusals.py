@@ -6,7 +6,10 @@ import subprocess
 import sys
 
 import pytest
+import torch
+from safetensors.torch import load_file
 
+import asag
 from asag.engine.lock import locked
 from asag.engine.run_folder import RunFolder
 from tests.tiny_models import COURSE
@@ -112,6 +115,25 @@ def test_damaged_weights(cli, tiny_model, tmp_path):
     weights = shutil.copytree(tiny_model(), tmp_path / "model") / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-100])
     assert_refused(cli("grade", COURSE, "--model", weights.parent, "--out", tmp_path / "run"), "cannot be read")
+
+
+def test_pickled_weights_load_only_on_request(cli, tiny_model, tmp_path, course):
+    model = shutil.copytree(tiny_model(), tmp_path / "model", ignore=shutil.ignore_patterns("*.safetensors"))
+    torch.save(load_file(tiny_model() / "model.safetensors"), model / "pytorch_model.bin")
+    assert_refused(cli("grade", COURSE, "--model", model, "--out", tmp_path / "run"), "allow_pickle")
+    with pytest.raises(asag.InputError, match="allow_pickle"):
+        asag.load_grader(model)
+    graders = asag.load_grader(model, allow_pickle=True), asag.load_grader(tiny_model())
+    assert asag.grade(graders[0], course[:5]) == asag.grade(graders[1], course[:5])
+
+
+def test_a_models_own_code_runs_only_on_request(cli, tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model(), tmp_path / "model")
+    (model / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (model / "config.json").write_text(json.dumps(json.loads((model / "config.json").read_text()) | own))
+    assert_refused(cli("grade", COURSE, "--model", model, "--out", tmp_path / "run"), "trust_remote_code")
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_second_job_on_one_run(cli, finished_run):
