@@ -20,11 +20,18 @@ from asag.text.settings import TextSettings
 BUNDLED = Path(__file__).parent / "recipes"
 
 
+class NodeGroup(Settings):
+    nodes: int = Field(ge=0)
+    cpus: float = Field(ge=0)
+    gpus: float = Field(default=0, ge=0)
+
+
 class ClusterSettings(Settings):
     device: Literal["auto", "cpu", "gpu"] = "auto"
     gpus_per_actor: float = Field(default=1.0, gt=0, le=1)
     cpus_per_actor: int | None = Field(default=None, ge=1)
     max_actors: int | None = Field(default=None, ge=1)
+    full_scale: list[NodeGroup] = []
 
 
 class Recipe(Settings):
@@ -36,6 +43,7 @@ class Recipe(Settings):
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
+    allow_pickle: bool = False
 
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()

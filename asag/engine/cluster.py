@@ -11,7 +11,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
+
+import yaml
 
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
@@ -36,6 +39,7 @@ _PRIVATE = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
+_BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 # Ray keeps the first token that a process uses, so every private cluster of this process has the same one.
 _TOKEN = secrets.token_hex(32)
 
@@ -43,6 +47,13 @@ _TOKEN = secrets.token_hex(32)
 def joins_cluster() -> bool:
     """`ray job submit` sets RAY_ADDRESS for its job too."""
     return os.environ.get("RAY_ADDRESS", "local") not in ("", "local") or _is_connected()
+
+
+def launcher_config() -> dict[str, Any]:
+    """What `ray up` left on the head for its autoscaler, which tells a job nothing itself. Empty on other clusters."""
+    file = Path.home() / _BOOTSTRAP_CONFIG
+    is_private = os.environ.get("RAY_AUTH_TOKEN") == _TOKEN
+    return {} if is_private or not file.is_file() else yaml.safe_load(file.read_bytes()) or {}
 
 
 def require_lasting(run: RunFolder) -> None:
@@ -96,7 +107,7 @@ def _start_private(home: Path) -> None:
     import torch
 
     # Without this file in its home, a head node asks the cloud providers' metadata addresses where it runs.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / _BOOTSTRAP_CONFIG).write_text("{}")
     real_home = str(Path.home())
     with patch.dict(os.environ, HOME=str(home)):
         ray.init(

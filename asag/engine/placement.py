@@ -1,16 +1,17 @@
 """How many actors or trials the cluster can hold, and what each one gets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import ray
-from ray._private.state import state
 
+from asag.engine.cluster import launcher_config
 from asag.errors import InputError
-from asag.recipe import ClusterSettings
+from asag.recipe import ClusterSettings, NodeGroup
 
 # Past this, more threads do little for one model on short texts.
 _MOST_CPUS_FOR_ONE = 16
-_UNBOUNDED = 1024
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Placement:
 
 def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
     """Sizes up to `wanted` workers, of which `together` must run at the same time."""
-    possible = _nodes_at_full_scale()
+    possible = _nodes_at_full_scale(settings)
     nodes = possible or [node["Resources"] for node in ray.nodes() if node["Alive"]]
     on_gpu = settings.device == "gpu" or (settings.device == "auto" and any(node.get("GPU") for node in nodes))
     gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
@@ -47,15 +48,21 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
         raise InputError(
             f"This job needs {together} worker(s) of {cpus} CPU and {gpus:g} GPU each, and the cluster has "
             f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
-            "Add nodes, or ask for less with train.workers and the cluster settings."
+            "Add nodes, ask for less with train.workers and the cluster settings, "
+            "or say in cluster.full_scale which nodes an autoscaler may start."
         )
     return Placement(cpus, gpus, min(slots(cpus), wanted), grows=bool(possible))
 
 
-def _nodes_at_full_scale() -> list[dict[str, float]]:
+def _nodes_at_full_scale(settings: ClusterSettings) -> list[dict[str, float]]:
     """Every node that an autoscaler may start, so that a job waits for GPUs that are not up yet. Empty without one."""
-    config = state.get_cluster_config()
-    groups = config.node_group_configs if config else []
-    return [
-        dict(group.resources) for group in groups for _ in range(_UNBOUNDED if group.max_count < 0 else group.max_count)
-    ]
+    groups = settings.full_scale or _launcher_groups(launcher_config())
+    return [{"CPU": group.cpus, "GPU": group.gpus} for group in groups for _ in range(group.nodes)]
+
+
+def _launcher_groups(config: dict[str, Any]) -> Iterator[NodeGroup]:
+    for name, kind in config.get("available_node_types", {}).items():
+        workers = min(kind.get("max_workers", config["max_workers"]), config["max_workers"])
+        resources = kind.get("resources", {})
+        nodes = workers + (name == config["head_node_type"])
+        yield NodeGroup(nodes=nodes, cpus=resources.get("CPU", 0), gpus=resources.get("GPU", 0))

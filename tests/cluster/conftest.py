@@ -41,16 +41,22 @@ def storage(environment):
 
 
 @pytest.fixture(scope="session")
-def cluster(environment, storage, tmp_path_factory):
-    settings = {
+def cluster_environment(environment):
+    # Each machine has folders of its own.
+    shared = {name: value for name, value in environment.items() if name not in ("HOME", "TMPDIR")}
+    return shared | {
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         "RAY_worker_niceness": "0",
     }
+
+
+@pytest.fixture(scope="session")
+def cluster(cluster_environment, storage, tmp_path_factory):
     # A socket's path must be short, and pytest's folders are not.
     with tempfile.TemporaryDirectory() as disk:
-        started = RayCluster(environment | settings, disk, tmp_path_factory.getbasetemp())
+        started = RayCluster(cluster_environment, disk, tmp_path_factory.getbasetemp())
         started.add_worker()
         started.add_worker()
         yield started

@@ -1,14 +1,16 @@
 """A head with no CPUs and workers with one each, from `ray start`, and jobs given to it as the docs say."""
 
 import itertools
+import json
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 from tests.cluster.network import Machine, wait_for
 
 ROOT = Path(__file__).parents[2]
-HEAD = "10.77.0.2"
+_NUMBERS = itertools.count(2)
 
 
 class Job:
@@ -34,26 +36,41 @@ class Job:
 class RayCluster:
     """`disk` is private to each node. Only the head sees `files`, which is where the tests keep theirs."""
 
-    def __init__(self, environment, disk, files):
+    def __init__(self, environment, disk, files, head_options=("--num-cpus=0",)):
         self._environment, self._disk, self._files = environment, disk, files
-        self._numbers = itertools.count(3)
+        self._address = address = f"10.77.0.{next(_NUMBERS)}"
+        self._client = environment | {"RAY_ADDRESS": f"http://{address}:8265"}
         self.workers = []
-        self.head = self._start(HEAD, "--head", "--num-cpus=0", f"--dashboard-host={HEAD}", f"--temp-dir={disk}/ray")
+        self.head = self._start(
+            address, "--head", f"--dashboard-host={address}", f"--temp-dir={disk}/ray", *head_options
+        )
 
     def add_worker(self):
-        address = f"10.77.0.{next(self._numbers)}"
-        self.workers.append(self._start(address, f"--address={HEAD}:6379", "--num-cpus=1", hidden=[self._files]))
+        options = [f"--address={self._address}:6379", "--num-cpus=1"]
+        self.workers.append(self._start(f"10.77.0.{next(_NUMBERS)}", *options, hidden=[self._files]))
 
-    def submit(self, stage, *arguments):
-        log = self._files / f"job-{next(self._numbers)}.log"
-        upload = ["--working-dir", ".", "--runtime-env", "jobs/runtime-env.yaml"]
+    def submit(self, stage, *arguments, upload=("--working-dir", ".", "--runtime-env", "jobs/runtime-env.yaml")):
+        log = self._files / f"job-{next(_NUMBERS)}.log"
         command = ["ray", "job", "submit", *upload, "--", "python", f"jobs/{stage}.py", *map(str, arguments)]
-        environment = self._environment | {"RAY_ADDRESS": f"http://{HEAD}:8265"}
         with log.open("w") as output:
-            return Job(subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=output), log)
+            return Job(subprocess.Popen(command, cwd=ROOT, env=self._client, stdout=output, stderr=output), log)
+
+    def actors(self):
+        command = ["ray", "list", "actors", "--detail", "--format=json"]
+        return json.loads(subprocess.run(command, env=self._client, capture_output=True, check=True).stdout)
 
     def drivers(self):
         return self.head.processes("python jobs/")
+
+    @contextmanager
+    def without_storage(self):
+        for machine in [*self.workers, self.head]:
+            machine.route_to_storage("add")
+        try:
+            yield
+        finally:
+            for machine in [*self.workers, self.head]:
+                machine.route_to_storage("delete")
 
     def stop(self):
         for machine in [*self.workers, self.head]:
@@ -65,6 +82,6 @@ class RayCluster:
         log = self._files / f"{address}.log"
         own = {"HOME": self._disk, "TMPDIR": self._disk, "GLOO_SOCKET_IFNAME": "eth0"}
         with log.open("w") as output:
-            machine = Machine(address, command, self._environment | own, [self._disk, "/dev/shm", *hidden], output)
+            machine = Machine(address, command, own | self._environment, [self._disk, "/dev/shm", *hidden], output)
         wait_for(lambda: "Ray runtime started" in log.read_text())
         return machine

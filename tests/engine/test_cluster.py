@@ -1,6 +1,7 @@
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,6 @@ import pytest
 import yaml
 
 from asag import InputError
-from asag.engine import placement
 from asag.engine.placement import Placement, place
 from asag.recipe import ClusterSettings
 from tests.engine.isolation import LOOPBACK_ONLY, can_isolate
@@ -69,10 +69,11 @@ def test_a_submitted_job_joins_the_cluster_and_takes_its_gpu(tiny_model, tmp_pat
 
 
 @pytest.fixture
-def cluster(monkeypatch):
-    def describe(*alive, at_full_scale=()):
+def cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def describe(*alive):
         monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": node} for node in alive])
-        monkeypatch.setattr(placement, "_nodes_at_full_scale", lambda: list(at_full_scale))
 
     return describe
 
@@ -94,9 +95,12 @@ def test_workers_are_sized_from_the_cluster(cluster, nodes, settings, wanted, ex
     assert place(ClusterSettings(**settings), wanted) == expected
 
 
-def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster):
-    cluster({"CPU": 4}, at_full_scale=[{"CPU": 4}, {"CPU": 8, "GPU": 1}, {"CPU": 8, "GPU": 1}])
-    assert place(ClusterSettings(), 100) == Placement(1, 1, 2, grows=True)
+def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster, tmp_path):
+    cluster({"CPU": 4})
+    stated = ClusterSettings(full_scale=[{"nodes": 2, "cpus": 8, "gpus": 1}])
+    assert place(stated, 100) == Placement(1, 1, 2, grows=True)
+    shutil.copy(ROOT / "cluster.yaml", tmp_path / "ray_bootstrap_config.yaml")
+    assert place(ClusterSettings(), 100) == Placement(1, 1, 8, grows=True)
 
 
 @pytest.mark.parametrize(("settings", "together"), [({"device": "gpu"}, 1), ({}, 3), ({"cpus_per_actor": 4}, 1)])
