@@ -45,6 +45,8 @@ def _lease(run: RunFolder) -> Iterator[None]:
         while not ended.wait(_RENEWAL_SECONDS):
             with suppress(OSError):
                 run.write_bytes(own, b"")
+        with suppress(OSError):
+            run.remove(own)
 
     run.write_bytes(own, b"")
     renewing = threading.Thread(target=renew, daemon=True)
@@ -54,9 +56,8 @@ def _lease(run: RunFolder) -> Iterator[None]:
         yield
     finally:
         ended.set()
-        renewing.join()
-        with suppress(OSError):
-            run.remove(own)
+        # Storage that has gone away takes minutes to fail, and by then the lease has lapsed anyway.
+        renewing.join(_RENEWAL_SECONDS * _RENEWALS_MISSED)
 
 
 def _outwait_others(run: RunFolder, own: str) -> None:

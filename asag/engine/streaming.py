@@ -29,11 +29,16 @@ def compute_shards(
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     for stage, total in Counter(tasks[shard.task].stage for shard in shards).items():
         progress.start(stage, total, "shards")
+    source = ray.data.from_items(list(map(vars, shards)), override_num_blocks=len(shards))
+    # By default, nothing of a worker's error reaches the driver but its text.
+    source.context.raise_original_map_exception = True
+    # Spot GPUs may stay away for longer than the half hour after which Ray Data gives up.
+    source.context.execution_no_progress_timeout_s = -1
     # Neither end of this pipeline is a Ray task, so a pool that holds every CPU starves nothing.
     with warnings.catch_warnings():
         # Ray 2.61 has no other way to set max_task_retries.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-        written = ray.data.from_items(list(map(vars, shards)), override_num_blocks=len(shards)).map_batches(
+        written = source.map_batches(
             ShardWriter,
             fn_constructor_args=(run, tasks, settings, placement),
             batch_size=1,

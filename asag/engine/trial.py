@@ -19,6 +19,8 @@ from asag.grader import Grader
 from asag.grader.optimiser import DivergedError
 
 _WORKER_LOSSES = 5
+# These change no result, so a job that sets them anew still takes up the stored trial.
+_MECHANICS = {"batch_tokens", "trust_remote_code", "allow_pickle"}
 
 
 class Training(Protocol):
@@ -51,7 +53,7 @@ class TrialPlan:
 
 
 def trial_name(values: dict[str, Any]) -> str:
-    return digest(values)[:8]
+    return digest({name: value for name, value in values.items() if name not in _MECHANICS})[:8]
 
 
 def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:

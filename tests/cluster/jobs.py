@@ -28,6 +28,10 @@ def whole_flow(model, run):
     return ["demo", "--model", model, "--out", run.location, *TRAINING, *WORK]
 
 
+def search(model, run):
+    return [COURSE, "--recipe=demo", "--model", model, "--out", run.location, *TRAINING, *WORK]
+
+
 def one_stage(model, run):
     return [COURSE, "--recipe=demo", "--model", model.location, "--out", run.location, *WORK]
 

@@ -77,6 +77,10 @@ class Machine:
                 found += [process] if title in " ".join(process.cmdline()) else []
         return found
 
+    def route_to_storage(self, change):
+        route = ["ip", "route", change, "unreachable", STORAGE]
+        subprocess.run(["nsenter", f"--target={self._root.pid}", "--net", *route], check=True)
+
     def pull_the_plug(self):
         kill(self.processes())
         self._root.wait()

@@ -2,13 +2,21 @@
 
 import re
 
-from tests.cluster.jobs import assert_as_undisturbed, bucket_run, one_stage, whole_flow, written_at
-from tests.cluster.network import BRIDGE, STORAGE, ip, is_alive, kill, wait_for
+import asag
+from tests.cluster.jobs import assert_as_undisturbed, bucket_run, one_stage, rows, search, written_at
+from tests.cluster.network import is_alive, kill, wait_for
 from tests.cluster.pauses import paused
+from tests.engine.rows import assert_same_rows
 
 
 def has_stored_an_epoch(run):
     return any(name.endswith("record.json") for name in run.files("search"))
+
+
+def assert_same_grader(run, undisturbed, course):
+    assert_as_undisturbed(run, undisturbed, "trials")
+    grades = asag.grade(asag.load_grader(run.location, precision="float32"), course)
+    assert_same_rows(grades, rows(undisturbed, "grades"), "answer_id")
 
 
 def training_workers(machine):
@@ -39,20 +47,20 @@ def test_the_driver_dies_in_attack_and_only_then_may_another_job_take_the_run(cl
     assert_as_undisturbed(run, undisturbed, "attacks")
 
 
-def test_a_training_worker_dies_in_a_search(cluster, undisturbed, tiny_model):
+def test_a_training_worker_dies_in_a_search(cluster, undisturbed, tiny_model, course):
     run = bucket_run("training-worker")
-    job = cluster.submit("run", *whole_flow(tiny_model(), run))
+    job = cluster.submit("train", *search(tiny_model(), run))
     job.until(lambda: has_stored_an_epoch(run))
     on_each_node = [training_workers(machine) for machine in cluster.workers]
     assert list(map(len, on_each_node)) == [1, 1]
     kill(on_each_node[0])
     job.succeed()
-    assert_as_undisturbed(run, undisturbed, "trials", "grades")
+    assert_same_grader(run, undisturbed, course)
 
 
-def test_the_driver_dies_in_a_search(cluster, undisturbed, tiny_model):
+def test_the_driver_dies_in_a_search(cluster, undisturbed, tiny_model, course):
     run = bucket_run("search-driver")
-    job = cluster.submit("run", *whole_flow(tiny_model(), run))
+    job = cluster.submit("train", *search(tiny_model(), run))
     job.until(lambda: has_stored_an_epoch(run))
     kill(cluster.drivers())
     job.wait()
@@ -60,23 +68,19 @@ def test_the_driver_dies_in_a_search(cluster, undisturbed, tiny_model):
     (record,) = [run.read_json(name) for name in run.files("search") if name.endswith("record.json")]
     assert not record["finished"]
 
-    cluster.submit("run", *whole_flow(tiny_model(), run)).succeed()
+    # As after workers that ran out of memory, which is no reason to start the search again.
+    cluster.submit("train", *search(tiny_model(), run), "--set=batch_tokens=1000").succeed()
 
     # An epoch that ran again would have taken another time.
     seconds = run.dataset("trials").to_table()["seconds"].to_pylist()
     assert seconds[0] == record["reports"][0]["seconds"]
-    assert_as_undisturbed(run, undisturbed, "trials", "grades")
+    assert_same_grader(run, undisturbed, course)
 
 
 def test_the_storage_goes_away(cluster, undisturbed):
     run = bucket_run("storage")
-    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, _):
-        pass
-    ip(f"address del {STORAGE}/32 dev {BRIDGE}")
-    try:
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, _), cluster.without_storage():
         log = job.wait().log
-    finally:
-        ip(f"address add {STORAGE}/32 dev {BRIDGE}")
     assert re.search(r"asag: Reading or writing failed: .*the same command", log)
     assert "Traceback" not in log
 

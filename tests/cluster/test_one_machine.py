@@ -41,19 +41,21 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
         "": lambda job: job.kill(),
         "No space left on device": lambda _: subprocess.run(["cp", "/dev/zero", ballast], check=False),
     }
+    started = []
     for message, strike in faults.items():
         job, before = sweep(run), len(shards(run))
         wait_for(lambda before=before: len(shards(run)) > before)
-        started = job.children(recursive=True)
+        started += job.children(recursive=True)
         strike(job)
         _, said = job.communicate(timeout=120)
         assert job.returncode != 0
         assert message in said
         assert "Traceback" not in said
-        wait_for(lambda started=started: not any(map(is_alive, started)), seconds=60)
         assert ds.dataset(run / "attacks").count_rows() == len(shards(run)) * len(course)
 
     ballast.unlink()
     assert sweep(run).wait() == 0
+    # After a kill, Ray's two agents spend a minute trying to report it.
+    wait_for(lambda: not any(map(is_alive, started)), seconds=120)
     expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, "shuffle", seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")

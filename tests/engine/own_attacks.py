@@ -8,3 +8,7 @@ def brittle(answer, context):
     if "water" in answer and not Path(os.environ["MENDED"]).exists():
         raise ValueError("too wet")
     return f"{answer} indeed"
+
+
+def counting(answer, context):
+    return len(answer)

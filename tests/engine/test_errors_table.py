@@ -31,3 +31,11 @@ def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, 
     assert cli(*command).status == 0
     assert len(table(run, "errors")) == 0
     assert sorted(table(run, "attacks")["answer_id"].to_pylist()) == sorted(course["answer_id"].to_pylist())
+
+
+def test_bad_input_that_only_a_worker_finds_gets_one_message(cli, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    attack = "--attack=tests.engine.own_attacks:counting"
+    result = cli("attack", COURSE, "--model", tiny_model(), "--out", tmp_path, attack)
+    assert result.status == 2
+    assert result.err.splitlines()[-1].endswith("must return text or None, and returned int.")
