@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
@@ -17,7 +18,8 @@ from asag.engine.run_folder import RunFolder
 from asag.grader import checkpoint
 
 _ANSWERS = 10_000
-_SEEDS = (10, 100)
+# Copies of the answers, and seeds: a sweep grows either way.
+_SIZES = ((1, 10), (1, 100), (10, 10))
 _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
 # The process's own peak, which leaves out Ray's daemons and workers. Linux alone has this file.
 _DRIVER = """
@@ -30,10 +32,22 @@ main()
 
 def growth(bench: Bench) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
-        data, model = Path(scratch, "answers.parquet"), Path(scratch, "model")
-        pq.write_table(bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS), data)
+        data, model, figures = Path(scratch, "answers.parquet"), Path(scratch, "model"), []
+        answers = bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS)
         _save_tiny_model(bench.folder, model)
-        return [_sweep(data, model, Path(scratch, f"run-{seeds}"), seeds) for seeds in _SEEDS]
+        for copies, seeds in _SIZES:
+            pq.write_table(pa.concat_tables(_copy(answers, number) for number in range(copies)), data)
+            run = Path(scratch, f"run-{copies}-{seeds}")
+            figures.append({"answers": copies * len(answers), **_sweep(data, model, run, seeds)})
+        return figures
+
+
+def _copy(answers: pa.Table, number: int) -> pa.Table:
+    """With ids and texts of its own, so that no memory of a scored input saves work."""
+    for name in ("answer_id", "answer"):
+        numbered = pc.binary_join_element_wise(answers[name], str(number), " ")
+        answers = answers.set_column(answers.schema.get_field_index(name), name, numbered)
+    return answers
 
 
 def _save_tiny_model(like: Path, folder: Path) -> None:

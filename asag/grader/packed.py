@@ -99,7 +99,9 @@ def _attend(attention: Any, hidden: torch.Tensor, layout: _Layout, positions: Re
         return layout.join([_mix(attention, run, None, bias).to(hidden.dtype) for run in runs])
 
 
-def _mix(attention: Any, projected: Iterable[torch.Tensor], mask: torch.Tensor | None, bias: Bias | None) -> torch.Tensor:
+def _mix(
+    attention: Any, projected: Iterable[torch.Tensor], mask: torch.Tensor | None, bias: Bias | None
+) -> torch.Tensor:
     query, key, value = (part.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2) for part in projected)
     dropout = attention.dropout.p if attention.training else 0.0
     scale = (query.shape[-1] * (TERMS if bias else 1)) ** -0.5
