@@ -22,12 +22,16 @@ def causes_named() -> Iterator[None]:
                 raise cause from None
             if isinstance(cause, OSError) and not hasattr(cause, "cause"):
                 raise JobError(f"Reading or writing failed: {last_line(cause)} {RESUMABLE}") from error
-            if _LOST_WORKERS & {kind.__name__ for kind in type(cause).__mro__}:
-                raise JobError(
-                    "Workers died again and again on the same work. If they ran out of memory, "
-                    f"lower batch_tokens or cluster.max_actors. {RESUMABLE}"
-                ) from error
+        if is_lost_worker(error):
+            raise JobError(
+                "Workers died again and again on the same work. If they ran out of memory, "
+                f"lower batch_tokens or cluster.max_actors. {RESUMABLE}"
+            ) from error
         raise
+
+
+def is_lost_worker(error: BaseException) -> bool:
+    return any(kind.__name__ in _LOST_WORKERS for cause in _causes(error) for kind in type(cause).__mro__)
 
 
 def last_line(error: BaseException) -> str:

@@ -110,11 +110,9 @@ class _Job:
         if not shards:
             return
         recipe = self._begin_work()
-        from asag.engine.placement import place
         from asag.engine.streaming import compute_shards
 
         assert self.manifest.model
-        placement = place(recipe.cluster, len(shards))
         record_stages(self.run, self.manifest, self.request, {tasks[shard.task].stage for shard in shards})
         settings = recipe.grader.model_copy(update=self.manifest.model.reading)
         # What failed before is among the shards again.
@@ -122,6 +120,6 @@ class _Job:
         for name in self.run.files("errors"):
             if name.startswith(retried):
                 self.run.remove(name)
-        compute_shards(self.run, tasks, shards, settings, placement, self.progress)
+        compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
         if failed := self.run.dataset("errors").count_rows():
             self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")

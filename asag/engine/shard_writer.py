@@ -29,9 +29,9 @@ class ShardWriter:
         self._open = partial(open_grader, run, MODEL, settings, placement)
 
     def __call__(self, shards: pa.Table) -> pa.Table:
-        for shard in shards.to_pylist():
+        for shard in shards["shard"].to_pylist():
             self._write(Shard(**shard))
-        return shards.select(["task"])
+        return shards.select(["number"])
 
     @cached_property
     def _grader(self) -> Grader:

@@ -3,19 +3,22 @@
 import logging
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import ray.data
 
-from asag.engine.placement import Placement
+from asag.engine.failures import is_lost_worker
+from asag.engine.placement import Placement, place
 from asag.engine.progress import Progress
 from asag.engine.run_folder import RunFolder
 from asag.engine.shard_writer import ShardWriter
 from asag.engine.shards import Shard
 from asag.engine.tasks import Task
 from asag.grader.settings import GraderSettings
+from asag.recipe import ClusterSettings
 
 _RETRIES = 5
+_FRUITLESS_POOLS = 2
 
 
 def compute_shards(
@@ -23,18 +26,40 @@ def compute_shards(
     tasks: Sequence[Task],
     shards: Sequence[Shard],
     settings: GraderSettings,
-    placement: Placement,
+    cluster: ClusterSettings,
     progress: Progress,
 ) -> None:
+    """Ray restarts a lost actor, but can spend every retry on a node that it does not yet know to be dead.
+
+    Then a new pool, sized for the nodes that are left, takes the shards that are left.
+    """
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     for stage, total in Counter(tasks[shard.task].stage for shard in shards).items():
         progress.start(stage, total, "shards")
-    source = ray.data.from_items(list(map(vars, shards)), override_num_blocks=len(shards))
+    left, fruitless = dict(enumerate(shards)), 0
+    while left:
+        before = len(left)
+        try:
+            for number in _through_a_pool(run, tasks, left, settings, place(cluster, len(left))):
+                progress.advance(tasks[left.pop(number).task].stage)
+        except Exception as error:
+            fruitless = fruitless + 1 if len(left) == before else 0
+            if not is_lost_worker(error) or fruitless == _FRUITLESS_POOLS:
+                raise
+            progress.say(f"Workers were lost. A new pool takes the {len(left)} shards that are left.")
+
+
+def _through_a_pool(
+    run: RunFolder, tasks: Sequence[Task], shards: dict[int, Shard], settings: GraderSettings, placement: Placement
+) -> Iterator[int]:
+    """Yields each shard's number once it is written."""
+    # Neither end of this pipeline is a Ray task, so a pool that holds every CPU starves nothing.
+    items = [{"number": number, "shard": vars(shard)} for number, shard in shards.items()]
+    source = ray.data.from_items(items, override_num_blocks=len(items))
     # By default, nothing of a worker's error reaches the driver but its text.
     source.context.raise_original_map_exception = True
     # Spot GPUs may stay away for longer than the half hour after which Ray Data gives up.
     source.context.execution_no_progress_timeout_s = -1
-    # Neither end of this pipeline is a Ray task, so a pool that holds every CPU starves nothing.
     with warnings.catch_warnings():
         # Ray 2.61 has no other way to set max_task_retries.
         warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
@@ -54,5 +79,4 @@ def compute_shards(
             max_task_retries=_RETRIES,
         )
     for batch in written.iter_batches(batch_size=None, batch_format="numpy", prefetch_batches=0):
-        for task in batch["task"]:
-            progress.advance(tasks[task].stage)
+        yield from batch["number"].tolist()

@@ -1,6 +1,7 @@
 """An explainer and an attack that stop on request, so that a test can strike in the middle of a stage."""
 
 import os
+import time
 from contextlib import contextmanager
 
 import psutil
@@ -21,6 +22,11 @@ def occlusion(grader, subjects, settings):
 def shuffle(answer, context):
     _pause_at_call(2)
     return " ".join(context.random.sample(answer.split(), len(answer.split())))
+
+
+def slowly(answer, context):
+    time.sleep(0.002)
+    return f"{answer} {context.random.random()}"
 
 
 def _pause_at_call(number):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pyarrow.dataset as ds
@@ -11,18 +12,23 @@ import pytest
 
 import asag
 from tests.cluster.network import is_alive, wait_for
+from tests.cluster.ray_cluster import ROOT
 from tests.engine.rows import assert_same_rows
 from tests.tiny_models import COURSE
 
-SEEDS = list(range(40))
+ATTACK, SEEDS = "tests.cluster.pauses:slowly", list(range(24))
 
 
 @pytest.fixture
-def sweep(tiny_model):
+def sweep(tiny_model, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
     def start(run):
-        settings = ["--attack=shuffle", f"--set=attack.seeds={SEEDS}", "--set=precision=float32"]
+        settings = [f"--attack={ATTACK}", f"--set=attack.seeds={SEEDS}", "--set=precision=float32"]
         command = [sys.executable, "-m", "asag", "attack", COURSE, "--model", tiny_model(), "--out", run, *settings]
-        return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        # A shell starts its background jobs deaf to Ctrl-C, and their children inherit that.
+        listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen)
 
     return start
 
@@ -57,5 +63,5 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
     assert sweep(run).wait() == 0
     # After a kill, Ray's two agents spend a minute trying to report it.
     wait_for(lambda: not any(map(is_alive, started)), seconds=120)
-    expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, "shuffle", seeds=SEEDS)
+    expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, ATTACK, seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")
