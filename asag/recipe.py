@@ -40,6 +40,7 @@ class Recipe(Settings):
     model: str = DEFAULT_MODEL
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
+    nearest_references: int | list[int] | None = None
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False

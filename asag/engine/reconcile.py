@@ -12,6 +12,7 @@ from asag.engine.model_store import MODEL
 from asag.engine.request import Request
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
+from asag.grader.settings import READING
 
 OUTPUTS = {
     "train": (MODEL, "roles", "trials", "rounds", "search"),
@@ -140,7 +141,7 @@ def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
         # With hardening off, its other settings shape nothing.
         hardening = recipe["harden"] if recipe["harden"]["enabled"] else {"enabled": False}
         own |= {f"harden.{key}": value for key, value in hardening.items()}
-        return own | {key: recipe[key] for key in ("inputs", "max_tokens")}
+        return own | {key: recipe[key] for key in READING}
     settings: dict[str, Any] = {}
     if stage != "grade":
         settings |= {f"text.{key}": value for key, value in recipe["text"].items()}

@@ -65,6 +65,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         search_space(recipe.train, recipe.grader_values)
         for max_tokens in _extremes(recipe.max_tokens):
             resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
+        checkpoint.require_layers(config, max(_extremes(recipe.train.frozen_layers)))
         roles = assign_roles(answers, recipe.train, earlier=recall_roles(model, answers))
     else:
         require_grading_head(config, recipe.model)
@@ -97,7 +98,7 @@ def _awaits_hardening(recipe: Recipe, config: Any, answers: pa.Table) -> bool:
 
 
 def _extremes(given: Any) -> list[int]:
-    return [int(given.max)] if isinstance(given, Range) else given if isinstance(given, list) else []
+    return [int(given.max)] if isinstance(given, Range) else given if isinstance(given, list) else [given]
 
 
 def _has_references(answers: pa.Table) -> bool:

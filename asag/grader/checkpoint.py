@@ -122,6 +122,11 @@ def positive_class(config: Any) -> int | None:
     return None
 
 
+def require_layers(config: Any, frozen: int) -> None:
+    if frozen > config.num_hidden_layers:
+        raise InputError(f"train.frozen_layers is {frozen}, but this model has {config.num_hidden_layers} layers.")
+
+
 def hardened_against(config: Any) -> list[str]:
     return list(getattr(config, "asag_hardened_against", ()))
 

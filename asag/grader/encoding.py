@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
+from asag.grader.context import context_of
 from asag.grader.settings import Inputs
 from asag.text.spelling import without_caps_lock, without_typos
 
@@ -50,18 +51,11 @@ class Encoded:
         return self.with_answer(token if kept else mask_id for token, kept in zip(self.answer_ids, keep, strict=True))
 
 
-def context_of(row: Row, inputs: Inputs) -> tuple[str, str]:
-    """The question and the joined references that the model reads. A row that lacks one falls back on the other."""
-    question, reference = row.get("question") or "", " ".join(row.get("references") or ())
-    if inputs == "reference" and reference:
-        return "", reference
-    if inputs == "question" and question:
-        return question, ""
-    return question, reference
-
-
 class Encoder:
-    def __init__(self, tokenizer: Any, inputs: Inputs, max_tokens: int, mends_typos: bool = False) -> None:
+    def __init__(
+        self, tokenizer: Any, inputs: Inputs, max_tokens: int, mends_typos: bool = False, nearest_references: int = 0
+    ) -> None:
+        self._nearest_references = nearest_references
         self.mends_typos = mends_typos
         self.inputs = inputs
         self.max_tokens = max_tokens
@@ -95,7 +89,7 @@ class Encoder:
 
     def _encode(self, row: Row) -> Encoded:
         answer, spans = self._encode_answer(row)
-        question, reference = self._context_ids(*context_of(row, self.inputs))
+        question, reference = self._context_ids(*context_of(row, self.inputs, self._nearest_references))
         # A long context never pushes the answer out: it gives way down to a quarter of the room.
         context_length = len(question) + len(reference)
         context_room = min(context_length, max(self._room - len(answer), self._room // 4))

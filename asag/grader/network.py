@@ -6,7 +6,7 @@ import torch
 
 from asag.grader import packed, prepacked
 from asag.grader.batching import Batch
-from asag.grader.checkpoint import positive_class
+from asag.grader.checkpoint import positive_class, require_layers
 from asag.grader.settings import Precision
 
 # Stands for an embedding of all zeros, which no vocabulary holds.
@@ -38,6 +38,18 @@ class Network(torch.nn.Module):
                 logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
         logits = logits.float()
         return logits[:, self.positive] - logits[:, self.negatives].logsumexp(1)
+
+    def freeze_lowest(self, layers: int) -> None:
+        """With the embeddings, so that the backward pass can stop above them."""
+        if layers:
+            require_layers(self.model.config, layers)
+            base = self.model.base_model
+            stack = next(module for module in base.modules() if isinstance(module, torch.nn.ModuleList))
+            torch.nn.ModuleList([base.embeddings, stack[:layers]]).requires_grad_(False)
+            # DeBERTa's table of distances feeds every layer.
+            for name, parameter in base.named_parameters():
+                if name.startswith(("encoder.rel_embeddings", "encoder.LayerNorm")):
+                    parameter.requires_grad_(False)
 
     def freeze(self) -> None:
         """Ends training for good: the linear layers' weights are cast and laid out once, not on every pass."""

@@ -33,6 +33,7 @@ class Optimiser:
         self._rank, self._workers = rank_and_workers()
         network = grader.network
         network.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        network.freeze_lowest(settings.frozen_layers)
         self._module = DistributedDataParallel(network, find_unused_parameters=True) if self._workers > 1 else network
         steps = settings.epochs * math.ceil(answers_an_epoch / settings.batch_size)
         self._adam = _adam(network, settings)

@@ -38,7 +38,7 @@ class Score(NamedTuple):
 
 
 def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> GraderSettings:
-    """Fills in `inputs` and `max_tokens` from the model."""
+    """Fills in how answers are read from the model."""
     stored = checkpoint.stored_settings(config)
     # RoBERTa's kind counts positions from after the padding id, which costs it two.
     positions = getattr(config, "max_position_embeddings", _USUAL_MAX_TOKENS)
@@ -47,7 +47,10 @@ def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> G
     if max_tokens > limit:
         raise InputError(f"max_tokens is {max_tokens}, but this model reads at most {limit} tokens.")
     inputs = settings.inputs or stored.get("inputs", "reference")
-    return settings.model_copy(update={"inputs": inputs, "max_tokens": max_tokens})
+    nearest = (
+        stored.get("nearest_references", 0) if settings.nearest_references is None else settings.nearest_references
+    )
+    return settings.model_copy(update={"inputs": inputs, "max_tokens": max_tokens, "nearest_references": nearest})
 
 
 def require_grading_head(config: Any, name: object) -> None:
@@ -58,13 +61,13 @@ def require_grading_head(config: Any, name: object) -> None:
 class Grader:
     def __init__(self, model: Any, tokenizer: Any, settings: GraderSettings, device: torch.device) -> None:
         settings = resolve_settings(settings, model.config, tokenizer)
-        assert settings.inputs and settings.max_tokens
         self.device = device
         self.precision = hardware.resolve_precision(settings.precision, device)
         self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
         self.tokenizer = tokenizer
         mends_typos = getattr(model.config, "asag_mends_typos", False)
-        self.encoder = Encoder(tokenizer, settings.inputs, settings.max_tokens, mends_typos)
+        self._reading = settings.reading
+        self.encoder = Encoder(tokenizer, mends_typos=mends_typos, **self._reading)
         self.network = Network(model.to(device), self.precision).eval()
         self._remembered: dict[ModelInput, float] = {}
 
@@ -89,9 +92,8 @@ class Grader:
         self.network.model.config.asag_hardened_against = families
 
     def save(self, folder: Path) -> None:
-        settings = {"inputs": self.encoder.inputs, "max_tokens": self.encoder.max_tokens}
         self.network.model.config.asag_mends_typos = self.encoder.mends_typos
-        checkpoint.save_model(self.network.model, self.tokenizer, settings, folder)
+        checkpoint.save_model(self.network.model, self.tokenizer, self._reading, folder)
 
     def score(self, rows: Sequence[Row]) -> list[Score]:
         return self.score_encoded(self.encoder.encode(rows))

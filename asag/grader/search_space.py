@@ -34,6 +34,7 @@ class TrainSettings(Settings):
     adam_epsilon: float | list[float] | Range = _ONE.adam_epsilon
     warmup: float | list[float] | Range = _ONE.warmup
     freeze_embeddings: bool | list[bool] = _ONE.freeze_embeddings
+    frozen_layers: int | list[int] | Range = _ONE.frozen_layers
     dropout: bool | list[bool] = _ONE.dropout
     rationale_weight: float | list[float] | Range = _ONE.rationale_weight
 

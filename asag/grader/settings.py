@@ -11,12 +11,16 @@ DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 Inputs = Literal["reference", "question", "both"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
+# How an answer is put before the model.
+READING = ("inputs", "max_tokens", "nearest_references")
+
 
 class GraderSettings(Settings):
-    """`inputs` and `max_tokens` default to what the model was trained with."""
+    """Those of `READING` default to what the model was trained with."""
 
     inputs: Inputs | None = None
     max_tokens: int | None = Field(default=None, ge=16)
+    nearest_references: int | None = Field(default=None, ge=0)
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
@@ -24,7 +28,7 @@ class GraderSettings(Settings):
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {"inputs": self.inputs, "max_tokens": self.max_tokens}
+        return {name: getattr(self, name) for name in READING}
 
 
 class TrialSettings(Settings):
@@ -38,5 +42,6 @@ class TrialSettings(Settings):
     adam_epsilon: float = Field(default=1e-8, gt=0)
     warmup: float = Field(default=0.1, ge=0, le=1)
     freeze_embeddings: bool = True
+    frozen_layers: int = Field(default=0, ge=0)
     dropout: bool = True
     rationale_weight: float = Field(default=0.0, ge=0)

@@ -53,6 +53,7 @@ def test_a_bad_table(cli, tiny_model, tmp_path, csv, cause):
         ("--set=train.learning_rate=[0.1,-1]", "learning_rate"),
         ("--set=train.seed=[]", "empty list"),
         ("--set=train.epochs=0", "epochs"),
+        ("--set=train.frozen_layers=[1,3]", "has 2 layers"),
         ("--set=precision=int8", "precision"),
         ("--set=max_tokens=9000", "at most 128"),
         ("--set=attack.attacks=[shufle]", "Did you mean 'shuffle'"),

@@ -125,3 +125,13 @@ def test_a_graded_blank_gets_a_role_so_that_it_is_no_test_set():
 def test_one_label_is_refused(course):
     with pytest.raises(asag.InputError, match="0 incorrect"):
         assign_roles(course.filter(pa.compute.field("label") == "correct"), TrainSettings())
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "deberta-v3", "distilbert"])
+def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, architecture):
+    grader, rows = Grader.open(tiny_model(architecture), FLOAT32), keyword_rows(12)
+    before = {name: weights.clone() for name, weights in grader.network.named_parameters()}
+    list(FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=1, frozen_layers=1, warmup=0)))
+    moved = [name for name, weights in grader.network.named_parameters() if not weights.equal(before[name])]
+    assert any(".layer.1." in name for name in moved)
+    assert not [name for name in moved if ".layer.0." in name or "embeddings" in name]
