@@ -1,18 +1,14 @@
 # A Ray cluster on AWS: a CPU head, and GPU workers that scale from zero. It has not been launched on a cloud.
-# Before `ray up cluster.yaml`, set the region and the address that may use SSH.
+# Before `ray up cluster.yaml`, set the region and replace each REPLACE. docs/cluster.md says what they must allow.
 cluster_name: asag
 max_workers: 8
 idle_timeout_minutes: 5
+auth_mode: token
 
 provider:
   type: aws
   region: us-west-2
   cache_stopped_nodes: false
-  security_group:
-    GroupName: asag
-    IpPermissions:
-      # An address reserved for examples: replace it with yours. Reach the job server with `ray dashboard`.
-      - {IpProtocol: tcp, FromPort: 22, ToPort: 22, IpRanges: [{CidrIp: 203.0.113.1/32}]}
 
 auth:
   ssh_user: ubuntu
@@ -29,6 +25,10 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.2xlarge
+      IamInstanceProfile: {Name: REPLACE-head}
+      # A group that Ray makes for you has SSH open to the world, whatever rules you add to it.
+      SecurityGroupIds: &groups [sg-REPLACE]
+      ImageId: &image ami-REPLACE
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}
   gpu_spot:
@@ -38,26 +38,26 @@ available_node_types:
     node_config:
       InstanceType: g5.2xlarge
       InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: {Name: REPLACE-worker}
+      SecurityGroupIds: *groups
+      ImageId: *image
       BlockDeviceMappings: *disk
 
 file_mounts:
   ~/asag/pyproject.toml: pyproject.toml
   ~/asag/constraints.txt: constraints.txt
-  ~/.ray/auth_token: ~/.ray/auth_token
 
 cluster_synced_files: []
 
 setup_commands:
   - >-
     python -c "import tomllib; print(*tomllib.load(open('$HOME/asag/pyproject.toml', 'rb'))['project']['dependencies'],
-    sep='\n')" > ~/asag/requirements.txt
-  - pip install -r ~/asag/requirements.txt -c ~/asag/constraints.txt
+    sep='\n')" > /tmp/requirements.txt
+  - pip install -r /tmp/requirements.txt -c ~/asag/constraints.txt
 
 head_start_ray_commands:
   - ray stop
-  - >-
-    RAY_AUTH_MODE=token ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
-    --disable-usage-stats
+  - ulimit -n 65536; ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
 worker_start_ray_commands:
   - ray stop
-  - RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

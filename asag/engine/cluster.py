@@ -6,14 +6,16 @@ Ray reads much of its configuration as it is imported, so it is imported here on
 import logging
 import os
 import secrets
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import psutil
 import yaml
 
 from asag.engine.run_folder import RunFolder
@@ -52,8 +54,11 @@ def joins_cluster() -> bool:
 def launcher_config() -> dict[str, Any]:
     """What `ray up` left on the head for its autoscaler, which tells a job nothing itself. Empty on other clusters."""
     file = Path.home() / _BOOTSTRAP_CONFIG
-    is_private = os.environ.get("RAY_AUTH_TOKEN") == _TOKEN
-    return {} if is_private or not file.is_file() else yaml.safe_load(file.read_bytes()) or {}
+    return (yaml.safe_load(file.read_bytes()) or {}) if file.is_file() else {}
+
+
+def is_private() -> bool:
+    return os.environ.get("RAY_AUTH_TOKEN") == _TOKEN
 
 
 def require_lasting(run: RunFolder) -> None:
@@ -86,9 +91,30 @@ def ray_session() -> Iterator[None]:
                     _start_private(Path(home))
                 else:
                     ray.init(log_to_driver=False, logging_level=logging.ERROR)
-            yield
+            with _ending_with_us() if private else nullcontext():
+                yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _ending_with_us() -> Iterator[None]:
+    """Ray's two agents outlive a kill -9 of this process. So a shell waits for our pipe to close, and ends them."""
+    raylets = [child for child in psutil.Process().children() if child.name() == "raylet"]
+    agents = [str(it.pid) for raylet in raylets for it in raylet.children() if _is_agent(it)]
+    command = ["sh", "-c", 'read nothing; kill -9 "$@"', "watch", *agents]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True) as watch:
+        try:
+            yield
+        finally:
+            watch.kill()
+
+
+def _is_agent(process: psutil.Process) -> bool:
+    """A worker's arguments name an agent too, and an agent soon takes a title in place of its own."""
+    with suppress(psutil.NoSuchProcess):
+        return any(word.strip().endswith(("Agent", "agent.py", "agent/main.py")) for word in process.cmdline())
+    return False
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """How many actors or trials the cluster can hold, and what each one gets."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import ray
 
-from asag.engine.cluster import launcher_config
+from asag.engine.cluster import is_private, launcher_config
 from asag.errors import InputError
 from asag.recipe import ClusterSettings, NodeGroup
 
@@ -56,13 +55,20 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
 
 def _nodes_at_full_scale(settings: ClusterSettings) -> list[dict[str, float]]:
     """Every node that an autoscaler may start, so that a job waits for GPUs that are not up yet. Empty without one."""
-    groups = settings.full_scale or _launcher_groups(launcher_config())
+    if is_private():
+        return []
+    return _listed(settings.full_scale) or _launcher_nodes(launcher_config())
+
+
+def _listed(groups: list[NodeGroup]) -> list[dict[str, float]]:
     return [{"CPU": group.cpus, "GPU": group.gpus} for group in groups for _ in range(group.nodes)]
 
 
-def _launcher_groups(config: dict[str, Any]) -> Iterator[NodeGroup]:
-    for name, kind in config.get("available_node_types", {}).items():
-        workers = min(kind.get("max_workers", config["max_workers"]), config["max_workers"])
-        resources = kind.get("resources", {})
-        nodes = workers + (name == config["head_node_type"])
-        yield NodeGroup(nodes=nodes, cpus=resources.get("CPU", 0), gpus=resources.get("GPU", 0))
+def _launcher_nodes(config: dict[str, Any]) -> list[dict[str, float]]:
+    kinds, most = config.get("available_node_types", {}).values(), config.get("max_workers", 0)
+    workers = [kind.get("resources", {}) for kind in kinds for _ in range(kind.get("max_workers", most))]
+    # The launcher for a user's own machines lists no resources, and starts every node at once.
+    if not any(node.get("CPU") for node in workers):
+        return []
+    workers.sort(key=lambda node: (node.get("GPU", 0), node.get("CPU", 0)), reverse=True)
+    return [config["available_node_types"][config["head_node_type"]].get("resources", {}), *workers[:most]]

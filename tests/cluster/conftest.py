@@ -10,7 +10,7 @@ import pyarrow.fs as pafs
 import pytest
 
 from tests.cluster.jobs import BUCKET, PORT, bucket_run, whole_flow
-from tests.cluster.network import build_bridge, wait_for
+from tests.cluster.network import build_bridge, kill, wait_for
 from tests.cluster.ray_cluster import RayCluster
 
 
@@ -61,6 +61,14 @@ def cluster(cluster_environment, storage, tmp_path_factory):
         started.add_worker()
         yield started
         started.stop()
+
+
+@pytest.fixture(autouse=True)
+def no_job_left_over(request):
+    """A job that a failed test left would hold the CPUs that the next one needs."""
+    yield
+    if "cluster" in request.fixturenames:
+        kill(request.node.funcargs["cluster"].drivers())
 
 
 @pytest.fixture(scope="session")

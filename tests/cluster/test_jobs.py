@@ -39,6 +39,16 @@ def test_a_job_that_could_never_work_is_refused(cluster, tiny_model, tmp_path, a
     assert "exit code 2" in result.log
 
 
+def test_only_code_is_uploaded(cluster, tmp_path):
+    code = ["asag/recipes/course/answers.csv", "asag/report/page.html", "jobs/own.py"]
+    for name in [*code, ".venv/lib.py", "runs/a/manifest.json", "data/notes", "exam.csv", "old/exam.xlsx"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("import os; os.system('find . -type f')")
+    upload = ["--working-dir", tmp_path, "--runtime-env", "jobs/runtime-env.yaml"]
+    log = cluster.submit("own", upload=upload).succeed()
+    assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == code
+
+
 def test_a_trial_whose_loss_becomes_nan_fails_alone(cluster, tiny_model):
     run = bucket_run("nan")
     search = ["--set=train.seed=1", "--set=train.epochs=2", "--set=train.learning_rate=[0.003,1.0e+30]"]
@@ -66,7 +76,7 @@ def test_optuna_draws_from_a_range_and_asha_stops_a_poor_trial(cluster, tiny_mod
 
 def test_a_time_budget_ends_a_search_with_the_best_so_far(cluster, tiny_model):
     run = bucket_run("budget")
-    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=60"]
+    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=100"]
     cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
     assert rows(run, "trials")["chosen"].to_pylist().count(True) == 1
     assert run.exists("model/model.safetensors")

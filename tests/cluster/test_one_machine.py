@@ -61,7 +61,6 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
 
     ballast.unlink()
     assert sweep(run).wait() == 0
-    # After a kill, Ray's two agents spend a minute trying to report it.
-    wait_for(lambda: not any(map(is_alive, started)), seconds=120)
+    wait_for(lambda: not any(map(is_alive, started)), seconds=30)
     expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, ATTACK, seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")

@@ -103,6 +103,17 @@ def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster, tmp_path):
     assert place(ClusterSettings(), 100) == Placement(1, 1, 8, grows=True)
 
 
+@pytest.mark.parametrize(
+    ("resources", "expected"), [({"CPU": 8, "GPU": 1}, Placement(1, 1, 3, grows=True)), ({}, Placement(1, 0, 4))]
+)
+def test_a_launchers_limit_holds_over_its_kinds_of_node(cluster, tmp_path, resources, expected):
+    cluster({"CPU": 4})
+    kinds = {"head": {"max_workers": 0}} | {name: {"resources": resources} for name in ("spot", "on-demand")}
+    config = {"max_workers": 3, "head_node_type": "head", "available_node_types": kinds}
+    (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
+    assert place(ClusterSettings(), 100) == expected
+
+
 @pytest.mark.parametrize(("settings", "together"), [({"device": "gpu"}, 1), ({}, 3), ({"cpus_per_actor": 4}, 1)])
 def test_a_request_that_cannot_be_met_says_what_there_is(cluster, settings, together):
     cluster({"CPU": 2})
@@ -115,5 +126,8 @@ def test_the_cluster_file_fits_rays_schema_and_the_tested_version():
 
     config = yaml.safe_load((ROOT / "cluster.yaml").read_text())
     validate_config(config)
+    for kind in config["available_node_types"].values():
+        # Without a group of the user's own, Ray opens SSH to the world. Without a profile, a node cannot reach RUN.
+        assert kind["node_config"].keys() >= {"SecurityGroupIds", "IamInstanceProfile", "ImageId"}
     version = config["docker"]["worker_image"].partition(":")[2].partition("-")[0]
     assert f"ray=={version}" in (ROOT / "constraints.txt").read_text().split()
