@@ -7,7 +7,7 @@ from asag.errors import InputError, JobError
 
 RESUMABLE = "What was finished is kept, and the same command takes up from there."
 # By name, since Ray must not be imported before it is set up.
-_LOST_WORKERS = {"RayActorError", "OutOfMemoryError", "WorkerCrashedError"}
+_LOST_WORKERS = {"RayActorError", "OutOfMemoryError", "WorkerCrashedError", "AcceleratorError"}
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -65,9 +66,9 @@ class RunFolder:
     def write_bytes(self, name: str, content: bytes | memoryview | pa.Buffer) -> None:
         target = self.path(name)
         if not self.is_local:
-            # An object appears whole or not at all.
-            with self.filesystem.open_output_stream(target) as stream:
-                stream.write(content)
+            # Cut short by Ctrl-C, pyarrow would publish what it has so far. Signals reach only the main thread.
+            with ThreadPoolExecutor(1) as elsewhere:
+                elsewhere.submit(self._upload, target, content).result()
             return
         Path(target).parent.mkdir(parents=True, exist_ok=True)
         draft = Path(target).with_name(f".{uuid.uuid4().hex}.draft")
@@ -77,6 +78,10 @@ class RunFolder:
         finally:
             with suppress(FileNotFoundError):
                 draft.unlink()
+
+    def _upload(self, target: str, content: bytes | memoryview | pa.Buffer) -> None:
+        with self.filesystem.open_output_stream(target) as stream:
+            stream.write(content)
 
     def read_json(self, name: str) -> Any:
         return json.loads(self.read_bytes(name))

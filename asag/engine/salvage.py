@@ -3,10 +3,13 @@
 from collections.abc import Callable
 
 import pyarrow as pa
+import torch
 
 from asag.engine.failures import last_line
 from asag.errors import InputError
 from asag.grader import Grader
+
+Salvaged = tuple[list[pa.Table], dict[str | None, str]]
 
 # Hardly two answers fit in this many tokens, so a smaller budget would split nothing more.
 _SMALLEST_BUDGET = 16
@@ -14,7 +17,7 @@ _SMALLEST_BUDGET = 16
 
 def salvage(
     compute: Callable[[pa.Table], pa.Table], answers: pa.Table, grader: Grader, divisible: bool = True
-) -> tuple[list[pa.Table], dict[str | None, str]]:
+) -> Salvaged:
     """The results, and why each answer without one failed. Answers that are not `divisible` fail as one, with no id.
 
     Running out of memory first halves the token budget. Past that, and for any other error, the answers are halved.
@@ -28,6 +31,9 @@ def salvage(
         except InputError:
             raise
         except Exception as error:
+            # A GPU that has failed stays failed for this process, through no fault of the answers.
+            if isinstance(error, torch.AcceleratorError) and not _is_out_of_memory(error):
+                raise
             if _is_out_of_memory(error) and grader.batch_tokens > _SMALLEST_BUDGET:
                 grader.batch_tokens //= 2
                 waiting.append(part)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from asag.draws import digest
 from asag.engine.answers_store import read_all_answers, read_answers_by_id
+from asag.engine.attempts import despite_deaths
 from asag.engine.model_store import MODEL
 from asag.engine.placement import Placement
 from asag.engine.run_folder import RunFolder
@@ -49,7 +50,9 @@ class ShardWriter:
         answers = read_answers_by_id(self.run, shard.answer_ids)
         compute = partial(task.compute, self._grader, **({"peers": self._peers} if task.reads_peers else {}))
         started = time.perf_counter()
-        parts, failures = salvage(compute, answers, self._grader, divisible=task.per_answer)
+        work = partial(salvage, compute, grader=self._grader, divisible=task.per_answer)
+        key = digest(task.folder, task.prefix, file)
+        parts, failures = despite_deaths(self.run, key, answers, work) if task.per_answer else work(answers)
         table = pa.concat_tables(parts or [SCHEMAS[task.table].empty_table()])
         about = {"stage": task.stage, "name": task.name, "variant": task.variant}
         receipt = about | {

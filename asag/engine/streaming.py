@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import ray.data
 
+from asag.engine.attempts import ATTEMPTS
 from asag.engine.failures import is_lost_worker
 from asag.engine.placement import Placement, place
 from asag.engine.progress import Progress
@@ -36,6 +37,7 @@ def compute_shards(
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     for stage, total in Counter(tasks[shard.task].stage for shard in shards).items():
         progress.start(stage, total, "shards")
+    run.remove(ATTEMPTS)
     left, fruitless = dict(enumerate(shards)), 0
     while left:
         before = len(left)
@@ -47,6 +49,7 @@ def compute_shards(
             if not is_lost_worker(error) or fruitless == _FRUITLESS_POOLS:
                 raise
             progress.say(f"Workers were lost. A new pool takes the {len(left)} shards that are left.")
+    run.remove(ATTEMPTS)
 
 
 def _through_a_pool(

@@ -1,6 +1,7 @@
 """A user's own attack, which fails on some answers until a file says otherwise."""
 
 import os
+import signal
 from pathlib import Path
 
 
@@ -12,3 +13,9 @@ def brittle(answer, context):
 
 def counting(answer, context):
     return len(answer)
+
+
+def deadly(answer, context):
+    if answer == "boom":
+        os.kill(os.getpid(), signal.SIGKILL)
+    return f"{answer} indeed"
