@@ -39,7 +39,18 @@ def growth(bench: Bench) -> Figures:
             pq.write_table(pa.concat_tables(_copy(answers, number) for number in range(copies)), data)
             run = Path(scratch, f"run-{copies}-{seeds}")
             figures.append({"answers": copies * len(answers), **_sweep(data, model, run, seeds)})
-        return figures
+        return [*figures, *(_growth(figures[0], larger) for larger in figures[1:])]
+
+
+def _growth(small: dict[str, float], large: dict[str, float]) -> dict[str, float]:
+    seconds = [sizes["attack_seconds"] + sizes["report_seconds"] for sizes in (small, large)]
+    return {
+        "answers": large["answers"],
+        "times_the_rows": large["rows"] / small["rows"],
+        "times_the_seconds": seconds[1] / seconds[0],
+        "times_the_attack_peak": large["attack_peak_gb"] / small["attack_peak_gb"],
+        "times_the_report_peak": large["report_peak_gb"] / small["report_peak_gb"],
+    }
 
 
 def _copy(answers: pa.Table, number: int) -> pa.Table:
