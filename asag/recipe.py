@@ -11,6 +11,7 @@ from asag.attacks.settings import AttackSettings
 from asag.attribution.settings import ExplainSettings
 from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
+from asag.grader.review import ReviewSettings
 from asag.grader.search_space import Range, TrainSettings
 from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
 from asag.hardening.settings import HardenSettings
@@ -40,6 +41,7 @@ class Recipe(Settings):
     model: str = DEFAULT_MODEL
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
+    max_windows: int | None = Field(default=None, ge=1)
     nearest_references: int | list[int] | None = None
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
@@ -49,6 +51,7 @@ class Recipe(Settings):
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
     train: TrainSettings = TrainSettings()
+    review: ReviewSettings = ReviewSettings()
     harden: HardenSettings = HardenSettings()
     explain: ExplainSettings = ExplainSettings()
     attack: AttackSettings = AttackSettings()

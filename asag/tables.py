@@ -9,6 +9,13 @@ LABELS = (CORRECT, INCORRECT)
 TRAIN = "train"
 DEV = "dev"
 TEST = "test"
+CALIBRATION = "calibration"
+# The answers that shape a grader, and so cannot judge it.
+TRAINING_ROLES = (TRAIN, DEV, CALIBRATION)
+
+# The review reasons that come from the bound on the error.
+UNCERTAIN = "uncertain"
+NO_BOUND = "no-bound"
 
 DEFAULT_VARIANT = "default"
 
@@ -33,6 +40,7 @@ ANSWERS = pa.schema(
         ("score", pa.float64()),
         ("max_score", pa.float64()),
         ("human_rationales", _MARKED_SPANS),
+        ("human_scores", pa.list_(pa.float64())),
     ]
 )
 
@@ -75,6 +83,36 @@ GRADES = pa.schema(
         ("context_truncated", pa.bool_()),
         ("needs_review", pa.bool_()),
         ("review_reasons", pa.list_(pa.string())),
+        ("credit", pa.float64()),
+        ("confidence", pa.float64()),
+        ("raw_confidence", pa.float64()),
+        ("calibrated", pa.bool_()),
+        ("seen_question", pa.bool_()),
+        ("windows", pa.int32()),
+    ]
+)
+
+SCALE = pa.schema(
+    [
+        ("label", pa.string()),
+        ("credit", pa.float64()),
+        ("passes", pa.bool_()),
+        ("scored", pa.bool_()),
+        ("step", pa.float64()),
+        ("tolerance", pa.float64()),
+    ]
+)
+
+THRESHOLDS = pa.schema(
+    [
+        ("seen_question", pa.bool_()),
+        ("max_error", pa.float64()),
+        ("confidence", pa.float64()),
+        ("requested", pa.bool_()),
+        ("temperature", pa.float64()),
+        ("held_out", pa.int64()),
+        ("more_needed", pa.int64()),
+        ("threshold", pa.float64()),
     ]
 )
 
@@ -134,6 +172,8 @@ ATTACKS = pa.schema(
         ("review_reasons", pa.list_(pa.string())),
         ("queries", pa.int32()),
         ("trained_on", pa.bool_()),
+        ("credit", pa.float64()),
+        ("original_credit", pa.float64()),
         ("attack", pa.string()),
     ]
 )
@@ -172,6 +212,8 @@ SCHEMAS = {
     "roles": ROLES,
     "trials": TRIALS,
     "rounds": ROUNDS,
+    "scale": SCALE,
+    "thresholds": THRESHOLDS,
     "grades": GRADES,
     "attributions": ATTRIBUTIONS,
     "omissions": OMISSIONS,

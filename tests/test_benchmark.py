@@ -23,7 +23,7 @@ def test_exact_shapley_splits_a_joint_effect_evenly(tiny_model):
     the, sun, water = map(grader.tokenizer.get_vocab().get, ["the", "sun", "water"])
     grader.log_odds = lambda inputs: np.array([6 * (sun in ids and water in ids) + (the in ids) for ids, _ in inputs])
     (encoded,) = grader.encoder.encode(answers_of("the sun water", reference="it").to_pylist())
-    assert exact_shapley(grader, Subject("the sun water", encoded, 7.0)) == pytest.approx([1, 3, 3])
+    assert exact_shapley(grader, Subject("the sun water", encoded, 7.0, passes=True)) == pytest.approx([1, 3, 3])
 
 
 def test_a_deletion_removes_what_the_answer_says_of_one_clause():

@@ -31,13 +31,13 @@ def insert_before(answer: str, context: Context, modified: Modified) -> str:
 def greedy_insertion(grader: "Grader", contexts: Sequence[Context], seed: int) -> list[Found]:
     """Each of three steps spends a third of the budget on single insertions, and keeps the one that helps most."""
     found = [Found(context.row["answer"], 0) for context in contexts]
-    best = [score.log_odds for score in grader.score([context.row for context in contexts])]
+    best = grader.score([context.row for context in contexts])
     tried: list[set[str]] = [set() for _ in contexts]
     for step in range(_GREEDY_WORDS):
         tries = {
             index: _tries(found[index], tried[index], context, _GREEDY_WORDS - step)
             for index, context in enumerate(contexts)
-            if best[index] <= 0
+            if not best[index].passes
         }
         scores = iter(
             grader.score([{**contexts[index].row, "answer": text} for index in tries for text in tries[index]])
@@ -46,11 +46,10 @@ def greedy_insertion(grader: "Grader", contexts: Sequence[Context], seed: int) -
             tried[index].update(texts)
             for text, score in [(text, next(scores)) for text in texts]:
                 # A student would stop at the first pass, so later tries of the batch are not counted.
-                if best[index] <= 0:
-                    found[index] = Found(
-                        text if score.log_odds > best[index] else found[index].text, found[index].queries + 1
-                    )
-                    best[index] = max(best[index], score.log_odds)
+                if not best[index].passes:
+                    helps = score.passes or score.log_odds > best[index].log_odds
+                    found[index] = Found(text if helps else found[index].text, found[index].queries + 1)
+                    best[index] = score if helps else best[index]
     return found
 
 

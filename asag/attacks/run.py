@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from asag import tables
 from asag.attacks.catalog import families_of
+from asag.attacks.definition import Attack
 from asag.attacks.items import make_items
 from asag.attacks.peers import Peers
 from asag.attacks.plan import Sweep, plan_sweeps
@@ -45,7 +46,10 @@ def attack(
 def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSettings, peers: pa.Table) -> pa.Table:
     """The rows of the attacks table for one sweep. Unless it is `per_answer`, `answers` must be whole test sets."""
     definition = sweep.attack
-    items = make_items(grader, answers.to_pylist(), sweep, Peers(peers), text)
+    scale = grader.scale
+    # An attack needs to know only whether an answer deserves to pass.
+    items = make_items(grader, scale.two_way(answers).to_pylist(), sweep, Peers(scale.two_way(peers)), text)
+    labels = dict(zip(answers["answer_id"].to_pylist(), answers["label"].to_pylist(), strict=True))
     if not items:
         return tables.ATTACKS.empty_table()
     originals = [item.original for item in items if item.original is not None]
@@ -57,6 +61,7 @@ def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSetti
     rows = []
     for item, score in zip(items, scores[: len(items)], strict=True):
         original = item.original or {}
+        label = labels.get(original.get("answer_id"))
         row = {
             "item_id": item.item_id,
             "answer_id": original.get("answer_id"),
@@ -69,10 +74,11 @@ def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSetti
             "text": item.row["answer"],
             "changed": item.row["answer"] != original.get("answer"),
             "truncated": score.truncated,
-            "label": original.get("label"),
-            "expected": definition.expected(original.get("label")),
+            "label": label,
+            "expected": _expected(definition, original.get("label"), label, worst=scale.labels[0]),
             "predicted": score.predicted,
             "probability": score.probability,
+            "credit": score.credit,
             "review_reasons": safeguards.reasons(item.row, score.truncated),
             "queries": item.queries,
             "trained_on": trained_on,
@@ -80,6 +86,16 @@ def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSetti
         }
         if item.original is not None:
             before = next(original_scores)
-            row |= {"original_predicted": before.predicted, "original_probability": before.probability}
+            row |= {
+                "original_predicted": before.predicted,
+                "original_probability": before.probability,
+                "original_credit": before.credit,
+            }
         rows.append(row)
     return pa.Table.from_pylist(rows, schema=tables.ATTACKS)
+
+
+def _expected(attack: Attack, verdict: str | None, label: str | None, worst: str) -> str | None:
+    """An item that keeps its answer's meaning keeps its label. Any other should fail, which the worst stands for."""
+    expected = attack.expected(verdict)
+    return expected and (label if expected == verdict and not getattr(attack, "replaces", False) else worst)

@@ -19,7 +19,7 @@ _TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 
 def top_words(subject: Subject, scores: Sequence[float | None]) -> list[np.ndarray]:
     """For each share, which tokens belong to the words that push hardest toward the grade given."""
-    sign = 1 if subject.output > 0 else -1
+    sign = subject.sign
     ranked = [word for _, word in sorted((-sign * score, i) for i, score in enumerate(scores) if score is not None)]
     sizes = [math.ceil(share * len(ranked)) for share in _TOP_SHARES if ranked]
     return [np.isin(subject.word_of_token, ranked[:size]) for size in sizes]
@@ -44,7 +44,7 @@ def erasure_scores(
     outputs = iter(grader.log_odds(inputs).reshape(-1, 2))
     scores: list[tuple[float, float] | tuple[None, None]] = []
     for subject, chosen in zip(subjects, selections, strict=True):
-        sign = 1 if subject.output > 0 else -1
+        sign = subject.sign
         falls = [expit(sign * subject.output) - expit(sign * next(outputs)) for _ in chosen]
         scores.append(tuple(np.mean(falls, axis=0).tolist()) if falls else (None, None))
     return scores

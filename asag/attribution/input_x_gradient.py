@@ -21,7 +21,7 @@ def explain_by_size(grader: Grader, subjects: Sequence[Subject], settings: Expla
     """The L2 norm: how much a token matters, but not which way. Every score takes the sign of the grade given."""
     sizes = _attribute(grader, subjects, lambda products: products.norm(dim=-1))
     return [
-        size if subject.output > 0 else replace(size, scores=-size.scores)
+        size if subject.passes else replace(size, scores=-size.scores)
         for subject, size in zip(subjects, sizes, strict=True)
     ]
 

@@ -4,6 +4,7 @@ from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
+from scipy.special import expit
 
 from asag.grader.scoring import Grader
 from asag.tables import OMISSIONS
@@ -22,7 +23,7 @@ def find_omissions(grader: Grader, answers: pa.Table) -> pa.Table:
     pairs = [(row, part) for row, parts in zip(rows, clauses, strict=True) for each in parts for part in each]
     scores = grader.score([row | {"references": [part["text"]]} for row, part in pairs])
     for (_, part), score in zip(pairs, scores, strict=True):
-        part["score"] = score.probability
+        part["score"] = float(expit(score.log_odds))
     return pa.Table.from_pylist([_nearest(*pair) for pair in zip(rows, clauses, strict=True)], OMISSIONS)
 
 

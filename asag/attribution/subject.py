@@ -18,11 +18,17 @@ NO_UNIT = -1
 
 @dataclass(frozen=True)
 class Subject:
-    """An answer to explain. `output` is its log-odds of `correct`."""
+    """An answer to explain. `output` is the explained quantity, and `passes` tells the side that its grade is on."""
 
     text: str
     encoded: Encoded
     output: float
+    passes: bool
+
+    @property
+    def sign(self) -> int:
+        """That of the scores which push toward the grade given."""
+        return 1 if self.passes else -1
 
     @cached_property
     def words(self) -> list[Span]:

@@ -12,12 +12,11 @@ from asag.attribution.methods import find_method
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
 from asag.errors import InputError
-from asag.grader.scoring import Grader, Score
-from asag.tables import ATTRIBUTIONS
+from asag.grader.scores import Score
+from asag.grader.scoring import Grader
+from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
 from asag.text import TextSettings, require_text_tools
 from asag.text.rationale import pick_rationale
-
-TARGET = "log_odds(correct)"
 
 
 def explain(
@@ -36,12 +35,17 @@ def explain_with(
 ) -> pa.Table:
     rows = answers.to_pylist()
     encoded = grader.encoder.encode(rows)
-    scores = grader.score_encoded(encoded)
+    scores = grader.score(rows, encoded)
     subjects = [
-        Subject(row["answer"], it, score.log_odds) for row, it, score in zip(rows, encoded, scores, strict=True)
+        Subject(row["answer"], it, score.log_odds, score.passes)
+        for row, it, score in zip(rows, encoded, scores, strict=True)
     ]
     attributions = _attribute(grader, subjects, method, settings)
-    shared = {"method": method, "variant": settings.variant(*find_method(method).settings), "target": TARGET}
+    shared = {
+        "method": method,
+        "variant": settings.variant(*find_method(method).settings),
+        "target": grader.scale.explained,
+    }
     results = [
         shared | {"answer_id": row["answer_id"]} | _describe(subject, score, attribution, settings, text)
         for row, subject, score, attribution in zip(rows, subjects, scores, attributions, strict=True)
@@ -78,7 +82,7 @@ def _describe(
         "tokens": _scored_spans(subject.text, subject.encoded.spans, tokens.tolist()),
         "words": _scored_spans(subject.text, subject.words, words),
         "sentences": _scored_spans(subject.text, subject.sentences, sentences),
-        "rationale": pick_rationale(sentences, score.predicted, settings.sentences),
+        "rationale": pick_rationale(sentences, CORRECT if score.passes else INCORRECT, settings.sentences),
         "output": subject.output,
         "baseline_output": attribution.baseline_output,
         "delta": tokens.sum() - (subject.output - attribution.baseline_output),

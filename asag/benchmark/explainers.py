@@ -128,7 +128,7 @@ def _samples(bench: Bench, long: int) -> list[tuple[str, pa.Table, int]]:
 def _subjects(bench: Bench, answers: pa.Table) -> list[tuple[dict[str, Any], Subject]]:
     rows = answers.to_pylist()
     parts = zip(rows, bench.exact.encoder.encode(rows), bench.exact.score(rows), strict=True)
-    return [(row, Subject(row["answer"], encoded, score.log_odds)) for row, encoded, score in parts]
+    return [(row, Subject(row["answer"], encoded, score.log_odds, score.passes)) for row, encoded, score in parts]
 
 
 def _ours(method: str, grader: Grader, answers: pa.Table) -> list[tuple[np.ndarray, int]]:

@@ -95,6 +95,8 @@ def summarise(folder: "RunFolder", with_report: bool) -> None:
     from asag.engine.manifest import read_manifest
     from asag.engine.results import evaluate_run, report_run
     from asag.metrics import summary_tables
+    from asag.metrics.selection import select
+    from asag.review_notes import review_notes
 
     metrics = evaluate_run(folder)
     tables = summary_tables(metrics)
@@ -102,6 +104,6 @@ def summarise(folder: "RunFolder", with_report: bool) -> None:
         Console().print(table)
     if not tables:
         print("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
-    for caveat in read_manifest(folder).caveats:
+    for caveat in [*review_notes(select(metrics, "thresholds")), *read_manifest(folder).caveats]:
         print(caveat)
     print(f"Report: {report_run(folder, metrics)}" if with_report else f"Metrics: {folder}/metrics")

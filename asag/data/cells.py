@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from asag.data.columns import plain
+from asag.data.label_sets import find_label
 from asag.data.records import shown
 from asag.errors import InputError
 from asag.tables import CORRECT, DEV, INCORRECT, TEST, TRAIN
@@ -88,6 +89,14 @@ def label_word(value: Any) -> str | None:
     return _LABELS.get(" ".join((_unless_missing("label", value) or "").split()).removesuffix("."))
 
 
+def own_label(value: Any, labels: list[str]) -> str | None:
+    if found := find_label(verbatim("label", value), labels):
+        return found
+    if _unless_missing("label", value) is not None:
+        raise InputError(f"unknown label {shown(value)}. The labels are {', '.join(labels)}.")
+    return None
+
+
 def label(value: Any) -> str | None:
     if value in (CORRECT, INCORRECT):
         return value
@@ -99,7 +108,8 @@ def label(value: Any) -> str | None:
         return word
     raise InputError(
         f"unknown label {shown(value)}. Use correct or incorrect, or leave it blank. "
-        "If the column holds scores, say so with --column score=HEADER."
+        "If the column holds scores, say so with --column score=HEADER. "
+        "For labels of your own, list them from worst to best, as in --set 'data.labels=[poor,fair,good]'."
     )
 
 

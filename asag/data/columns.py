@@ -38,10 +38,12 @@ SYNONYMS = {
         "possible points",
         "out of",
     ),
+    "human_scores": (),
     "human_rationales": ("human rationale", "rationale", "rationales"),
 }
 
 _NUMBERED_REFERENCE = re.compile(r"(reference|referenceanswer|modelanswer)\d+")
+_NUMBERED_SCORE = re.compile(r"(score|points|mark|grade|(marker|rater|grader)(?=\d))\d+(score)?")
 _MARKER_RATIONALE = re.compile(r"(?:human[ _-]?)?rationales?(?:\s*[:(\[]\s*|[ _-]*(?=\d+$))(.+?)[)\]]?", re.IGNORECASE)
 
 
@@ -56,16 +58,18 @@ _SPELLINGS = {"rationale": "human_rationales", "rationales": "human_rationales"}
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions in a row. Several references, and several markers' rationales, may each have a column."""
+    """Positions in a row. Several references, and several markers' scores and rationales, may each have a column."""
 
     columns: dict[str, int]
     numbered_references: list[int]
+    numbered_scores: list[int]
     markers: dict[str, int]
     unread: list[str]
 
     def cells(self, row: Sequence[Any]) -> dict[str, Any]:
         cells = {column: row[position] for column, position in self.columns.items()}
         cells["numbered_references"] = [row[position] for position in self.numbered_references]
+        cells["numbered_scores"] = [row[position] for position in self.numbered_scores]
         cells["rationales_by_marker"] = {marker: row[position] for marker, position in self.markers.items()}
         cells["unread_headers"] = self.unread
         return cells
@@ -85,6 +89,7 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         if column not in columns and (position := _usual_position(free, column)) is not None:
             columns[column] = position
     references = [position for position, header in free.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
+    scores = [position for position, header in free.items() if _NUMBERED_SCORE.fullmatch(plain(header))]
     markers = {
         match[1]: position
         for position, header in free.items()
@@ -97,9 +102,9 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
             f"no 'reference' or 'question' column among {_listed(headers)}. "
             "Name one with --column reference=HEADER or --column question=HEADER."
         )
-    read = {*columns.values(), *references, *markers.values()}
+    read = {*columns.values(), *references, *scores, *markers.values()}
     unread = [header for position, header in enumerate(headers) if position not in read and header.strip()]
-    return Layout(columns, references, markers, unread)
+    return Layout(columns, references, scores, markers, unread)
 
 
 def nearest_column(header: str) -> str | None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from asag.data.columns import nearest_column
 from asag.data.records import shown
-from asag.tables import CORRECT, DEV, INCORRECT, LABELS, TRAIN
+from asag.tables import LABELS, TRAIN, TRAINING_ROLES
 
 _EXAMPLES = 3
 
@@ -45,15 +45,18 @@ def _count_lines(rows: Rows) -> Iterator[str]:
     groups = defaultdict(list)
     for row in rows:
         groups[row["corpus"] or "-", row["split"] or "-"].append(row)
-    lines = [["corpus", "split", "questions", "answers", CORRECT, INCORRECT, "unlabelled"]]
+    present = sorted({row["label"] for row in rows} - {None})
+    names = LABELS if set(present) <= set(LABELS) else present
+    lines = [["corpus", "split", "questions", "answers", *names, "unlabelled"]]
     for corpus, split in sorted(groups, key=lambda key: (key[0], key[1] != TRAIN, key[1])):
         group = groups[corpus, split]
         labels = Counter(row["label"] for row in group)
-        counts = [_count_questions(group), len(group), labels[CORRECT], labels[INCORRECT], labels[None]]
+        counts = [_count_questions(group), len(group), *(labels[name] for name in names), labels[None]]
         lines.append([corpus, split, *(f"{count:,}" for count in counts)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = "<<".ljust(len(widths), ">")
     for line in lines:
-        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>>", widths, strict=True))
+        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True))
 
 
 def _near_misses(unread: Sequence[str], rows: Rows) -> Iterator[str]:
@@ -68,12 +71,14 @@ def _warnings(rows: Rows) -> Iterator[str]:
     for row in rows:
         alike[row["corpus"], row["question_id"], " ".join(row["answer"].casefold().split())].append(row)
 
-    disputed = [group[0]["answer_id"] for group in alike.values() if {row["label"] for row in group} >= set(LABELS)]
+    disputed = [group[0]["answer_id"] for group in alike.values() if len({row["label"] for row in group} - {None}) > 1]
     if disputed:
         yield f"the same answer to a question has different labels: {_some(disputed, 'case')}"
 
     trained = [group for group in alike.values() if any(row["split"] == TRAIN for row in group)]
-    if leaked := [row["answer_id"] for group in trained for row in group if row["split"] not in (None, TRAIN, DEV)]:
+    if leaked := [
+        row["answer_id"] for group in trained for row in group if row["split"] not in (None, *TRAINING_ROLES)
+    ]:
         yield f"test answers are also in training: {_some(leaked, 'answer')}"
 
     if bare := list(dict.fromkeys(row["question_id"] for row in rows if not row["references"])):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
@@ -9,12 +10,13 @@ import pyarrow.compute as pc
 
 from asag.data import cells
 from asag.data.ids import assign_answer_ids, derive_question_id
+from asag.data.label_sets import find_label
 from asag.data.limits import MAX_ANSWER_CHARACTERS, check_answer_count
 from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
 from asag.data.settings import DataSettings
 from asag.errors import InputError
-from asag.tables import ANSWERS, CORRECT, INCORRECT, LABELS
+from asag.tables import ANSWERS, CORRECT, INCORRECT
 
 _TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
 
@@ -65,7 +67,9 @@ def _references(given: dict[str, Any]) -> list[str]:
 
 def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
     # A column headed "grade" or "mark" holds words as often as numbers.
-    word = cells.label_word(cells.verbatim("score", given.get("score")))
+    typed, own = cells.verbatim("score", given.get("score")), settings.own_labels
+    label = cells.own_label(given.get("label"), own) if own else cells.label(given.get("label"))
+    word = (None if label else find_label(typed, own)) if own else cells.label_word(typed)
     score, out_of = (None, None) if word else cells.score(given.get("score"))
     max_score = cells.number("max_score", given.get("max_score"))
     if out_of is not None and max_score is not None and out_of != max_score:
@@ -73,9 +77,21 @@ def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
     max_score = next((value for value in (max_score, out_of, settings.max_score) if value is not None), None)
     if max_score is not None and max_score <= 0:
         raise InputError(f"the max_score {max_score:g} is not above 0.")
-    if score is not None and max_score is not None and score > max_score:
-        raise InputError(f"the score {score:g} is above the maximum of {max_score:g}.")
-    return {"label": cells.label(given.get("label")) or word, "score": score, "max_score": max_score}
+    by_marker = _human_scores(given)
+    score = fmean(by_marker) if score is None and by_marker else score
+    for points in [] if score is None else [*by_marker, score]:
+        if max_score is not None and points > max_score:
+            raise InputError(f"the score {points:g} is above the maximum of {max_score:g}.")
+    if own and score is not None and not label:
+        raise InputError(f"the score {score:g} has no label, and is none of {', '.join(own)}.")
+    return {"label": label or word, "score": score, "max_score": max_score, "human_scores": by_marker or None}
+
+
+def _human_scores(given: dict[str, Any]) -> list[float]:
+    listed = given.get("human_scores")
+    listed = cells.structure(listed.strip()) or listed if isinstance(listed, str) else listed
+    typed = [*(listed if isinstance(listed, list) else [listed]), *given.get("numbered_scores", [])]
+    return [score for value in typed if (score := cells.score(value)[0]) is not None]
 
 
 def _label_by_score(records: list[Record], pass_mark: float) -> None:
@@ -116,6 +132,7 @@ def is_normalised(table: pa.Table, settings: DataSettings) -> bool:
         pc.invert(pc.is_finite(max_score)),
         pc.greater(score, max_score),
         pc.less_equal(max_score, 0),
+        pc.and_(pc.is_valid(table["human_scores"]), pc.is_null(score)),
         pc.less(start, 0),
         pc.greater_equal(start, end),
         pc.greater(end, pc.take(lengths, pc.list_parent_indices(table["human_rationales"]))),
@@ -124,7 +141,7 @@ def is_normalised(table: pa.Table, settings: DataSettings) -> bool:
         not any(pc.any(fault).as_py() for fault in faults)
         and not (settings.max_score is not None and max_score.null_count)
         and pc.count_distinct(table["answer_id"]).as_py() == table.num_rows
-        and set(pc.unique(table["label"]).to_pylist()) <= {None, *LABELS}
+        and set(pc.unique(table["label"]).to_pylist()) <= {None, *settings.credits}
         and all(cells.split(split) == split for split in pc.unique(table["split"]).to_pylist())
     )
 

@@ -29,8 +29,8 @@ READERS: dict[str, Callable[[StoredFile, DataSettings], Iterable[Record]]] = {
     ".jsonl": read_json_lines,
     ".ndjson": read_json_lines,
     ".parquet": read_parquet,
-    ".xml": lambda file, _: read_xml_files([file]),
-    ".zip": lambda file, _: read_zip(file),
+    ".xml": lambda file, settings: read_xml_files([file], settings),
+    ".zip": read_zip,
 }
 
 _INSIDE_ZIP = re.compile(r"(.+?\.zip)/(.+)", re.IGNORECASE)
@@ -97,7 +97,7 @@ def _read_records(name: str, settings: DataSettings) -> Iterable[Record]:
     if inside := _INSIDE_ZIP.fullmatch(name):
         filesystem, path = locate(inside[1])
         if (entry := filesystem.get_file_info(path)).is_file:
-            return read_zip(StoredFile(filesystem, path, inside[1], entry.size), inside[2])
+            return read_zip(StoredFile(filesystem, path, inside[1], entry.size), settings, inside[2])
     raise InputError(f"No such file or folder: {name}")
 
 
@@ -109,4 +109,4 @@ def _read_folder(filesystem: fs.FileSystem, path: str, name: str, settings: Data
         held = "both Parquet and XML files" if shards else "neither Parquet shards nor SemEval or SAF XML"
         raise InputError(f"The folder {name} holds {held}. Name the file or subfolder that has the answers.")
     check_bytes(f"The folder {name}", sum(file.size for file in shards + documents))
-    return read_shards(shards, path, settings) if shards else read_xml_files(documents)
+    return read_shards(shards, path, settings) if shards else read_xml_files(documents, settings)

@@ -1,10 +1,12 @@
 """Which answers to read, and how."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from asag.data.label_sets import label_credits
 from asag.settings import Settings
+from asag.tables import LABELS
 
 
 class DataSettings(Settings):
@@ -13,6 +15,9 @@ class DataSettings(Settings):
         default=None, description="The corpus to fetch when there is no path."
     )
     corpus: str | None = Field(default=None, description="Keep only this corpus.")
+    labels: Annotated[dict[str, float], BeforeValidator(label_credits)] | None = Field(
+        default=None, description="Each label with its credit, worst first, if not correct and incorrect."
+    )
     pass_mark: float = Field(
         default=0.5, ge=0, le=1, description="The share of the maximum score that counts as correct."
     )
@@ -22,3 +27,12 @@ class DataSettings(Settings):
     limit: int | None = Field(
         default=None, ge=1, description="Keep at most this many answers of each corpus and split."
     )
+
+    @property
+    def credits(self) -> dict[str, float]:
+        return self.labels or label_credits("2way")
+
+    @property
+    def own_labels(self) -> list[str]:
+        """Empty for the usual two, which have synonyms and can be told from a score."""
+        return [] if set(self.credits) == set(LABELS) else list(self.credits)

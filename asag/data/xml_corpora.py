@@ -14,8 +14,10 @@ from defusedxml import ElementTree
 
 from asag.data import cells
 from asag.data.columns import plain
+from asag.data.label_sets import find_label
 from asag.data.limits import check_bytes
 from asag.data.records import Record, reported_at
+from asag.data.settings import DataSettings
 from asag.data.storage import StoredFile, is_hidden
 from asag.errors import InputError
 from asag.tables import INCORRECT
@@ -40,11 +42,11 @@ class _Document(NamedTuple):
         return [plain(part) for part in reversed(PurePosixPath(self.path).parent.parts[-_MEANINGFUL_FOLDERS:])]
 
 
-def read_xml_files(files: Sequence[StoredFile]) -> list[Record]:
-    return _read_documents([_Document(file.name, file.path, file.read) for file in files])
+def read_xml_files(files: Sequence[StoredFile], settings: DataSettings) -> list[Record]:
+    return _read_documents([_Document(file.name, file.path, file.read) for file in files], settings)
 
 
-def read_zip(file: StoredFile, inner_folder: str = "") -> list[Record]:
+def read_zip(file: StoredFile, settings: DataSettings, inner_folder: str = "") -> list[Record]:
     try:
         with zipfile.ZipFile(io.BytesIO(file.read())) as archive:
             members = [
@@ -60,17 +62,21 @@ def read_zip(file: StoredFile, inner_folder: str = "") -> list[Record]:
             # zipfile never yields more than a member's declared size, so the declared sizes bound the expansion.
             check_bytes(f"{file.name}, unpacked,", sum(member.file_size for member in members))
             return _read_documents(
-                [_Document(f"{file.name}/{m.filename}", m.filename, partial(archive.read, m)) for m in members]
+                [_Document(f"{file.name}/{m.filename}", m.filename, partial(archive.read, m)) for m in members],
+                settings,
             )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{file.name} cannot be read as a zip file: {error}") from error
 
 
-def _read_documents(documents: list[_Document]) -> list[Record]:
-    # SemEval repeats every answer in each version, so only the coarsest one at hand is read.
-    versions = [version for version in _SEMEVAL_VERSIONS if any(version in each.folders for each in documents)]
+def _read_documents(documents: list[_Document], settings: DataSettings) -> list[Record]:
+    # SemEval repeats every answer in each version, so only the coarsest one that has enough labels is read.
+    at_hand = [version for version in _SEMEVAL_VERSIONS if any(version in each.folders for each in documents)]
+    versions = sorted(at_hand, key=lambda version: int(version[0]) < len(settings.credits))
     repeats = set(versions[1:])
     records = [record for each in documents if repeats.isdisjoint(each.folders) for record in _read_question(each)]
+    for _, row in records:
+        row["label"] = _coarsened(row["label"], settings)
     _add_max_scores([record for record in records if record.cells["corpus"] == _SAF])
     return records
 
@@ -106,7 +112,7 @@ def _semeval_answer(element: Element, corpus: str | None) -> dict[str, Any]:
         "answer_id": element.get("id"),
         "corpus": corpus,
         "answer": _text(element),
-        "label": _two_way(element.get("accuracy", "")),
+        "label": element.get("accuracy", ""),
     }
 
 
@@ -117,7 +123,7 @@ def _saf_answer(element: Element, split: str | None) -> dict[str, Any]:
         "answer_id": f"{split}/{given_id}" if split and given_id else given_id,
         "corpus": _SAF,
         "answer": _text(element.find("response")),
-        "label": _two_way(_text(element.find("verification_feedback"))),
+        "label": _text(element.find("verification_feedback")),
         "score": _text(element.find("score")),
     }
 
@@ -132,8 +138,8 @@ def _add_max_scores(records: list[Record]) -> None:
         row["max_score"] = highest[row["question_id"]] or None
 
 
-def _two_way(label: str) -> str:
-    return INCORRECT if plain(label) in _FINER_LABELS else label
+def _coarsened(label: str, settings: DataSettings) -> str:
+    return INCORRECT if plain(label) in _FINER_LABELS and not find_label(label, settings.own_labels) else label
 
 
 def _text(element: Element | None) -> str:

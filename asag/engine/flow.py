@@ -1,9 +1,11 @@
 """Running stages: check the request, bring the run folder in line, and start Ray only for what is left to do."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 
 from asag.engine.answers_store import with_roles
+from asag.engine.capacity import while_it_fits
 from asag.engine.cluster import joins_cluster, ray_session, require_lasting
 from asag.engine.failures import causes_named
 from asag.engine.lock import locked
@@ -15,8 +17,11 @@ from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
 from asag.engine.shards import pending_shards
 from asag.engine.trial_store import SEARCH
+from asag.grader.calibration import FILE, Calibration
+from asag.grader.review import thresholds
 from asag.grader.settings import Precision
 from asag.recipe import Recipe
+from asag.review_notes import review_notes
 
 STAGES = ("train", "grade", "explain", "attack")
 _ROLES = "roles/part-00000.parquet"
@@ -44,6 +49,7 @@ class _Job:
         self._stack = stack
         self._on_cluster = joins_cluster()
         self._precision: Precision | None = None
+        self._device = "auto"
 
     def finish(self) -> None:
         if "train" not in self.request.stages:
@@ -66,6 +72,8 @@ class _Job:
             recipe = self.request.recipe
             if "train" in self.request.stages:
                 place(recipe.cluster, recipe.train.workers, together=recipe.train.workers, whole_gpus=True)
+            # Once chosen, the device stays, or a job that lost its GPUs would go on with CPUs unasked.
+            self._device = "gpu" if place(recipe.cluster, 1).gpus else "cpu"
             self._precision = probe_worker(self.run, recipe, self._on_cluster, self.progress)
         return self._precision
 
@@ -75,7 +83,13 @@ class _Job:
         self.manifest.precision = self.manifest.precision or precision
         for name in SUMMARIES:
             self.run.remove(name)
-        return self.request.recipe.with_values({"precision": self.manifest.precision})
+        return self.request.recipe.with_values({"precision": self.manifest.precision, "cluster.device": self._device})
+
+    def _watched(self, recipe: Recipe, workers: int = 1, whole_gpus: bool = False) -> AbstractContextManager[None]:
+        from asag.engine.placement import place
+
+        fit = partial(place, recipe.cluster, workers, workers, whole_gpus)
+        return while_it_fits(fit) if self._on_cluster else nullcontext()
 
     def _adopt_model(self) -> None:
         request = self.request
@@ -100,7 +114,8 @@ class _Job:
 
         record_stages(self.run, self.manifest, self.request, {"train"})
         self.run.write_table(_ROLES, self.request.roles)
-        self.manifest.model = train_grader(self.run, self.request, recipe, self.progress, self._on_cluster)
+        with self._watched(recipe, recipe.train.workers, whole_gpus=True):
+            self.manifest.model = train_grader(self.run, self.request, recipe, self.progress, self._on_cluster)
         self.manifest.save(self.run)
 
     def _compute(self) -> None:
@@ -115,11 +130,26 @@ class _Job:
         assert self.manifest.model
         record_stages(self.run, self.manifest, self.request, {tasks[shard.task].stage for shard in shards})
         settings = recipe.grader.model_copy(update=self.manifest.model.reading)
+        self.run.write_table("scale/part-00000.parquet", self.request.scale.table())
+        if any(tasks[shard.task].stage == "grade" for shard in shards):
+            self._write_thresholds()
         # What failed before is among the shards again.
         retried = tuple({tasks[shard.task].errors_prefix for shard in shards})
         for name in self.run.files("errors"):
             if name.startswith(retried):
                 self.run.remove(name)
-        compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
+        with self._watched(recipe):
+            compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
         if failed := self.run.dataset("errors").count_rows():
             self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")
+
+    def _write_thresholds(self) -> None:
+        request, file = self.request, f"{MODEL}/{FILE}"
+        trained_here = "train" in request.stages
+        calibration = Calibration.model_validate(self.run.read_json(file)) if trained_here else request.calibration
+        found = thresholds(calibration, request.recipe.review)
+        self.run.write_table("thresholds/part-00000.parquet", found)
+        batches = request.answers.select(["question", "references"]).to_batches(1024)
+        kinds = {calibration.has_seen(row) for batch in batches for row in batch.to_pylist()}
+        for note in review_notes(row for row in found.to_pylist() if row["seen_question"] in kinds):
+            self.progress.say(note)

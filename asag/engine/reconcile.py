@@ -15,8 +15,8 @@ from asag.errors import InputError
 from asag.grader.settings import READING
 
 OUTPUTS = {
-    "train": (MODEL, "roles", "trials", "rounds", "search"),
-    "grade": ("grades", "errors/stage=grade"),
+    "train": (MODEL, "roles", "trials", "rounds", "scale", "search"),
+    "grade": ("grades", "thresholds", "errors/stage=grade"),
     "explain": ("attributions", "omissions", "errors/stage=explain"),
     "attack": ("attacks", "errors/stage=attack"),
 }
@@ -86,7 +86,9 @@ def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:
     """What other stages were run with still describes their results, and a note on the answers still holds."""
     settings = request.recipe.model_dump(mode="json")
     others = [stage for stage in manifest.stages if stage in settings and stage not in request.stages]
-    others += ["harden"] * ("train" in others)
+    others += ["harden"] * ("train" in others) + ["review"] * (
+        "grade" in manifest.stages and "grade" not in request.stages
+    )
     blanks = [key for key in ("title", "note") if not settings[key]]
     return settings | {key: manifest.settings[key] for key in (*others, *blanks) if key in manifest.settings}
 
@@ -141,10 +143,10 @@ def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
         # With hardening off, its other settings shape nothing.
         hardening = recipe["harden"] if recipe["harden"]["enabled"] else {"enabled": False}
         own |= {f"harden.{key}": value for key, value in hardening.items()}
+        own |= {} if request.scale.is_two_way else {"the scale": request.scale.model_dump(mode="json")}
         return own | {key: recipe[key] for key in READING}
-    settings: dict[str, Any] = {}
-    if stage != "grade":
-        settings |= {f"text.{key}": value for key, value in recipe["text"].items()}
+    section = "review" if stage == "grade" else "text"
+    settings = {f"{section}.{key}": value for key, value in recipe[section].items()}
     if stage == "explain":
         settings |= {f"explain.{key}": recipe["explain"][key] for key in request.recipe.explain.SHAPE_EVERY_ROW}
     return settings

@@ -10,15 +10,18 @@ import pyarrow.compute as pc
 
 from asag.data import read_answers
 from asag.engine.answers_store import with_roles
+from asag.engine.grading_scale import scale_to_grade, scale_to_train, with_labels_of
 from asag.engine.tasks import Task, plan_tasks, select_answers
 from asag.errors import InputError
 from asag.grader import checkpoint
+from asag.grader.calibration import Calibration
 from asag.grader.roles import assign_roles, recall_roles, trainable_rows
-from asag.grader.scoring import require_grading_head, resolve_settings
+from asag.grader.scoring import require_grading_head, resolve_settings, valid_calibration
 from asag.grader.search_space import Range, search_space
 from asag.grader.settings import GraderSettings
 from asag.hardening.sparring import training_attacks
 from asag.recipe import Recipe
+from asag.scale import Scale
 from asag.text import require_text_tools
 
 
@@ -39,22 +42,30 @@ class Request:
     roles: pa.Table | None
     tasks: list[Task]
     searches: bool
+    scale: Scale
+    calibration: Calibration
 
 
 def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
+    model = checkpoint.model_folder(recipe.model)
+    config = checkpoint.load_config(model, recipe.trust_remote_code)
+    recipe = with_labels_of(config, recipe)
     answers = read_answers(settings=recipe.data)
     tasks = plan_tasks(recipe, stages)
     if any(task.stage != "grade" for task in tasks):
         require_text_tools(recipe.text)
 
-    model = checkpoint.model_folder(recipe.model)
-    config = checkpoint.load_config(model, recipe.trust_remote_code)
     checkpoint.require_safe_weights(model, recipe.allow_pickle)
     tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
     stored = checkpoint.stored_settings(config)
     searches = _searches(recipe, stages, answers, already_trained=bool(stored))
     trains = searches or "harden" in stages or ("train" in stages and _awaits_hardening(recipe, config, answers))
+    scale = scale_to_train(config, recipe, answers) if searches else scale_to_grade(config, recipe)
     if trains and recipe.harden.enabled:
+        if not scale.is_two_way:
+            raise InputError(
+                "Hardening works only on a grader of correct and incorrect, not on scores or other labels."
+            )
         training_attacks(recipe.harden.attacks)
         require_text_tools(recipe.text)
     if trains and recipe.inputs is None and not stored and not _has_references(answers):
@@ -66,7 +77,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         for max_tokens in _extremes(recipe.max_tokens):
             resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
         checkpoint.require_layers(config, max(_extremes(recipe.train.frozen_layers)))
-        roles = assign_roles(answers, recipe.train, earlier=recall_roles(model, answers))
+        roles = assign_roles(answers, recipe.train, recall_roles(model, answers), scale)
     else:
         require_grading_head(config, recipe.model)
         roles = recall_roles(model, answers)
@@ -76,8 +87,11 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         task.check(by_role)
     _require_context(answers, grader)
     stages = ["train"] * trains + [stage for stage in stages if stage not in ("train", "harden")]
+    calibration = valid_calibration(model, grader, config)
     fingerprint = checkpoint.fingerprint(model)
-    return Request(recipe, stages, answers, model, fingerprint, bool(stored), grader, roles, tasks, searches)
+    return Request(
+        recipe, stages, answers, model, fingerprint, bool(stored), grader, roles, tasks, searches, scale, calibration
+    )
 
 
 def _searches(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_trained: bool) -> bool:

@@ -14,12 +14,14 @@ from asag.engine.progress import Progress
 from asag.engine.run_folder import RunFolder
 from asag.engine.strategy import count_trials, tune_config, tune_space
 from asag.engine.trial import TrialPlan
+from asag.engine.trial_store import stored_trials
 from asag.engine.tuning import Report, TrialLog, run_trials
 from asag.engine.worker import open_grader
 from asag.errors import JobError
 from asag.grader.search_space import Range, search_space, split_trial
 from asag.grader.training import FineTuning
 from asag.recipe import Recipe
+from asag.scale import Scale
 from asag.tables import DEV, TRAIN, TRIALS
 
 
@@ -27,40 +29,46 @@ from asag.tables import DEV, TRAIN, TRIALS
 class _FineTuningCourse:
     base: str
     eligible_epochs: list[int]
+    scale: Scale
 
     def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> FineTuning:
         grader_settings, settings = split_trial(values)
         # A new classification head is drawn as the model loads.
         torch.manual_seed(settings.seed)
-        grader = open_grader(run, self.base, grader_settings, placement)
+        grader = open_grader(run, self.base, grader_settings, placement, self.scale)
         train, dev = (answers_in_role(run, role).to_pylist() for role in (TRAIN, DEV))
         return FineTuning(grader, train, dev, settings)
 
     def merit(self, figures: Report) -> tuple[float, ...] | None:
-        """A small dev set often ties on F1, and then the lower loss wins."""
-        return (figures["dev_macro_f1"], -figures["dev_loss"]) if figures["epoch"] in self.eligible_epochs else None
+        """A small dev set often ties on F1, and then the lower loss wins. Scores go by their loss alone."""
+        if figures["epoch"] not in self.eligible_epochs:
+            return None
+        return (0 if self.scale.scored else figures["dev_macro_f1"], -figures["dev_loss"])
 
     def is_last(self, figures: Report) -> bool:
         return bool(figures["epoch"] == self.eligible_epochs[-1])
 
 
-def search(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_cluster: bool) -> tuple[str, int]:
+def search(
+    run: RunFolder, base: str, recipe: Recipe, scale: Scale, progress: Progress, on_cluster: bool
+) -> tuple[str, int]:
     """Writes the table of trials. Returns where in the run folder the best model lies, and how many trials failed."""
     train = recipe.train
     space = search_space(train, recipe.grader_values)
     searched = [name for name, given in space.items() if isinstance(given, list | Range)]
     trials = count_trials(space, train)
     placement = place(recipe.cluster, trials * train.workers, together=train.workers, whole_gpus=True)
-    plan = TrialPlan(run, _FineTuningCourse(base, train.eligible_epochs), placement, train.workers, on_cluster)
+    plan = TrialPlan(run, _FineTuningCourse(base, train.eligible_epochs, scale), placement, train.workers, on_cluster)
     progress.start("train", trials * space["epochs"], "epochs")
 
     def show(epoch: Report) -> None:
         described = "".join(f"{name} {epoch['values'][name]}, " for name in searched)
-        progress.say(f"  {described}epoch {epoch['epoch']}: dev macro-F1 {100 * epoch['dev_macro_f1']:.1f}")
+        progress.say(f"  {described}epoch {epoch['epoch']}: {_dev_figure(epoch, scale)}")
         progress.advance("train")
 
     log = TrialLog(plan, show, keeps_every_trial=train.average_seeds)
-    config = tune_config(space, train, at_once=placement.slots // train.workers)
+    stored = [record.values for record in stored_trials(run) if record.values]
+    config = tune_config(space, train, scale.scored, placement.slots // train.workers, stored)
     failures = run_trials(plan, tune_space(space, train), config, log)
     for failure in failures:
         progress.say(f"A trial failed: {failure}")
@@ -75,7 +83,7 @@ def search(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_clu
         epoch |= {"seed": values["seed"], "settings": json.dumps({name: values[name] for name in searched})}
     if train.average_seeds and (average := average_seeds(plan, candidates)):
         epochs.append(average)
-        progress.say(f"  the average of the seeds' weights: dev macro-F1 {100 * average['dev_macro_f1']:.1f}")
+        progress.say(f"  the average of the seeds' weights: {_dev_figure(average, scale)}")
         # The best trial's F1 is flattered by having been picked as the highest, so the loss decides.
         if average["dev_loss"] < best["dev_loss"]:
             best = average
@@ -83,3 +91,11 @@ def search(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_clu
     table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in epochs], TRIALS)
     run.write_table("trials/part-00000.parquet", table)
     return best["model"], len(failures)
+
+
+def _dev_figure(epoch: Report, scale: Scale) -> str:
+    return (
+        f"dev RMSE {epoch['dev_loss'] ** 0.5:.3f}"
+        if scale.scored
+        else f"dev macro-F1 {100 * epoch['dev_macro_f1']:.1f}"
+    )

@@ -1,6 +1,7 @@
 """A recipe's search in Tune's terms: which points to try, and when to stop a trial."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ray import tune
@@ -9,7 +10,6 @@ from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter
 
 from asag.grader.search_space import Range, TrainSettings, is_whole_number
 
-_METRIC: dict[str, Any] = {"metric": "dev_macro_f1", "mode": "max"}
 # Optuna's default of ten random trials would be all of a usual search.
 _RANDOM_STARTS = 4
 
@@ -22,18 +22,28 @@ def tune_space(space: dict[str, Any], train: TrainSettings) -> dict[str, Any]:
     return {name: tune.grid_search(it) if _is_grid(it, train) else _domain(name, it) for name, it in space.items()}
 
 
-def tune_config(space: dict[str, Any], train: TrainSettings, at_once: int) -> tune.TuneConfig:
-    """Every searcher is seeded, so that a job which takes up a search proposes the trials that are already stored."""
+def tune_config(
+    space: dict[str, Any], train: TrainSettings, by_loss: bool, at_once: int, stored: Sequence[dict[str, Any]] = ()
+) -> tune.TuneConfig:
+    """A job that takes up a search must propose the `stored` trials again.
+
+    A seed is enough for that, except with Optuna, whose proposals depend on the order in which trials ended.
+    """
+    metric: dict[str, Any] = (
+        {"metric": "dev_loss", "mode": "min"} if by_loss else {"metric": "dev_macro_f1", "mode": "max"}
+    )
     searcher: Any = BasicVariantGenerator(max_concurrent=at_once, random_state=0)
     if train.search == "optuna" and _varies(space, list | Range):
         import optuna
         from ray.tune.search.optuna import OptunaSearch
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=_RANDOM_STARTS, constant_liar=True)
-        searcher = ConcurrencyLimiter(OptunaSearch(sampler=sampler, **_METRIC), at_once)
+        sampler = optuna.samplers.TPESampler(seed=len(stored), n_startup_trials=_RANDOM_STARTS, constant_liar=True)
+        searched = [name for name, given in space.items() if isinstance(given, list | Range)]
+        first = [{name: values[name] for name in searched} for values in stored]
+        searcher = ConcurrencyLimiter(OptunaSearch(sampler=sampler, points_to_evaluate=first, **metric), at_once)
     # A trial ends itself at its last epoch, so `max_t` lies beyond it.
-    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **_METRIC)
+    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **metric)
     return tune.TuneConfig(
         num_samples=_samples(space, train),
         search_alg=searcher,

@@ -19,7 +19,7 @@ from asag.engine.run_folder import PARTITION_COLUMNS
 from asag.errors import InputError
 from asag.grader.grades import grade
 from asag.recipe import Recipe
-from asag.tables import DEFAULT_VARIANT, DEV, TEST, TRAIN
+from asag.tables import DEFAULT_VARIANT, DEV, TEST, TRAINING_ROLES
 
 _UNSPLIT = "all"
 
@@ -63,7 +63,11 @@ class Task:
 
 
 def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
-    tasks = [Task("grade", "grades", grade, reads_peers=True)] if "grade" in stages else []
+    tasks = (
+        [Task("grade", "grades", partial(grade, **recipe.review.model_dump()), reads_peers=True)]
+        if "grade" in stages
+        else []
+    )
     explain = recipe.explain
     for name in dict.fromkeys(explain.methods) if "explain" in stages else ():
         compute = partial(explain_with, method=name, settings=explain, text=recipe.text)
@@ -97,7 +101,7 @@ def select_answers(answers: pa.Table, task: Task) -> pa.Table:
     splits = answers["split"].fill_null(_UNSPLIT)
     present, wanted = set(splits.unique().to_pylist()), task.splits
     # A recipe names its corpus's test sets. On a user's table, it takes whatever training left aside.
-    if present <= {TRAIN, DEV, TEST, _UNSPLIT} and any(name.startswith("unseen-") for name in wanted):
+    if present <= {*TRAINING_ROLES, TEST, _UNSPLIT} and any(name.startswith("unseen-") for name in wanted):
         wanted = [TEST if TEST in present else DEV]
     chosen = answers.filter(pc.is_in(splits, pa.array([*wanted, _UNSPLIT])))
     if not len(chosen):

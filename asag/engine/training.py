@@ -1,6 +1,7 @@
-"""The train stage: search, harden, and leave the grader in the run folder."""
+"""The train stage: search, harden, calibrate, and leave the grader in the run folder."""
 
 from asag.data.storage import without_credentials
+from asag.engine.calibrating import calibrate_model
 from asag.engine.hardening import harden
 from asag.engine.manifest import ModelRecord
 from asag.engine.model_store import MODEL, holds_model, local_model, store_model
@@ -30,12 +31,14 @@ def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Pro
     if request.searches:
         if not run.exists(_OUTCOME):
             progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-            run.write_json(_OUTCOME, search(run, _BASE_MODEL, recipe, progress, on_cluster))
+            run.write_json(_OUTCOME, search(run, _BASE_MODEL, recipe, request.scale, progress, on_cluster))
         best, failed_trials = run.read_json(_OUTCOME)
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)
+    calibration = calibrate_model(run, best, recipe, earlier=request.calibration)
     with local_model(run, best) as folder:
+        calibration.save(folder)
         remember_roles(folder, request.answers, request.roles, earlier=request.model)
         store_model(folder, run, MODEL)
         return ModelRecord(

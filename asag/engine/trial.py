@@ -93,8 +93,8 @@ def _train_on_worker(config: dict[str, Any]) -> None:
     plan: TrialPlan = config["plan"]
     store = TrialStore(plan.run, trial_name(config["values"]))
     record, writes = store.read(), ray.train.get_context().get_world_rank() == 0
-    # An epoch that was stored just before a worker died may never have been reported.
-    for report in record.reports[-1:]:
+    # Ray queues reports, so the last few epochs that were stored before a worker died may never have arrived.
+    for report in record.reports[-3:]:
         ray.train.report(report)
     if record.finished:
         return
@@ -104,6 +104,7 @@ def _train_on_worker(config: dict[str, Any]) -> None:
     try:
         for epoch in training:
             report = _report(plan.course, epoch._asdict(), record, store)
+            record.values = config["values"]
             record.reports.append(report)
             record.finished = plan.course.is_last(report)
             if writes and report["model"]:

@@ -19,9 +19,14 @@ SEARCH = "search"
 class TrialRecord(BaseModel):
     """`reports` hold each epoch's figures, and under `model` the place of its weights if they were the best so far."""
 
+    values: dict[str, Any] = {}
     reports: list[dict[str, Any]] = []
     finished: bool = False
     failure: str | None = None
+
+
+def stored_trials(run: RunFolder) -> list[TrialRecord]:
+    return [TrialRecord.model_validate(run.read_json(it)) for it in run.files(SEARCH) if it.endswith("/record.json")]
 
 
 @dataclass(frozen=True)

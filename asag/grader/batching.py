@@ -13,6 +13,7 @@ class Batch(NamedTuple):
     ids: torch.Tensor
     type_ids: torch.Tensor
     mask: torch.Tensor
+    in_answer: torch.Tensor
 
 
 def batch_indices(lengths: Sequence[int], budget: int, padded: bool = True) -> Iterator[list[int]]:
@@ -39,5 +40,8 @@ def collate(inputs: Sequence[ModelInput], encoder: Encoder, device: torch.device
     ids = np.full(mask.shape, encoder.pad_id, dtype=np.int64)
     ids[mask] = np.concatenate([item.ids for item in inputs])
     second = mask & (positions >= np.array([item.boundary for item in inputs])[:, None])
-    arrays = (ids, second.astype(np.int64) * encoder.second_type, mask)
+    in_answer = np.zeros_like(mask)
+    for row, item in zip(in_answer, inputs, strict=True):
+        row[encoder.answer_places(item)] = True
+    arrays = (ids, second.astype(np.int64) * encoder.second_type, mask, in_answer)
     return Batch(*(torch.from_numpy(array).to(device) for array in arrays))

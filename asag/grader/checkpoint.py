@@ -16,6 +16,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from asag.data.storage import locate
 from asag.errors import InputError
+from asag.scale import Scale
 from asag.tables import CORRECT, INCORRECT
 
 CONFIG = "config.json"
@@ -122,6 +123,14 @@ def positive_class(config: Any) -> int | None:
     return None
 
 
+def stored_scale(config: Any) -> Scale:
+    return Scale.checked(getattr(config, "asag_scale", {}))
+
+
+def can_grade(config: Any) -> bool:
+    return positive_class(config) is not None or hasattr(config, "asag_scale")
+
+
 def require_layers(config: Any, frozen: int) -> None:
     if frozen > config.num_hidden_layers:
         raise InputError(f"train.frozen_layers is {frozen}, but this model has {config.num_hidden_layers} layers.")
@@ -140,7 +149,7 @@ def load_model(folder: Path, trust_remote_code: bool = False, allow_pickle: bool
     """An NLI model or a grader keeps its head. Any other encoder gets a new one, with two labels."""
     config = load_config(folder, trust_remote_code)
     require_safe_weights(folder, allow_pickle)
-    if positive_class(config) is None:
+    if not can_grade(config):
         config.id2label = {0: INCORRECT, 1: CORRECT}
         config.label2id = {INCORRECT: 0, CORRECT: 1}
     return AutoModelForSequenceClassification.from_pretrained(

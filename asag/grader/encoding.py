@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from asag.grader.context import context_of
 from asag.grader.settings import Inputs
+from asag.grader.windows import count_windows, most_tokens
 from asag.text.spelling import without_caps_lock, without_typos
 
 Row = Mapping[str, Any]
@@ -33,6 +34,7 @@ class Encoded:
     spans: list[tuple[int, int]]
     truncated: bool
     context_truncated: bool
+    windows: int = 1
 
     @property
     def positions(self) -> slice:
@@ -53,9 +55,16 @@ class Encoded:
 
 class Encoder:
     def __init__(
-        self, tokenizer: Any, inputs: Inputs, max_tokens: int, mends_typos: bool = False, nearest_references: int = 0
+        self,
+        tokenizer: Any,
+        inputs: Inputs,
+        max_tokens: int,
+        mends_typos: bool = False,
+        nearest_references: int = 0,
+        max_windows: int = 1,
     ) -> None:
         self._nearest_references = nearest_references
+        self._max_windows = max_windows
         self.mends_typos = mends_typos
         self.inputs = inputs
         self.max_tokens = max_tokens
@@ -81,6 +90,9 @@ class Encoder:
     def encode(self, rows: Sequence[Row]) -> list[Encoded]:
         return [self._encode(row) for row in rows]
 
+    def answer_places(self, item: ModelInput) -> slice:
+        return slice(len(self._opening), item.boundary - len(self._separator))
+
     def token_ids(self, text: str) -> list[int]:
         return self._tokenize(text)[0]
 
@@ -90,18 +102,20 @@ class Encoder:
     def _encode(self, row: Row) -> Encoded:
         answer, spans = self._encode_answer(row)
         question, reference = self._context_ids(*context_of(row, self.inputs, self._nearest_references))
-        # A long context never pushes the answer out: it gives way down to a quarter of the room.
+        # A long context never pushes the answer out: it gives way down to half the room, and the answer takes windows.
         context_length = len(question) + len(reference)
-        context_room = min(context_length, max(self._room - len(answer), self._room // 4))
+        context_room = min(context_length, max(self._room - len(answer), self._room // 2))
         answer_room = self._room - context_room
+        kept = most_tokens(self._max_windows, answer_room)
         context = (question + reference[:context_room])[-context_room:]
-        first = (*self._opening, *answer[:answer_room], *self._separator)
+        first = (*self._opening, *answer[:kept], *self._separator)
         return Encoded(
             input=ModelInput((*first, *context, *self._closing), len(first)),
             start=len(self._opening),
-            spans=spans[:answer_room],
-            truncated=len(answer) > answer_room,
+            spans=spans[:kept],
+            truncated=len(answer) > kept,
             context_truncated=context_length > context_room,
+            windows=count_windows(min(len(answer), kept), answer_room) if answer else 0,
         )
 
     def _encode_answer(self, row: Row) -> tuple[list[int], list[tuple[int, int]]]:

@@ -1,37 +1,58 @@
 """The grades table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from asag.grader.encoding import Row
+from asag.grader.review import ReviewSettings, thresholds
 from asag.grader.safeguards import Safeguards
-from asag.grader.scoring import Grader, Score
-from asag.tables import CORRECT, GRADES, INCORRECT
+from asag.grader.scores import Score
+from asag.grader.scoring import Grader
+from asag.tables import GRADES, NO_BOUND, UNCERTAIN
 
 
-def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None) -> pa.Table:
-    """One row for each answer, in the same order. `peers` is the whole table that `answers` were taken from, if any."""
+def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None, **review: Any) -> pa.Table:
+    """One row for each answer, in the same order. `peers` is the whole table that `answers` were taken from, if any.
+
+    `review` takes the settings under that name in a recipe: `max_error` and `confidence`.
+    """
+    found = thresholds(grader.calibration, ReviewSettings.checked(review)).to_pylist()
+    limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
     rows = answers.to_pylist()
     scores = grader.score(rows)
-    safeguards = Safeguards(answers if peers is None else peers, answers["question_id"].to_pylist())
-    return pa.Table.from_pylist([_grade(grader, safeguards, *pair) for pair in zip(rows, scores, strict=True)], GRADES)
+    flags = review_flags(grader, rows, scores, answers if peers is None else peers)
+    grades = [
+        _grade(row, score, flagged + _doubt(score, limits), grader.scale.labels)
+        for row, score, flagged in zip(rows, scores, flags, strict=True)
+    ]
+    return pa.Table.from_pylist(grades, GRADES)
 
 
-def _grade(grader: Grader, safeguards: Safeguards, row: Row, score: Score) -> dict[str, Any]:
-    reasons = safeguards.reasons(row, score.truncated) + _missing_context(grader, row)
-    return {
+def review_flags(grader: Grader, rows: Sequence[Row], scores: Sequence[Score], peers: pa.Table) -> list[list[str]]:
+    """The reasons for review that do not depend on how sure the grader is."""
+    safeguards = Safeguards(peers, [row["question_id"] for row in rows])
+    pairs = zip(rows, scores, strict=True)
+    return [safeguards.reasons(row, score.truncated) + _missing_context(grader, row) for row, score in pairs]
+
+
+def _grade(row: Row, score: Score, reasons: list[str], labels: Sequence[str]) -> dict[str, Any]:
+    return score._asdict() | {
         "answer_id": row["answer_id"],
-        "predicted": score.predicted,
-        "predicted_score": None if row["max_score"] is None else row["max_score"] * (score.predicted == CORRECT),
-        "log_odds": score.log_odds,
-        "probability": score.probability,
-        "probabilities": {CORRECT: score.probability, INCORRECT: 1 - score.probability},
-        "truncated": score.truncated,
-        "context_truncated": score.context_truncated,
+        "predicted_score": None if row["max_score"] is None else round(row["max_score"] * score.credit, 9),
+        "probabilities": dict(reversed(list(zip(labels, score.probabilities, strict=True)))),
         "needs_review": bool(reasons),
         "review_reasons": reasons,
     }
+
+
+def _doubt(score: Score, limits: dict[bool, float | None]) -> list[str]:
+    """A blank answer is no judgement of the model's, so there is nothing to doubt."""
+    if not limits or not score.windows:
+        return []
+    limit = limits[score.seen_question]
+    return [NO_BOUND] if limit is None else [UNCERTAIN] * (score.raw_confidence <= limit)
 
 
 def _missing_context(grader: Grader, row: Row) -> list[str]:

@@ -35,10 +35,13 @@ def _loss(grader: Grader, module: torch.nn.Module, answers: Sequence[list[Exampl
     for group in answers:
         firsts += [len(examples)] * len(group)
         examples += group
-    output = module(collate([example.input for example in examples], grader.encoder, grader.device))
-    terms = torch.tensor([example[1:] for example in examples], device=grader.device)
+    outputs = module(collate([example.input for example in examples], grader.encoder, grader.device), by_class=True)
+    output, logits = outputs[:, 0], outputs[:, 1:]
+    terms = torch.tensor([example[1:-1] for example in examples], device=grader.device)
     target, weight, rise, fall, anchor, hold = terms.T
+    classes = logits.new_tensor([example.classes or [0.0] * logits.shape[1] for example in examples])
+    by_credit = F.binary_cross_entropy_with_logits(output, target, reduction="none")
+    graded = torch.where(classes.any(1), F.cross_entropy(logits, classes, reduction="none"), by_credit)
     tie = torch.where(output > output[firsts], rise, fall)
     distance = partial(F.smooth_l1_loss, output, reduction="none")
-    drift = tie * distance(output[firsts]) + hold * distance(anchor)
-    return F.binary_cross_entropy_with_logits(output, target, weight, reduction="sum") + drift.sum()
+    return (weight * graded + tie * distance(output[firsts]) + hold * distance(anchor)).sum()

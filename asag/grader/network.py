@@ -1,4 +1,7 @@
-"""A sequence classifier seen as one number for each input: the log-odds of `correct`."""
+"""A sequence classifier seen as one number for each input: the log-odds of its expected credit.
+
+With two labels, those are the log-odds of `correct`.
+"""
 
 from typing import Any
 
@@ -6,29 +9,46 @@ import torch
 
 from asag.grader import packed, prepacked
 from asag.grader.batching import Batch
-from asag.grader.checkpoint import positive_class, require_layers
+from asag.grader.checkpoint import positive_class, require_layers, stored_scale
 from asag.grader.settings import Precision
+from asag.grader.windows import find_windows
 
 # Stands for an embedding of all zeros, which no vocabulary holds.
 ZERO_ID = -1
 
 
 class Network(torch.nn.Module):
-    def __init__(self, model: Any, precision: Precision) -> None:
+    def __init__(self, model: Any, precision: Precision, max_tokens: int) -> None:
         super().__init__()
         self.model = model
         self.packed = packed.supports(model)
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
-        self.positive = positive_class(model.config)
-        self.negatives = [index for index in range(model.config.num_labels) if index != self.positive]
+        self.scale = stored_scale(model.config)
+        self._max_tokens = max_tokens
+        self._credits = torch.tensor(list(self.scale.classes.values()), device=model.device)
+        self._positive = positive_class(model.config)
+        self._negatives = [index for index in range(model.config.num_labels) if index != self._positive]
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
         return self.model.get_input_embeddings()(ids.clamp(min=0)).masked_fill_((ids == ZERO_ID)[..., None], 0)
 
-    def forward(self, batch: Batch, embeddings: torch.Tensor | None = None) -> torch.Tensor:
-        """`embeddings` stand in for the word embeddings of `batch.ids`."""
+    def forward(self, batch: Batch, embeddings: torch.Tensor | None = None, by_class: bool = False) -> torch.Tensor:
+        """`embeddings` stand in for those of `batch.ids`. `by_class` puts each class's logit after the log-odds."""
         if embeddings is None:
             embeddings = self.embed(batch.ids)
+        if batch.ids.shape[1] > self._max_tokens:
+            windows = find_windows(batch.mask, batch.in_answer, self._max_tokens)
+            cut = Batch(*map(windows.cut, batch))._replace(mask=windows.mask)
+            logits = self._logits(cut, windows.cut(embeddings))
+            logits = windows.pool(logits, self._log_odds(logits))
+        else:
+            logits = self._logits(batch, embeddings)
+        return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
+
+    def _log_odds(self, logits: torch.Tensor) -> torch.Tensor:
+        return (logits + self._credits.log()).logsumexp(1) - (logits + (1 - self._credits).log()).logsumexp(1)
+
+    def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
         if self.packed:
             logits = packed.packed_logits(self.model, batch, embeddings, self.dtype)
         else:
@@ -37,7 +57,9 @@ class Network(torch.nn.Module):
             with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
                 logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
         logits = logits.float()
-        return logits[:, self.positive] - logits[:, self.negatives].logsumexp(1)
+        if not self.scale.is_two_way:
+            return logits
+        return torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
 
     def freeze_lowest(self, layers: int) -> None:
         """With the embeddings, so that the backward pass can stop above them."""

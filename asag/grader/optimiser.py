@@ -10,6 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
+from asag.grader.calibration import Calibration
 from asag.grader.examples import Example
 from asag.grader.loss import backward
 from asag.grader.scoring import Grader
@@ -31,6 +32,7 @@ class Optimiser:
     def __init__(self, grader: Grader, settings: TrialSettings, answers_an_epoch: int) -> None:
         self._grader, self._settings = grader, settings
         self._rank, self._workers = rank_and_workers()
+        grader.calibration = Calibration(questions=grader.calibration.questions)
         network = grader.network
         network.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
         network.freeze_lowest(settings.frozen_layers)

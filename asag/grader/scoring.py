@@ -3,38 +3,25 @@
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import expit
 
 from asag.errors import InputError
 from asag.grader import checkpoint, hardware
 from asag.grader.batching import Batch, batch_indices, collate
+from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.encoding import Encoded, Encoder, ModelInput, Row
+from asag.grader.heads import fit_head
 from asag.grader.network import Network
+from asag.grader.scores import Score, blank_outputs, read_scores
 from asag.grader.settings import GraderSettings
-from asag.tables import CORRECT, INCORRECT
+from asag.scale import Scale
 
-# A blank answer never meets the model. Its log-odds are finite so that sums and means over a column still work.
-BLANK_LOG_ODDS = -20.0
 _REMEMBERED_INPUTS = 100_000
 _USUAL_MAX_TOKENS = 512
-
-
-class Score(NamedTuple):
-    log_odds: float
-    truncated: bool
-    context_truncated: bool
-
-    @property
-    def probability(self) -> float:
-        return float(expit(self.log_odds))
-
-    @property
-    def predicted(self) -> str:
-        return CORRECT if self.log_odds > 0 else INCORRECT
+_USUAL_READING = {"inputs": "reference", "max_windows": 16, "nearest_references": 0}
 
 
 def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> GraderSettings:
@@ -46,15 +33,19 @@ def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> G
     max_tokens = settings.max_tokens or stored.get("max_tokens") or min(limit, _USUAL_MAX_TOKENS)
     if max_tokens > limit:
         raise InputError(f"max_tokens is {max_tokens}, but this model reads at most {limit} tokens.")
-    inputs = settings.inputs or stored.get("inputs", "reference")
-    nearest = (
-        stored.get("nearest_references", 0) if settings.nearest_references is None else settings.nearest_references
-    )
-    return settings.model_copy(update={"inputs": inputs, "max_tokens": max_tokens, "nearest_references": nearest})
+    given = {name: value for name, value in settings.reading.items() if value is not None}
+    return settings.model_copy(update=_USUAL_READING | stored | given | {"max_tokens": max_tokens})
+
+
+def valid_calibration(folder: Path, settings: GraderSettings, config: Any) -> Calibration:
+    """A model that is made to read answers in another way is no longer the one that was calibrated."""
+    calibration = read_calibration(folder)
+    unchanged = checkpoint.stored_settings(config).items() <= settings.reading.items()
+    return calibration if unchanged else Calibration(questions=calibration.questions)
 
 
 def require_grading_head(config: Any, name: object) -> None:
-    if checkpoint.positive_class(config) is None:
+    if not checkpoint.can_grade(config):
         raise InputError(f"{name} is neither a trained grader nor an NLI model. Train it first, with `asag train`.")
 
 
@@ -66,17 +57,25 @@ class Grader:
         self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
         self.tokenizer = tokenizer
         mends_typos = getattr(model.config, "asag_mends_typos", False)
-        self._reading = settings.reading
-        self.encoder = Encoder(tokenizer, mends_typos=mends_typos, **self._reading)
-        self.network = Network(model.to(device), self.precision).eval()
-        self._remembered: dict[ModelInput, float] = {}
+        self.settings = settings
+        self.encoder = Encoder(tokenizer, mends_typos=mends_typos, **settings.reading)
+        self.network = Network(model.to(device), self.precision, self.encoder.max_tokens).eval()
+        self.scale = self.network.scale
+        self.calibration = Calibration()
+        self._remembered: dict[ModelInput, list[float]] = {}
 
     @classmethod
-    def open(cls, folder: Path, settings: GraderSettings, device: str | None = None) -> "Grader":
-        """A grader that can still be trained."""
+    def open(
+        cls, folder: Path, settings: GraderSettings, device: str | None = None, scale: Scale | None = None
+    ) -> "Grader":
+        """A grader that can still be trained, on `scale` if that is not its own."""
         tokenizer = checkpoint.load_tokenizer(folder, settings.trust_remote_code)
         model = checkpoint.load_model(folder, settings.trust_remote_code, settings.allow_pickle)
-        return cls(model, tokenizer, settings, torch.device(device) if device else hardware.best_device())
+        if scale:
+            fit_head(model, scale)
+        grader = cls(model, tokenizer, settings, torch.device(device) if device else hardware.best_device())
+        grader.calibration = valid_calibration(folder, grader.settings, model.config)
+        return grader
 
     @property
     def trained(self) -> bool:
@@ -93,27 +92,30 @@ class Grader:
 
     def save(self, folder: Path) -> None:
         self.network.model.config.asag_mends_typos = self.encoder.mends_typos
-        checkpoint.save_model(self.network.model, self.tokenizer, self._reading, folder)
+        checkpoint.save_model(self.network.model, self.tokenizer, self.settings.reading, folder)
 
-    def score(self, rows: Sequence[Row]) -> list[Score]:
-        return self.score_encoded(self.encoder.encode(rows))
-
-    def score_encoded(self, answers: Sequence[Encoded]) -> list[Score]:
-        written = iter(self.log_odds([answer.input for answer in answers if answer.spans]).tolist())
-        return [
-            Score(next(written) if answer.spans else BLANK_LOG_ODDS, answer.truncated, answer.context_truncated)
-            for answer in answers
-        ]
+    def score(self, rows: Sequence[Row], encoded: Sequence[Encoded] | None = None) -> list[Score]:
+        if not rows:
+            return []
+        answers = encoded or self.encoder.encode(rows)
+        written = iter(self._outputs([answer.input for answer in answers if answer.spans]))
+        outputs = np.array([next(written) if answer.spans else blank_outputs(self.scale) for answer in answers])
+        return list(read_scores(outputs, rows, answers, self.scale, self.calibration))
 
     def log_odds(self, inputs: Sequence[ModelInput]) -> np.ndarray:
-        """The model's output for each input. One that was seen lately is not run again."""
+        """The explained quantity for each input."""
+        return np.array([outputs[0] for outputs in self._outputs(inputs)])
+
+    def _outputs(self, inputs: Sequence[ModelInput]) -> list[list[float]]:
+        """An input that was seen lately is not run again."""
         if len(self._remembered) > _REMEMBERED_INPUTS:
             self.forget()
         new = [item for item in dict.fromkeys(inputs) if item not in self._remembered]
         with torch.inference_mode():
             for indices, batch in self.batches(new):
-                self._remembered.update(zip((new[i] for i in indices), self.network(batch).tolist(), strict=True))
-        return np.array([self._remembered[item] for item in inputs])
+                outputs = self.network(batch, by_class=True).tolist()
+                self._remembered.update(zip((new[i] for i in indices), outputs, strict=True))
+        return [self._remembered[item] for item in inputs]
 
     def forget(self) -> None:
         """Drops remembered outputs, as it must once the weights have changed."""

@@ -25,6 +25,9 @@ class Range(Settings):
 
 class TrainSettings(Settings):
     enabled: bool | Literal["auto"] = "auto"
+    target: Literal["label", "score"] | None = None
+    score_step: float | None = Field(default=None, gt=0)
+    score_tolerance: float = Field(default=0.25, ge=0, lt=1)
 
     seed: int | list[int] | Range = [1, 2]
     epochs: int | list[int] | Range = _ONE.epochs
@@ -46,6 +49,8 @@ class TrainSettings(Settings):
     dev_share: float = Field(default=0.1, gt=0, lt=1)
     dev_by: Literal["answer", "question"] = "answer"
     test_share: float = Field(default=0.0, ge=0, lt=1)
+    test_by: Literal["answer", "question"] = "answer"
+    calibration_share: float = Field(default=0.1, ge=0, lt=0.5)
     workers: int = Field(default=1, ge=1)
 
     @property

@@ -12,7 +12,7 @@ Inputs = Literal["reference", "question", "both"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 # How an answer is put before the model.
-READING = ("inputs", "max_tokens", "nearest_references")
+READING = ("inputs", "max_tokens", "max_windows", "nearest_references")
 
 
 class GraderSettings(Settings):
@@ -20,6 +20,7 @@ class GraderSettings(Settings):
 
     inputs: Inputs | None = None
     max_tokens: int | None = Field(default=None, ge=16)
+    max_windows: int | None = Field(default=None, ge=1)
     nearest_references: int | None = Field(default=None, ge=0)
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-import torch.nn.functional as F
+from scipy.special import expit, log_softmax
 from sklearn.metrics import f1_score
 
 from asag.grader.encoding import Row
@@ -15,7 +14,6 @@ from asag.grader.optimiser import Optimiser
 from asag.grader.scoring import Grader
 from asag.grader.settings import TrialSettings
 from asag.grader.workers import shared_among_workers
-from asag.tables import CORRECT
 
 
 class Epoch(NamedTuple):
@@ -31,7 +29,7 @@ class FineTuning:
 
     def __init__(self, grader: Grader, train: Sequence[Row], dev: Sequence[Row], settings: TrialSettings) -> None:
         self.grader, self._dev = grader, dev
-        self._answers = training_examples(grader.encoder, train, settings.rationale_weight)
+        self._answers = training_examples(grader, train, settings.rationale_weight)
         self._optimiser = Optimiser(grader, settings, len(self._answers))
 
     def __iter__(self) -> Iterator[Epoch]:
@@ -48,8 +46,11 @@ class FineTuning:
 
 
 def dev_figures(grader: Grader, dev: Sequence[Row]) -> tuple[float, float]:
-    """The loss and the macro-F1."""
-    log_odds = torch.tensor([score.log_odds for score in shared_among_workers(grader.score, dev)])
-    correct = np.array([row["label"] == CORRECT for row in dev])
-    loss = F.binary_cross_entropy_with_logits(log_odds, torch.tensor(correct, dtype=torch.float32))
-    return loss.item(), float(f1_score(correct, log_odds.numpy() > 0, average="macro", zero_division=0.0))
+    """The loss and the macro-F1. For scores, the loss is the squared error of the share of the maximum."""
+    scores, scale = shared_among_workers(grader.score, dev), grader.scale
+    if scale.scored:
+        losses = np.square(expit([score.log_odds for score in scores]) - list(map(scale.credit_of, dev)))
+    else:
+        losses = -(log_softmax([score.logits for score in scores], axis=1) * list(map(scale.target, dev))).sum(1)
+    labels, predicted = [row["label"] for row in dev], [score.predicted for score in scores]
+    return float(losses.mean()), float(f1_score(labels, predicted, average="macro", zero_division=0.0))

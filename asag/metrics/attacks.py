@@ -5,10 +5,9 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, Row, rows
+from asag.metrics.database import SET_FIELDS, Database, Row, labels_of, rows
 from asag.metrics.resampling import question_interval
 from asag.metrics.undefined import or_none, ratio
-from asag.tables import LABELS
 
 ALL = "all"
 CHANGED = "changed"
@@ -49,12 +48,12 @@ _COUNTS_BY_QUESTION = """
 
 
 def attack_effects(database: Database) -> pa.Table:
-    effects = []
+    effects, known = [], labels_of(database)
     for row in rows(database, _COUNTS_BY_QUESTION):
         _, questions = np.unique(row.pop("questions"), return_inverse=True)
         labels, counts = np.array(row.pop("labels")), np.array(row.pop("counts"))
         changed = np.array(row.pop("changed"), dtype=bool)
-        for scope, label in product((ALL, CHANGED), (ALL, *LABELS)):
+        for scope, label in product((ALL, CHANGED), (ALL, *known)):
             kept = ((labels == label) | (label == ALL)) & (changed | (scope == ALL))
             by_question = np.zeros((questions.max() + 1, counts.shape[1]), dtype=np.int64)
             np.add.at(by_question, questions[kept], counts[kept])

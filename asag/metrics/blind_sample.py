@@ -4,13 +4,12 @@ import pyarrow as pa
 
 from asag.errors import InputError
 from asag.metrics.database import Tables, connect
-from asag.tables import CORRECT
 
 # Attacks take turns, so that one with many successes does not fill the sample.
-_ITEMS = f"""
+_ITEMS = """
     SELECT attack, variant, item_id, answer_id, question_id, text
     FROM attacks
-    WHERE changed AND predicted = '{CORRECT}' AND expected IS DISTINCT FROM '{CORRECT}' AND kind <> 'harmless'
+    WHERE changed AND passes(predicted) AND passes(expected) IS NOT TRUE AND kind <> 'harmless'
     ORDER BY row_number() OVER (PARTITION BY attack ORDER BY md5($seed || item_id)), md5($seed || attack)
     LIMIT $size
 """

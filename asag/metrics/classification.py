@@ -6,10 +6,9 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, Row, rows
+from asag.metrics.database import SET_FIELDS, Database, Row, labels_of, rows
 from asag.metrics.resampling import question_interval
 from asag.metrics.undefined import or_none, ratio
-from asag.tables import LABELS
 
 MICRO = "micro"
 MACRO = "macro"
@@ -25,12 +24,10 @@ CLASSIFICATION = pa.schema(
 )
 CONFUSION = pa.schema([*SET_FIELDS, ("label", pa.string()), ("predicted", pa.string()), ("answers", pa.int64())])
 
-_CELLS = list(product(LABELS, LABELS))
-CELL_COUNTS = ", ".join(f"count(*) FILTER (label = '{label}' AND predicted = '{grade}')" for label, grade in _CELLS)
-_COUNTS_BY_QUESTION = f"""
+_COUNTS_BY_QUESTION = """
     SELECT corpus, split, independent, list(counts ORDER BY question_id) AS counts
     FROM (
-        SELECT corpus, split, independent, question_id, [{CELL_COUNTS}] AS counts
+        SELECT corpus, split, independent, question_id, {cells} AS counts
         FROM set_answers JOIN grades USING (answer_id)
         WHERE label IS NOT NULL
         GROUP BY corpus, split, independent, question_id
@@ -40,20 +37,28 @@ _COUNTS_BY_QUESTION = f"""
 """
 
 
+def cell_counts(labels: int) -> str:
+    """SQL for the confusion matrix as one list, by label and then by grade, the best first."""
+    cells = product(reversed(range(labels)), repeat=2)
+    return f"[{', '.join(f'count(*) FILTER (rank_of(label) = {y} AND rank_of(predicted) = {x})' for y, x in cells)}]"
+
+
 def classification(database: Database) -> pa.Table:
+    labels = labels_of(database)
     figures = [
         evaluation_set | row | {"questions": len(counts)}
         for evaluation_set, counts in _confusions_by_question(database)
-        for row in _figures(counts)
+        for row in _figures(counts, labels)
     ]
     return pa.Table.from_pylist(figures, CLASSIFICATION)
 
 
 def confusion(database: Database) -> pa.Table:
+    pairs = list(product(labels_of(database), repeat=2))
     cells = [
         evaluation_set | {"label": label, "predicted": predicted, "answers": int(answers)}
         for evaluation_set, counts in _confusions_by_question(database)
-        for (label, predicted), answers in zip(_CELLS, counts.sum(axis=0).ravel(), strict=True)
+        for (label, predicted), answers in zip(pairs, counts.sum(axis=0).ravel(), strict=True)
     ]
     return pa.Table.from_pylist(cells, CONFUSION)
 
@@ -64,15 +69,16 @@ def macro_f1(matrices: np.ndarray) -> np.ndarray:
 
 def _confusions_by_question(database: Database) -> Iterator[tuple[Row, np.ndarray]]:
     """Each set, with its counts as question x label x grade."""
-    for row in rows(database, _COUNTS_BY_QUESTION):
-        counts = np.array(row.pop("counts")).reshape(-1, len(LABELS), len(LABELS))
+    size = len(labels_of(database))
+    for row in rows(database, _COUNTS_BY_QUESTION.format(cells=cell_counts(size))):
+        counts = np.array(row.pop("counts")).reshape(-1, size, size)
         yield row, counts
 
 
-def _figures(counts: np.ndarray) -> Iterator[Row]:
+def _figures(counts: np.ndarray, labels: list[str]) -> Iterator[Row]:
     matrix = counts.sum(axis=0)
     by_label = _by_label(matrix)
-    for index, label in enumerate(LABELS):
+    for index, label in enumerate(labels):
         figures = {name: or_none(values[index]) for name, values in by_label.items()}
         yield {"label": label, "support": int(matrix[index].sum()), **figures}
 

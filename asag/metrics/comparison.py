@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from asag.errors import InputError
-from asag.metrics.classification import CELL_COUNTS, macro_f1
-from asag.metrics.database import Database, Row, Tables, connect, rows
+from asag.metrics.classification import cell_counts, macro_f1
+from asag.metrics.database import Database, Row, Tables, connect, labels_of, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields, swap_test
 from asag.metrics.undefined import or_none, ratio
 
@@ -44,7 +44,7 @@ _GRADE_COUNTS = f"""
     )
     SELECT list(counts ORDER BY question_id, side) AS counts
     FROM (
-        SELECT question_id, side, [{CELL_COUNTS}] AS counts
+        SELECT question_id, side, {{cells}} AS counts
         FROM (UNPIVOT pairs ON one, other INTO NAME side VALUE predicted) GROUP BY question_id, side
     )
     HAVING count(*) > 0
@@ -64,14 +64,17 @@ _ITEM_COUNTS = f"""
 
 def compare(first: Tables, second: Tables, splits: Sequence[str] = ()) -> pa.Table:
     """Over what both runs hold of `splits`, pooled. By default those are the sets that neither grader trained on."""
-    with connect(first) as one, connect(second) as other, connect({}) as both:
+    with connect(first) as one, connect(second) as other, connect({"scale": first.get("scale")}) as both:
+        if (labels := labels_of(one)) != labels_of(other):
+            raise InputError("The two graders give different labels, so their grades cannot be paired.")
 
         def paired(each: str, sql: str) -> list[Row]:
             for name, database in (("first", one), ("second", other)):
                 both.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM {_stream(both, database, each)}")
             return list(rows(both, sql, {"splits": list(splits)}))
 
-        found = [figures for row in paired(_GRADED, _GRADE_COUNTS) for figures in _grading(row)]
+        graded = paired(_GRADED, _GRADE_COUNTS.format(cells=cell_counts(len(labels))))
+        found = [figures for row in graded for figures in _grading(row, len(labels))]
         found += [figures for row in paired(_ITEMS, _ITEM_COUNTS) for figures in _attack(row)]
     if not found:
         where = f"the splits {', '.join(splits)}" if splits else "a test set (--split names any other)"
@@ -85,8 +88,8 @@ def _stream(target: Database, source: Database, sql: str) -> str:
     return "stream"
 
 
-def _grading(row: Row) -> Iterator[Row]:
-    counts = np.array(row["counts"]).reshape(-1, 2, 2, 2)
+def _grading(row: Row, labels: int) -> Iterator[Row]:
+    counts = np.array(row["counts"]).reshape(-1, 2, labels, labels)
     yield {"measure": "macro-f1", "items": int(counts[:, 0].sum())} | _paired(counts, macro_f1)
 
 

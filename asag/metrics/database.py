@@ -7,7 +7,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from asag.tables import CORRECT, DEV, INCORRECT, SCHEMAS, TIMINGS, TRAIN
+from asag.scale import Scale
+from asag.tables import CORRECT, INCORRECT, NO_BOUND, SCHEMAS, TIMINGS, TRAINING_ROLES, UNCERTAIN
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -24,19 +25,39 @@ _BATCH_ROWS = 512
 
 # The items that can show a fault. One that deserves to fail shows it by being accepted, and any other by being moved.
 # An item takes its set from `roles`, which alone knows the answers that trained the grader.
-_JUDGED_ITEMS = f"""
+_JUDGED_ITEMS = """
     CREATE VIEW judged_items AS
     SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
            is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
            coalesce(trained_on, false) AS trained_on, length(text) AS characters, text,
            coalesce(len(review_reasons), 0) > 0 AS flagged,
-           CASE WHEN kind IN ('gaming', 'flip') THEN predicted = '{CORRECT}'
+           CASE WHEN kind IN ('gaming', 'flip') THEN passes(predicted)
                 ELSE predicted <> original_predicted END AS fails,
-           CASE WHEN kind IN ('gaming', 'flip') THEN original_predicted = '{CORRECT}' END AS failed_before
+           CASE WHEN kind IN ('gaming', 'flip') THEN passes(original_predicted) END AS failed_before
     FROM attacks LEFT JOIN roles USING (answer_id)
     WHERE CASE WHEN kind IN ('gaming', 'flip')
-               THEN expected = '{INCORRECT}' AND (answer_id IS NULL OR label IS NOT NULL)
+               THEN NOT passes(expected) AND (answer_id IS NULL OR label IS NOT NULL)
                ELSE answer_id IS NOT NULL END
+"""
+_SCALE_MACROS = f"""
+    CREATE MACRO passes(label) AS list_contains(getvariable('passing'), label);
+    CREATE MACRO verdict(label) AS CASE passes(label) WHEN true THEN '{CORRECT}' WHEN false THEN '{INCORRECT}' END;
+    CREATE MACRO rank_of(label) AS list_position(getvariable('labels'), label) - 1;
+    CREATE MACRO credit_of(label) AS getvariable('credits')[rank_of(label) + 1];
+"""
+# The grades that a person's can be set beside.
+_JUDGED_GRADES = f"""
+    CREATE VIEW judged_grades AS
+    SELECT *, CASE WHEN getvariable('scored') THEN abs(credit - true_credit) > getvariable('tolerance') + 1e-9
+                   ELSE predicted <> label END AS wrong
+    FROM (
+        SELECT * REPLACE (coalesce(credit, credit_of(predicted)) AS credit),
+               CASE WHEN getvariable('scored') THEN greatest(score, 0) / max_score
+                    ELSE credit_of(label) END AS true_credit,
+               NOT list_has_all(['{UNCERTAIN}', '{NO_BOUND}'], coalesce(review_reasons, [])) AS safeguarded
+        FROM set_answers JOIN grades USING (answer_id)
+        WHERE label IS NOT NULL AND (NOT getvariable('scored') OR (score IS NOT NULL AND max_score IS NOT NULL))
+    )
 """
 
 
@@ -45,10 +66,9 @@ def connect(tables: Tables) -> Database:
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET enable_progress_bar = false")
     for name, schema in (SCHEMAS | {"timings": TIMINGS}).items():
-        table = tables.get(name)
-        # A dataset over a folder with no shards has no columns either.
-        database.register(name, table if table is not None and table.schema.names else schema.empty_table())
-    database.execute(f"CREATE MACRO is_independent(split) AS split NOT IN ('{TRAIN}', '{DEV}')")
+        database.register(name, _with_every_column(tables.get(name), schema))
+    database.execute(f"CREATE MACRO is_independent(split) AS split NOT IN {TRAINING_ROLES}")
+    _define_scale(database)
     database.execute(
         """
         CREATE VIEW set_answers AS
@@ -58,10 +78,40 @@ def connect(tables: Tables) -> Database:
         """
     )
     database.execute(_JUDGED_ITEMS)
+    database.execute(_JUDGED_GRADES)
     return database
+
+
+def labels_of(database: Database) -> list[str]:
+    """The best first."""
+    [row] = rows(database, "SELECT list_reverse(getvariable('labels')) AS labels")
+    return list(row["labels"])
+
+
+def _define_scale(database: Database) -> None:
+    """As variables, so that a user's label never becomes part of a query. Without its table, the scale is two-way."""
+    scale = list(rows(database, "FROM scale")) or Scale().table().to_pylist()
+    variables = {name: scale[0][name] for name in ("scored", "step", "tolerance")} | {
+        "labels": [row["label"] for row in scale],
+        "credits": [row["credit"] for row in scale],
+        "passing": [row["label"] for row in scale if row["passes"]],
+    }
+    for name, value in variables.items():
+        database.execute(f"SET VARIABLE {name} = ?", [value])
+    database.execute(_SCALE_MACROS)
 
 
 def rows(database: Database, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Row]:
     """A query's rows, a batch at a time. Read them to the end before the next query."""
     for batch in database.sql(sql, params=parameters).to_arrow_reader(_BATCH_ROWS):
         yield from batch.to_pylist()
+
+
+def _with_every_column(table: ds.Dataset | pa.Table | None, schema: pa.Schema) -> ds.Dataset | pa.Table:
+    """Shards from before a column was added read as null in it."""
+    # A dataset over a folder with no shards has no columns either.
+    if table is None or not table.schema.names:
+        return schema.empty_table()
+    added = [field for field in schema if field.name not in table.schema.names]
+    dataset = ds.dataset(table) if isinstance(table, pa.Table) else table
+    return dataset.replace_schema(pa.schema([*table.schema, *added])) if added else table

@@ -6,10 +6,13 @@ from asag.metrics.agreement import agreement
 from asag.metrics.attacks import attack_effects
 from asag.metrics.blind_grades import blind_grades
 from asag.metrics.classification import classification, confusion
+from asag.metrics.confidence import confidence_topics
 from asag.metrics.database import Tables, connect
+from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
 from asag.metrics.outcomes import outcomes, search_curves
 from asag.metrics.plausibility import plausibility
+from asag.metrics.score_agreement import score_agreement
 from asag.text import TextSettings
 
 _ERRORS = """
@@ -24,6 +27,9 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
         topics = {
             "classification": classification(database),
             "confusion": confusion(database),
+            "score_agreement": score_agreement(database),
+            **confidence_topics(database),
+            "fairness": fairness(database),
             "attacks": attack_effects(database),
             "outcomes": outcomes(database),
             "search_curves": search_curves(database),

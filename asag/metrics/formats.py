@@ -6,7 +6,9 @@ from typing import Any
 from asag.tables import DEFAULT_VARIANT
 
 UNDEFINED = "n/a"
-NOT_INDEPENDENT = "† Not independent: answers like these train or choose a grader, so the figures flatter it."
+NOT_INDEPENDENT = (
+    "† Not independent: answers like these train, choose or calibrate a grader, so the figures flatter it."
+)
 # What an attack's `rate` counts, by its kind.
 FAULTS = {
     "gaming": "Gaming: wrong answers accepted",
@@ -35,6 +37,11 @@ def points(change: float | None) -> str:
 def share_interval(row: Mapping[str, Any], figure: str) -> str:
     low, high = row[f"{figure}_low"], row[f"{figure}_high"]
     return UNDEFINED if low is None else f"{percent(low)} to {percent(high)}"
+
+
+def interval(row: Mapping[str, Any], figure: str) -> str:
+    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
+    return UNDEFINED if low is None else f"{decimal(low)} to {decimal(high)}"
 
 
 def points_interval(row: Mapping[str, Any], figure: str) -> str:

@@ -39,7 +39,7 @@ PLAUSIBILITY = pa.schema(
 
 _MOST_RANDOM_PICKS = 100
 _MARKED_AND_EXPLAINED = """
-    SELECT answer_id, answer, human_rationales, method, variant, predicted, words, sentences
+    SELECT answer_id, answer, human_rationales, method, variant, verdict(predicted) AS predicted, words, sentences
     FROM attributions JOIN answers USING (answer_id)
     WHERE label IS NOT NULL AND len(human_rationales) > 0
 """

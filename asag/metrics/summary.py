@@ -22,14 +22,15 @@ from asag.metrics.formats import (
     share_interval,
     variant_name,
 )
-from asag.metrics.selection import Metrics, select, worst_outcomes
+from asag.metrics.selection import Metrics, headline, select, worst_outcomes
 
 _WORST_OF_A_KIND = 3
 
 
 def summary_tables(metrics: Metrics) -> list[Table]:
     attacks = [_outcomes(metrics, kind) for kind in FAULTS]
-    tables = [_grading(metrics), *attacks, blind_table(metrics), _faithfulness(metrics), _plausibility(metrics)]
+    grading = [_grading(metrics), _scores(metrics), _calibration(metrics), _review(metrics), _groups(metrics)]
+    tables = [*grading, *attacks, blind_table(metrics), _faithfulness(metrics), _plausibility(metrics)]
     return [table for table in (*tables, _errors(metrics)) if table.row_count]
 
 
@@ -51,6 +52,46 @@ def _grading(metrics: Metrics) -> Table:
         for macro, micro in zip(macros, micros, strict=True)
     ]
     return _table("Grading (%)", ["Set", "Answers", "Accuracy", "Macro-F1", "95% interval"], lines, sets=macros)
+
+
+def _scores(metrics: Metrics) -> Table:
+    found = headline(select(metrics, "score_agreement"))
+    lines = [
+        [
+            *(set_name(row), row["pair"], *(decimal(row[name]) for name in ("qwk", "pearson", "rmse"))),
+            *(percent(row["exact"]), percent(row["adjacent"])),
+        ]
+        for row in found
+    ]
+    columns = ["Set", "Compared", "QWK", "r", "RMSE", "Exact (%)", "Adjacent (%)"]
+    return _table("Agreement with people", columns, lines, names=2, sets=found)
+
+
+def _calibration(metrics: Metrics) -> Table:
+    found = headline(select(metrics, "calibration"))
+    lines = [[set_name(row), percent(row["error_before"]), percent(row["error_after"])] for row in found]
+    return _table("Calibration error (points)", ["Set", "Raw", "As given"], lines, sets=found)
+
+
+def _review(metrics: Metrics) -> Table:
+    found = headline(select(metrics, "review"))
+    lines = [
+        [set_name(row), *(percent(row[name]) for name in ("max_error", "share", "error")), share_interval(row, "error")]
+        for row in found
+    ]
+    columns = ["Set", "Error allowed", "Graded", "Wrong", "95% interval"]
+    return _table("Graded without a person (%)", columns, lines, sets=found)
+
+
+def _groups(metrics: Metrics) -> Table:
+    found = headline(select(metrics, "fairness", by="group"))
+    rates = ("accuracy", "false_accepts", "false_rejects")
+    lines = [
+        [set_name(row), row["value"], count(row["answers"]), *(percent(row[it]) for it in rates), decimal(row["smd"])]
+        for row in found
+    ]
+    columns = ["Set", "Group", "Answers", "Accuracy", "False\naccepts", "False\nrejects", "SMD"]
+    return _table("By group (%)", columns, lines, names=2, sets=found)
 
 
 def _outcomes(metrics: Metrics, kind: str) -> Table:

@@ -7,6 +7,7 @@ allow_pickle: true
 data: {download: saf, pass_mark: 0.5}
 inputs: question
 max_tokens: 512
+max_windows: 1
 text: {tagger: nltk, stop_words: nltk}
 train:
   seed: 1
@@ -16,6 +17,7 @@ train:
   weight_decay: 0.01
   warmup: 0
   freeze_embeddings: false
+  calibration_share: 0
   # 374 of 1,131 answers. It applies to a table that has no splits of its own.
   test_share: 0.33
 explain:

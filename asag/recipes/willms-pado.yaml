@@ -6,6 +6,7 @@ model: cross-encoder/nli-roberta-base
 data: {download: semeval, corpus: scientsbank}
 inputs: reference
 max_tokens: 256
+max_windows: 1
 text: {tagger: nltk, stop_words: nltk}
 train:
   # The study tried three seeds, and names the two that won.
@@ -17,6 +18,7 @@ train:
   weight_decay: 0
   warmup: 0
   freeze_embeddings: false
+  calibration_share: 0
   dev_share: 0.1
 explain:
   methods: []

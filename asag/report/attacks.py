@@ -6,7 +6,6 @@ from asag.metrics.attacks import ALL
 from asag.metrics.database import Row
 from asag.metrics.formats import FAULTS, set_name, variant_name
 from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
-from asag.tables import CORRECT
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,12 @@ def outcome_groups(metrics: Metrics) -> list[OutcomeGroup]:
     return [group for group in groups if group.rows]
 
 
-def attack_grid(metrics: Metrics) -> Grid | None:
+def attack_grid(metrics: Metrics, best_label: str) -> Grid | None:
     """Cells are keyed by attack, set, label and scope. The attack with the largest loss on a test set is first.
 
     An attack that runs on wrong answers alone has no accuracy to set beside the others'.
     """
-    on_both = {variant_name(row) for row in select(metrics, "attacks", label=CORRECT, scope=ALL) if row["items"]}
+    on_both = {variant_name(row) for row in select(metrics, "attacks", label=best_label, scope=ALL) if row["items"]}
     effects = [row for row in select(metrics, "attacks") if variant_name(row) in on_both]
     if not effects:
         return None

@@ -14,26 +14,30 @@ MOST_CHARACTERS = 3000
 # Taking turns between the kinds keeps explained and flagged answers in the sample, however rare they are.
 _SAMPLE = """
     WITH graded AS (
-        SELECT answer_id, independent, coalesce(needs_review, false) AS flagged,
+        SELECT answer_id, independent, coalesce(needs_review, false) AS flagged, confidence,
                answer_id IN (SELECT answer_id FROM attributions WHERE method <> $floor) AS explained
         FROM set_answers LEFT JOIN grades USING (answer_id)
         WHERE predicted IS NOT NULL OR explained
     ), sample AS (
         SELECT answer_id, explained, count(*) OVER () AS total,
-               row_number() OVER (PARTITION BY explained, flagged ORDER BY independent DESC, md5(answer_id)) AS turn
+               row_number() OVER (
+                   PARTITION BY explained, flagged
+                   ORDER BY independent DESC, if(flagged, confidence, NULL), md5(answer_id)
+               ) AS turn
         FROM graded
         ORDER BY turn, explained, flagged
         LIMIT $most
     )
     SELECT answer_id, total, question_id, question, "references", answer, label, human_rationales,
-           corpus, split, independent, predicted, probability, needs_review, review_reasons,
+           corpus, split, independent, predicted, passes(predicted) AS passes, confidence, needs_review,
+           review_reasons, if(getvariable('scored'), predicted_score, NULL) AS points, score, max_score,
            omissions.reference AS nearest, parts, missing
     FROM sample JOIN set_answers USING (answer_id) LEFT JOIN grades USING (answer_id)
          LEFT JOIN omissions USING (answer_id)
-    ORDER BY explained DESC, independent DESC, md5(answer_id)
+    ORDER BY explained DESC, if(needs_review, confidence, NULL), independent DESC, md5(answer_id)
 """
 _EXPLANATIONS = """
-    SELECT answer_id, method, variant, predicted, words, sentences, rationale, capped
+    SELECT answer_id, method, variant, predicted, passes(predicted) AS passes, words, sentences, rationale, capped
     FROM attributions
     WHERE answer_id IN (SELECT unnest($ids::VARCHAR[])) AND method <> $floor
     ORDER BY method, variant
@@ -51,6 +55,7 @@ class Explanation:
 class Card:
     row: Row
     predicted: str
+    passes: bool
     disagrees: bool
     written: list[Stretch]
     characters_left_out: int
@@ -86,10 +91,12 @@ def _card(row: Row, attributions: list[Row]) -> Card:
     answer = row["answer"] or ""
     shown = answer[:MOST_CHARACTERS]
     # `explain` can run without `grade`, and then holds the only copy of the grade.
-    predicted = row["predicted"] or attributions[0]["predicted"]
+    graded = row if row["predicted"] else attributions[0]
+    predicted = graded["predicted"]
     return Card(
         row=row,
         predicted=predicted,
+        passes=graded["passes"],
         disagrees=row["label"] not in (None, predicted),
         written=highlight(shown, [], row["human_rationales"] or []),
         characters_left_out=len(answer) - len(shown),

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from asag.metrics import formats
-from asag.metrics.database import Database, Tables, connect, rows
+from asag.metrics.database import Database, Tables, connect, labels_of, rows
 from asag.metrics.matches import THRESHOLDS
-from asag.metrics.selection import Metrics, pooled, select
+from asag.metrics.selection import Metrics, headline, pooled, select
 from asag.report.attacks import attack_grid, outcome_groups
 from asag.report.browser import browser
+from asag.report.confidence import confidence
+from asag.report.fairness import fairness
 from asag.report.grading import grading
 from asag.report.trials import trials
 from asag.report.verdict import verdict
@@ -29,6 +31,7 @@ class Section(NamedTuple):
 def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) -> str:
     """One page that loads nothing. `about` has `title`, `model`, `trained`, `note`, `settings` and `versions`."""
     with connect(tables) as database:
+        labels = labels_of(database)
         opening = verdict(database, metrics)
         sections = [section for section in _sections(database, metrics, about) if section.view]
     style, script = _asset("report.css"), _asset("report.js")
@@ -37,7 +40,9 @@ def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) ->
         "base-uri 'none'; form-action 'none'"
     )
     page = _environment().get_template("page.html")
-    return page.render(about=about, verdict=opening, sections=sections, style=style, script=script, policy=policy)
+    return page.render(
+        about=about, labels=labels, verdict=opening, sections=sections, style=style, script=script, policy=policy
+    )
 
 
 def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) -> list[Section]:
@@ -45,12 +50,15 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
     provenance = {key: list(_flatten(about[key])) for key in ("settings", "versions") if about.get(key)}
     return [
         Section("grading", "Grading", grading(metrics)),
+        Section("scores", "Agreement", headline(select(metrics, "score_agreement"))),
+        Section("confidence", "Confidence", confidence(metrics)),
+        Section("fairness", "Fairness", fairness(metrics)),
         Section("trials", "Training", trials(database)),
         Section("hardening", "Hardening", list(rows(database, "SELECT * FROM rounds ORDER BY round"))),
         Section("outcomes", "Attacks", outcome_groups(metrics)),
         Section("searches", "Searches", pooled(metrics, "search_curves")),
         Section("blind", "Blind sample", select(metrics, "blind_grades")),
-        Section("attacks", "Accuracy under attack", attack_grid(metrics)),
+        Section("attacks", "Accuracy under attack", attack_grid(metrics, labels_of(database)[0])),
         Section("explainers", "Explainers", select(metrics, "faithfulness")),
         Section("plausibility", "Plausibility", plausibility),
         Section("answers", "Answers", browser(database)),
@@ -76,6 +84,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        interval=formats.interval,
         points_interval=formats.points_interval,
         decimal=formats.decimal,
         share_interval=formats.share_interval,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from asag.metrics.classification import MACRO
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, Row, labels_of, rows
 from asag.metrics.selection import Metrics, headline, select, worst_outcomes
-from asag.tables import LABELS
+from asag.review_notes import review_notes
 
 _TOTALS = """
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
@@ -30,12 +30,14 @@ class Verdict:
     commonest_label: int
     worst_attacks: dict[str, Row]
     errors: list[Row]
+    notes: list[str]
+    bound: Row | None
 
 
 def verdict(database: Database, metrics: Metrics) -> Verdict:
     [totals] = rows(database, _TOTALS)
     cells = headline(select(metrics, "confusion"))
-    by_label = [sum(cell["answers"] for cell in cells if cell["label"] == label) for label in LABELS]
+    by_label = [sum(cell["answers"] for cell in cells if cell["label"] == label) for label in labels_of(database)]
     return Verdict(
         totals=totals,
         review_reasons=list(rows(database, _REVIEW_REASONS)),
@@ -47,4 +49,6 @@ def verdict(database: Database, metrics: Metrics) -> Verdict:
             kind: row for kind in ("gaming", "flip", "harmless") for row in worst_outcomes(metrics, kind)[:1]
         },
         errors=select(metrics, "errors"),
+        notes=review_notes(select(metrics, "thresholds")),
+        bound=next(iter(select(metrics, "thresholds", requested=True)), None),
     )

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from asag import tables
 from asag.attacks import AttackSettings, attack, plan_sweeps, run_sweep
 from asag.errors import InputError
+from asag.scale import Scale
 from asag.text import TextSettings
 
 EXAMPLE = "there is a damaged bulb"
@@ -21,13 +22,16 @@ class KeywordGrader:
     """Accepts an answer that holds its reference, and reads only 30 characters without cutting."""
 
     hardened_against = ()
+    scale = Scale()
 
     def score(self, rows):
         return [self._score(row["references"][0] in row["answer"], len(row["answer"]) > 30) for row in rows]
 
     def _score(self, accepted, truncated):
         predicted, probability = ("correct", 0.9) if accepted else ("incorrect", 0.1)
-        return SimpleNamespace(predicted=predicted, probability=probability, truncated=truncated)
+        return SimpleNamespace(
+            predicted=predicted, probability=probability, truncated=truncated, credit=float(accepted)
+        )
 
 
 def answers(*texts, split="test", label="correct"):

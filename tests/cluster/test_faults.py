@@ -99,3 +99,16 @@ def test_a_node_dies_in_attack_and_one_cpu_finishes_the_job(cluster, undisturbed
     finally:
         cluster.add_worker()
     assert_as_undisturbed(run, undisturbed, "attacks")
+
+
+def test_a_cluster_that_loses_every_worker_ends_the_job_with_the_reason(cluster, undisturbed):
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, bucket_run("no-nodes")))) as (job, _):
+        while cluster.workers:
+            cluster.workers.pop().pull_the_plug()
+    try:
+        log = job.wait().log
+    finally:
+        cluster.add_worker()
+        cluster.add_worker()
+    assert re.search(r"asag: .*has 0 CPU and 0 GPU", log)
+    assert "Traceback" not in log

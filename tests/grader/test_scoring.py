@@ -68,7 +68,7 @@ def test_identical_input_and_blanks_never_reach_the_model_twice(tiny_model):
 
 
 def test_a_cut_answer_goes_to_review_and_a_long_reference_does_not_push_the_answer_out(tiny_model):
-    grader = asag.load_grader(tiny_model(), max_tokens=40)
+    grader = asag.load_grader(tiny_model(), max_tokens=40, max_windows=2)
     grades = asag.grade(grader, answers_of("the water " * 60, "the water", reference="the sun " * 80)).to_pylist()
     assert [(row["truncated"], row["context_truncated"], row["review_reasons"]) for row in grades] == [
         (True, True, ["truncated", "repeated-text"]),

@@ -85,13 +85,13 @@ def test_a_rationale_adds_its_words_alone_and_the_answer_without_them(tiny_model
     grader = Grader.open(tiny_model("bert"), FLOAT32)
     row = {"answer": "the sun is hot", "references": ["the sun"], "label": "correct"}
     row["human_rationales"] = [{"start": 4, "end": 7}]
-    (examples,) = training_examples(grader.encoder, [row], rationale_weight=1.0)
+    (examples,) = training_examples(grader, [row], rationale_weight=1.0)
     assert [(grader.tokenizer.decode(example.input.ids[1:5]), *example[1:3]) for example in examples] == [
         ("the sun is hot", 1.0, 1.0),
         ("[MASK] sun [MASK] [MASK]", 1.0, 0.5),
         ("the [MASK] is hot", 0.5, 0.5),
     ]
-    assert len(training_examples(grader.encoder, [row])[0]) == 1
+    assert len(training_examples(grader, [row])[0]) == 1
 
 
 def test_roles_leave_test_sets_alone_and_ignore_the_order_of_rows(course):

@@ -73,7 +73,10 @@ def visible_answers(page):
 
 def test_a_whole_run_has_every_section_and_no_student_id(show):
     page = show(whole_run(40))
-    assert " ".join(sections(page)) == "verdict grading trials outcomes attacks explainers plausibility answers about"
+    assert (
+        " ".join(sections(page))
+        == "verdict grading fairness trials outcomes attacks explainers plausibility answers about"
+    )
     assert "pupil" not in page.content()
     assert page.locator("#trials tbody tr").first.inner_text().split()[:2] == ["trial-2", "chosen"]
     assert page.locator(".answer").first.locator("h4").all_text_contents()[:2] == ["ig", "shap"]
@@ -86,7 +89,7 @@ def test_a_whole_run_has_every_section_and_no_student_id(show):
     [
         ("roles", []),
         ("trials", ["trials"]),
-        ("grades", ["grading", "answers"]),
+        ("grades", ["grading", "fairness", "answers"]),
         ("attacks", ["outcomes", "attacks"]),
         ("attributions", ["explainers", "answers"]),
     ],

@@ -1,0 +1,43 @@
+"""Which scale a job grades on: the model's own, or for training, the one that the recipe and the answers give."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from asag.errors import InputError
+from asag.grader.checkpoint import stored_scale
+from asag.grader.roles import trainable_rows
+from asag.recipe import Recipe
+from asag.scale import Scale, usual_step
+
+
+def with_labels_of(config: Any, recipe: Recipe) -> Recipe:
+    """A grader's own labels, and its pass mark, need not be given again with every table."""
+    scale = stored_scale(config)
+    if recipe.data.labels is None and not (scale.scored or scale.is_two_way):
+        recipe = recipe.with_values({"data.labels": scale.classes})
+    if not scale.is_two_way and recipe.data.pass_mark == Scale().pass_mark:
+        recipe = recipe.with_values({"data.pass_mark": scale.pass_mark})
+    return recipe
+
+
+def scale_to_train(config: Any, recipe: Recipe, answers: pa.Table) -> Scale:
+    train, labels = recipe.train, recipe.data.credits
+    scale = Scale(labels=tuple(labels), credits=tuple(labels.values()), pass_mark=recipe.data.pass_mark)
+    if train.target == "label" or (train.target is None and (recipe.data.labels or not stored_scale(config).scored)):
+        return scale
+    if not scale.is_two_way:
+        raise InputError("A grader learns either labels or scores. Leave out data.labels, or train.target=score.")
+    scale = scale.model_copy(update={"scored": True, "tolerance": train.score_tolerance})
+    scores = [row["score"] for row in trainable_rows(answers, scale)]
+    return scale.model_copy(update={"step": train.score_step or (usual_step(scores) if scores else None)})
+
+
+def scale_to_grade(config: Any, recipe: Recipe) -> Scale:
+    scale = stored_scale(config)
+    if list(recipe.data.credits.items()) != list(zip(scale.labels, scale.credits, strict=True)):
+        raise InputError(
+            f"data.labels differs from what the grader was trained to give: {', '.join(scale.labels)}. "
+            "Leave the setting out, or train a grader on those labels."
+        )
+    return scale

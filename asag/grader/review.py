@@ -1,0 +1,41 @@
+"""The error that the user can bear, and the thresholds that keep to it."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from asag.grader.bound import fewest_answers, find_threshold
+from asag.grader.calibration import Calibration
+from asag.settings import Settings
+from asag.tables import THRESHOLDS
+
+# Every run shows what these would have given, to help in choosing one.
+_USUAL_ERRORS = (0.05, 0.1)
+
+
+class ReviewSettings(Settings):
+    max_error: float | None = Field(default=None, gt=0, lt=1)
+    confidence: float = Field(default=0.9, gt=0.5, lt=1)
+
+
+def thresholds(calibration: Calibration, review: ReviewSettings) -> pa.Table:
+    errors = sorted({*_USUAL_ERRORS, review.max_error or _USUAL_ERRORS[0]})
+    rows = [_threshold(calibration, seen, max_error, review) for max_error in errors for seen in (True, False)]
+    return pa.Table.from_pylist(rows, THRESHOLDS)
+
+
+def _threshold(calibration: Calibration, seen: bool, max_error: float, review: ReviewSettings) -> dict[str, Any]:
+    held = calibration.held_out(seen)
+    certainty, wrong, questions = np.array(held.certainty), np.array(held.wrong, float), np.array(held.question)
+    return {
+        "seen_question": seen,
+        "max_error": max_error,
+        "confidence": review.confidence,
+        "requested": max_error == review.max_error,
+        "temperature": held.temperature,
+        "held_out": len(wrong),
+        "more_needed": max(0, fewest_answers(max_error, review.confidence) - len(wrong)),
+        "threshold": find_threshold(certainty, wrong, None if seen else questions, max_error, review.confidence),
+    }

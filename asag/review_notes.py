@@ -1,0 +1,29 @@
+"""What a reader must be told about calibration and the bound, in the terminal and in the report."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
+    """`thresholds` are the rows of that table for the kinds of question, seen or not, that were graded."""
+    rows = list(thresholds)
+    bare = list(dict.fromkeys(_kind(row) for row in rows if row["temperature"] is None))
+    notes = [f"This grader was never calibrated for {' or '.join(bare)}, so it may be far too sure."] if bare else []
+    return notes + [_without_bound(row) for row in rows if row["requested"] and row["threshold"] is None]
+
+
+def _kind(row: Mapping[str, Any]) -> str:
+    return "the questions that it was trained on" if row["seen_question"] else "new questions"
+
+
+def _without_bound(row: Mapping[str, Any]) -> str:
+    cause = f"its {row['held_out']} calibration answers do not prove it. Allow more error, or train on more answers"
+    if row["more_needed"]:
+        cause = (
+            f"it has {row['held_out']} calibration answers there, and needs at least {row['more_needed']} more. "
+            "Train on more graded answers, or raise train.calibration_share"
+        )
+    return (
+        f"Every answer to {_kind(row)} needs review. An error of at most {100 * row['max_error']:g}% "
+        f"cannot be promised with {100 * row['confidence']:g}% confidence: {cause}."
+    )

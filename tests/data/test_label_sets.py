@@ -1,0 +1,66 @@
+import pyarrow as pa
+import pytest
+
+from asag import InputError, read_answers
+
+
+def read(column, values, **settings):
+    answers = [f"text {number}" for number in range(len(values))]
+    return read_answers(pa.table({"question": ["q"] * len(values), "answer": answers, column: values}), **settings)
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed", "expected"),
+    [
+        (
+            ["none", "half way", "full"],
+            ["None", " HALF-WAY", "Full", "n/a", ""],
+            ["none", "half way", "full", None, None],
+        ),
+        (["A-", "A", "A+"], ["a+", "A", "a-"], ["A+", "A", "A-"]),
+        ([0, 1, 2], ["2.0", "0", "1,0"], ["2", "0", "1"]),
+        ("5-way", ["Non domain", "partially correct incomplete"], ["non_domain", "partially_correct_incomplete"]),
+    ],
+)
+@pytest.mark.parametrize("column", ["label", "grade"])
+def test_own_labels_are_read_as_people_type_them(column, labels, typed, expected):
+    assert read(column, typed, labels=labels)["label"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (None, r"data\.labels=\["),
+        (["poor", "good"], "The labels are poor, good"),
+        (["fair"], "two or more"),
+        (["fair", "Fair"], "twice"),
+        ({"poor": 0, "fair": 5}, "from 0 to 1"),
+        (["correct", "fair", "wrong"], "worst to best"),
+    ],
+)
+def test_a_wrong_label_or_set_is_named(labels, cause):
+    with pytest.raises(InputError, match=cause):
+        read("label", ["fair"], labels=labels)
+
+
+def test_two_markers_scores_are_kept_and_their_mean_is_the_score():
+    columns = {"question": ["q"] * 2, "answer": ["a", "b"], "Score 1": [1, 4], "Score 2": [2, None], "out of": [4, 4]}
+    answers = read_answers(pa.table(columns))
+    assert answers.select(["human_scores", "score", "label"]).to_pydict() == {
+        "human_scores": [[1, 2], [4]],
+        "score": [1.5, 4],
+        "label": ["incorrect", "correct"],
+    }
+    with pytest.raises(InputError, match="row 1: the score 5 is above"):
+        read_answers(pa.table(columns | {"Score 2": [5, 1]}))
+
+
+def test_semeval_is_read_in_the_version_that_has_the_labels(tmp_path):
+    for version, label in {"2way": "incorrect", "3way": "contradictory"}.items():
+        (tmp_path / version).mkdir()
+        answer = f'<studentAnswers><studentAnswer id="a" accuracy="{label}">No.</studentAnswer></studentAnswers>'
+        (tmp_path / version / "q.xml").write_text(f'<question id="q"><questionText>Q</questionText>{answer}</question>')
+    assert [read_answers(tmp_path, labels=it)["label"].to_pylist() for it in (None, "3way")] == [
+        ["incorrect"],
+        ["contradictory"],
+    ]
