@@ -19,7 +19,7 @@ def demo(out: Out = "runs/demo", model: Model = None, settings: Set = None, over
 
 
 def run(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="semeval, saf, willms-pado, exasag, or a YAML file.")],
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="A YAML file, or fast, accurate, semeval and others.")],
     out: Out,
     data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
     model: Model = None,
