@@ -19,9 +19,10 @@ def _kind(row: Mapping[str, Any]) -> str:
 def _without_bound(row: Mapping[str, Any]) -> str:
     cause = f"its {row['held_out']} calibration answers do not prove it. Allow more error, or train on more answers"
     if row["more_needed"]:
+        more = "answers" if row["seen_question"] else "questions (holding out a tenth takes 46)"
         cause = (
             f"it has {row['held_out']} calibration answers there, and needs at least {row['more_needed']} more. "
-            "Train on more graded answers, or raise train.calibration_share"
+            f"Train on more graded {more}, or raise train.calibration_share"
         )
     return (
         f"Every answer to {_kind(row)} needs review. An error of at most {100 * row['max_error']:g}% "

@@ -13,6 +13,7 @@ from asag.tables import CORRECT, INCORRECT, SCALE
 
 # A scoring model spreads its belief over these shares of the maximum, so that it can tell how sure it is.
 SCORE_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
+USUAL_PASS_MARK = 0.5
 _USUAL_STEPS = (1, 0.5, 0.25, 0.125, 0.1, 0.05)
 _MOST_SCORES = 0.9
 
@@ -25,7 +26,7 @@ class Scale(Settings):
 
     labels: tuple[str, ...] = (INCORRECT, CORRECT)
     credits: tuple[float, ...] = (0.0, 1.0)
-    pass_mark: float = 0.5
+    pass_mark: float = USUAL_PASS_MARK
     scored: bool = False
     step: float | None = None
     tolerance: float = 0.25
@@ -60,6 +61,12 @@ class Scale(Settings):
         """The answers with `correct` for every label that passes, and `incorrect` for the others."""
         verdicts = pa.array([CORRECT if label in self.passing else INCORRECT for label in self.labels])
         labels = verdicts.take(pc.index_in(answers["label"], pa.array(self.labels)))
+        return answers.set_column(answers.schema.get_field_index("label"), "label", labels)
+
+    def labelled_by_score(self, answers: pa.Table) -> pa.Table:
+        """A scoring grader passes by the pass mark, so the labels that it is compared with must too."""
+        reached = pc.greater_equal(pc.divide(answers["score"], answers["max_score"]), self.pass_mark - 1e-9)
+        labels = pc.coalesce(pc.if_else(reached, CORRECT, INCORRECT), answers["label"])
         return answers.set_column(answers.schema.get_field_index("label"), "label", labels)
 
     def credit_of(self, row: Mapping[str, Any]) -> float:

@@ -43,7 +43,7 @@ SYNONYMS = {
 }
 
 _NUMBERED_REFERENCE = re.compile(r"(reference|referenceanswer|modelanswer)\d+")
-_NUMBERED_SCORE = re.compile(r"(score|points|mark|grade|(marker|rater|grader)(?=\d))\d+(score)?")
+_NUMBERED_SCORE = re.compile(r"(score|points|mark|grade|marker|rater|grader)[ _-]?\d([ _-]?score)?", re.IGNORECASE)
 _MARKER_RATIONALE = re.compile(r"(?:human[ _-]?)?rationales?(?:\s*[:(\[]\s*|[ _-]*(?=\d+$))(.+?)[)\]]?", re.IGNORECASE)
 
 
@@ -89,7 +89,8 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         if column not in columns and (position := _usual_position(free, column)) is not None:
             columns[column] = position
     references = [position for position, header in free.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
-    scores = [position for position, header in free.items() if _NUMBERED_SCORE.fullmatch(plain(header))]
+    scores = [position for position, header in free.items() if _NUMBERED_SCORE.fullmatch(header.strip())]
+    scores = scores if len(scores) > 1 else []
     markers = {
         match[1]: position
         for position, header in free.items()

@@ -40,12 +40,16 @@ def label_credits(given: Any) -> dict[str, float]:
 
 def find_label(typed: str, labels: Iterable[str]) -> str | None:
     """Whatever its case. Punctuation may differ too, unless it tells labels apart, as in A and A+."""
-    typed = _WHOLE_NUMBER.sub(r"\1", typed.strip()) if _WHOLE_NUMBER.fullmatch(typed.strip()) else typed.strip()
-    for form in (str.casefold, _without_separators):
+    for form in (_tidy, _without_separators):
         if len(found := [label for label in labels if form(label) == form(typed)]) == 1:
             return found[0]
     return None
 
 
+def _tidy(label: str) -> str:
+    whole = _WHOLE_NUMBER.fullmatch(label.strip())
+    return whole[1] if whole else label.strip().casefold()
+
+
 def _without_separators(label: str) -> str:
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", label.casefold().replace("_", " "))
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", _tidy(label).replace("_", " "))

@@ -16,6 +16,7 @@ from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
 from asag.data.settings import DataSettings
 from asag.errors import InputError
+from asag.scale import USUAL_PASS_MARK
 from asag.tables import ANSWERS, CORRECT, INCORRECT
 
 _TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
@@ -29,7 +30,7 @@ def normalise(records: Iterable[Record], name: str, settings: DataSettings) -> p
         check_answer_count(name, len(clean))
     if not clean:
         raise InputError(f"{name} holds no answers.")
-    _label_by_score(clean, settings.pass_mark)
+    _label_by_score(clean, USUAL_PASS_MARK if settings.pass_mark is None else settings.pass_mark)
     assign_answer_ids(clean)
     return pa.Table.from_pylist([record.cells for record in clean], schema=ANSWERS)
 
@@ -91,7 +92,9 @@ def _human_scores(given: dict[str, Any]) -> list[float]:
     listed = given.get("human_scores")
     listed = cells.structure(listed.strip()) or listed if isinstance(listed, str) else listed
     typed = [*(listed if isinstance(listed, list) else [listed]), *given.get("numbered_scores", [])]
-    return [score for value in typed if (score := cells.score(value)[0]) is not None]
+    # A column such as "rater 1" may hold labels, which are no scores.
+    scores = [cells.score(value)[0] for value in typed if not cells.verbatim("score", value).strip()[:1].isalpha()]
+    return [score for score in scores if score is not None]
 
 
 def _label_by_score(records: list[Record], pass_mark: float) -> None:

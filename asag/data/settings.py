@@ -18,8 +18,8 @@ class DataSettings(Settings):
     labels: Annotated[dict[str, float], BeforeValidator(label_credits)] | None = Field(
         default=None, description="Each label with its credit, worst first, if not correct and incorrect."
     )
-    pass_mark: float = Field(
-        default=0.5, ge=0, le=1, description="The share of the maximum score that counts as correct."
+    pass_mark: float | None = Field(
+        default=None, ge=0, le=1, description="The share of the maximum score that counts as correct."
     )
     max_score: float | None = Field(default=None, gt=0, description="The maximum for rows that give none.")
     columns: dict[str, str] = Field(default={}, description="Our name for a column -> the file's header.")

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 
+import pyarrow.compute as pc
+
 from asag.engine.answers_store import with_roles
 from asag.engine.capacity import while_it_fits
 from asag.engine.cluster import joins_cluster, ray_session, require_lasting
@@ -140,6 +142,9 @@ class _Job:
                 self.run.remove(name)
         with self._watched(recipe):
             compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
+        grades = self.run.dataset("grades")
+        if "grade" in self.request.stages and (cut := grades.count_rows(pc.field("context_truncated"))):
+            self.progress.say(f"For {cut} answers, the question or the reference was too long to be read whole.")
         if failed := self.run.dataset("errors").count_rows():
             self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")
 

@@ -16,21 +16,24 @@ def with_labels_of(config: Any, recipe: Recipe) -> Recipe:
     scale = stored_scale(config)
     if recipe.data.labels is None and not (scale.scored or scale.is_two_way):
         recipe = recipe.with_values({"data.labels": scale.classes})
-    if not scale.is_two_way and recipe.data.pass_mark == Scale().pass_mark:
+    if recipe.data.pass_mark is None:
         recipe = recipe.with_values({"data.pass_mark": scale.pass_mark})
     return recipe
 
 
 def scale_to_train(config: Any, recipe: Recipe, answers: pa.Table) -> Scale:
-    train, labels = recipe.train, recipe.data.credits
+    train, labels, stored = recipe.train, recipe.data.credits, stored_scale(config)
     scale = Scale(labels=tuple(labels), credits=tuple(labels.values()), pass_mark=recipe.data.pass_mark)
-    if train.target == "label" or (train.target is None and (recipe.data.labels or not stored_scale(config).scored)):
+    if train.target == "label" or (train.target is None and (recipe.data.labels or not stored.scored)):
         return scale
     if not scale.is_two_way:
         raise InputError("A grader learns either labels or scores. Leave out data.labels, or train.target=score.")
-    scale = scale.model_copy(update={"scored": True, "tolerance": train.score_tolerance})
+    tolerance = stored.tolerance if train.score_tolerance is None else train.score_tolerance
+    scale = scale.model_copy(update={"scored": True, "tolerance": tolerance})
     scores = [row["score"] for row in trainable_rows(answers, scale)]
-    return scale.model_copy(update={"step": train.score_step or (usual_step(scores) if scores else None)})
+    return scale.model_copy(
+        update={"step": train.score_step or stored.step or (usual_step(scores) if scores else None)}
+    )
 
 
 def scale_to_grade(config: Any, recipe: Recipe) -> Scale:
@@ -40,4 +43,6 @@ def scale_to_grade(config: Any, recipe: Recipe) -> Scale:
             f"data.labels differs from what the grader was trained to give: {', '.join(scale.labels)}. "
             "Leave the setting out, or train a grader on those labels."
         )
+    if not scale.is_two_way and recipe.data.pass_mark != scale.pass_mark:
+        raise InputError(f"The grader was trained with data.pass_mark={scale.pass_mark:g}. Leave the setting out.")
     return scale

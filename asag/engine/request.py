@@ -15,7 +15,8 @@ from asag.engine.tasks import Task, plan_tasks, select_answers
 from asag.errors import InputError
 from asag.grader import checkpoint
 from asag.grader.calibration import Calibration
-from asag.grader.roles import assign_roles, recall_roles, trainable_rows
+from asag.grader.role_record import recall_roles
+from asag.grader.roles import assign_roles, trainable_rows
 from asag.grader.scoring import require_grading_head, resolve_settings, valid_calibration
 from asag.grader.search_space import Range, search_space
 from asag.grader.settings import GraderSettings
@@ -61,6 +62,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     searches = _searches(recipe, stages, answers, already_trained=bool(stored))
     trains = searches or "harden" in stages or ("train" in stages and _awaits_hardening(recipe, config, answers))
     scale = scale_to_train(config, recipe, answers) if searches else scale_to_grade(config, recipe)
+    answers = scale.labelled_by_score(answers) if scale.scored else answers
     if trains and recipe.harden.enabled:
         if not scale.is_two_way:
             raise InputError(
@@ -77,7 +79,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         for max_tokens in _extremes(recipe.max_tokens):
             resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
         checkpoint.require_layers(config, max(_extremes(recipe.train.frozen_layers)))
-        roles = assign_roles(answers, recipe.train, recall_roles(model, answers), scale)
+        roles = assign_roles(answers, recipe.train, recall_roles(model, answers, despite_new_ids=True), scale)
     else:
         require_grading_head(config, recipe.model)
         roles = recall_roles(model, answers)

@@ -11,7 +11,7 @@ from asag.engine.run_folder import RunFolder
 from asag.engine.search import search
 from asag.engine.trial_store import SEARCH
 from asag.grader import checkpoint
-from asag.grader.roles import remember_roles
+from asag.grader.role_record import remember_roles
 from asag.recipe import Recipe
 from asag.tables import DEV
 

@@ -16,6 +16,14 @@ def fewest_answers(max_error: float, confidence: float, errors: int = 0) -> int:
     return errors + 1 + int(stats.nbinom.ppf(confidence, errors + 1, max_error))
 
 
+def answers_lacking(wrong: np.ndarray, questions: np.ndarray | None, max_error: float, confidence: float) -> int:
+    """At least. With `questions`, answers count for less, and the further ones must be to other questions."""
+    fewest, worth = fewest_answers(max_error, confidence), float(len(wrong))
+    if questions is not None and len(wrong):
+        worth = _worth(wrong, questions, _correlation_within(wrong, questions), confidence)
+    return max(0, math.ceil(fewest - worth))
+
+
 def find_threshold(
     certainty: np.ndarray, wrong: np.ndarray, questions: np.ndarray | None, max_error: float, confidence: float
 ) -> float | None:

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError, field_serializer
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from asag.draws import digest
+from asag.data.ids import derive_question_id
 from asag.errors import InputError
 
-FEWEST_TO_CALIBRATE = 30
+FEWEST_TO_CALIBRATE, FEWEST_QUESTIONS = 30, 5
 FILE = "asag_calibration.json"
 _TEMPERATURES = (0.25, 25.0)
 
@@ -64,7 +64,7 @@ def question_key(row: Mapping[str, Any]) -> str:
 
 @lru_cache(maxsize=4096)
 def _key(question: str, references: tuple[str, ...]) -> str:
-    return digest(question.split(), sorted(reference.split() for reference in references))
+    return derive_question_id(question, list(references)).removeprefix("q-")
 
 
 def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:

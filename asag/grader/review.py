@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from asag.grader.bound import fewest_answers, find_threshold
+from asag.grader.bound import answers_lacking, find_threshold
 from asag.grader.calibration import Calibration
 from asag.settings import Settings
 from asag.tables import THRESHOLDS
@@ -28,7 +28,8 @@ def thresholds(calibration: Calibration, review: ReviewSettings) -> pa.Table:
 
 def _threshold(calibration: Calibration, seen: bool, max_error: float, review: ReviewSettings) -> dict[str, Any]:
     held = calibration.held_out(seen)
-    certainty, wrong, questions = np.array(held.certainty), np.array(held.wrong, float), np.array(held.question)
+    certainty, wrong = np.array(held.certainty), np.array(held.wrong, float)
+    questions = None if seen else np.array(held.question)
     return {
         "seen_question": seen,
         "max_error": max_error,
@@ -36,6 +37,6 @@ def _threshold(calibration: Calibration, seen: bool, max_error: float, review: R
         "requested": max_error == review.max_error,
         "temperature": held.temperature,
         "held_out": len(wrong),
-        "more_needed": max(0, fewest_answers(max_error, review.confidence) - len(wrong)),
-        "threshold": find_threshold(certainty, wrong, None if seen else questions, max_error, review.confidence),
+        "more_needed": answers_lacking(wrong, questions, max_error, review.confidence),
+        "threshold": find_threshold(certainty, wrong, questions, max_error, review.confidence),
     }

@@ -1,23 +1,19 @@
 """Which answers train the grader, which choose among its versions, which calibrate it, and which are kept from all."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import pyarrow as pa
 
 from asag.draws import digest
 from asag.errors import InputError
-from asag.grader.calibration import FEWEST_TO_CALIBRATE
+from asag.grader.calibration import FEWEST_QUESTIONS, FEWEST_TO_CALIBRATE
 from asag.grader.encoding import Row
 from asag.grader.search_space import TrainSettings
 from asag.scale import Scale
 from asag.tables import CALIBRATION, DEV, ROLES, TEST, TRAIN, TRAINING_ROLES
 
 MIN_ANSWERS_OF_A_LABEL = 4
-_FEWEST_CALIBRATION_QUESTIONS = 5
-_RECORD = "asag_roles.json"
 _TWO_WAY = Scale()
 
 
@@ -49,40 +45,21 @@ def assign_roles(
 
     if settings.test_share and answers["split"].null_count == len(answers):
         roles |= dict.fromkeys(_SAMPLES[settings.test_by](new, settings.test_share, TEST), TEST)
-    share = 0 if CALIBRATION in roles.values() else settings.calibration_share
-    # Whole questions go first, so that no dev answer is to one of them.
-    if round(share * len({row["question_id"] for row in free(new)})) >= _FEWEST_CALIBRATION_QUESTIONS:
-        roles |= dict.fromkeys(_whole_questions(free(new), share, CALIBRATION), CALIBRATION)
+    share = 0 if any(row["split"] == CALIBRATION for row in rows) else settings.calibration_share
+    # Whole questions go first, so that no dev answer is to one of them. Those held out before stay so.
+    before = [row for row in rows if row["answer_id"] in kept]
+    known = {row["question_id"] for row in before}
+    held_out = known - {row["question_id"] for row in before if kept[row["answer_id"]] != CALIBRATION}
+    roles |= {row["answer_id"]: CALIBRATION for row in free(new) if row["question_id"] in held_out}
+    fresh = [row for row in free(new) if row["question_id"] not in known]
+    if round(share * len({row["question_id"] for row in fresh})) >= (1 if held_out else FEWEST_QUESTIONS):
+        roles |= dict.fromkeys(_whole_questions(fresh, share, CALIBRATION), CALIBRATION)
     if DEV not in roles.values():
         roles |= dict.fromkeys(_SAMPLES[settings.dev_by](free(new) or free(rows), settings.dev_share, DEV), DEV)
-    if round(share * len(free(new))) >= FEWEST_TO_CALIBRATE:
+    if round(share * len(free(new))) >= (1 if CALIBRATION in kept.values() else FEWEST_TO_CALIBRATE):
         roles |= dict.fromkeys(_sample([row["answer_id"] for row in free(new)], share, CALIBRATION), CALIBRATION)
     _require_contrast(free(rows), scale, 1, "left to train on")
     return pa.table([sorted(roles), [roles[answer_id] for answer_id in sorted(roles)]], schema=ROLES)
-
-
-def remember_roles(model: Path, answers: pa.Table, roles: pa.Table, earlier: Path) -> None:
-    """Keeps hashes of the answers with the model, and of its `earlier` self's, so that none passes for a test set."""
-    role_of = dict(zip(roles["answer_id"].to_pylist(), roles["role"].to_pylist(), strict=True))
-    record = {key: role_of[answer_id] for answer_id, key in _keys(answers) if answer_id in role_of}
-    (model / _RECORD).write_text(json.dumps(_read_record(earlier) | record, sort_keys=True))
-
-
-def recall_roles(model: Path, answers: pa.Table) -> pa.Table | None:
-    """The roles that any of these answers had in training the model. None for a model that keeps no record."""
-    if not (model / _RECORD).exists():
-        return None
-    record = _read_record(model)
-    found = [{"answer_id": answer_id, "role": record[key]} for answer_id, key in _keys(answers) if key in record]
-    return pa.Table.from_pylist(found, ROLES).sort_by("answer_id")
-
-
-def _read_record(model: Path) -> dict[str, str]:
-    return json.loads((model / _RECORD).read_text()) if (model / _RECORD).exists() else {}
-
-
-def _keys(answers: pa.Table) -> list[tuple[str, str]]:
-    return [(row["answer_id"], digest(row)) for row in answers.select(["answer_id", "answer"]).to_pylist()]
 
 
 def _require_contrast(rows: Sequence[Row], scale: Scale, least: int, where: str) -> None:

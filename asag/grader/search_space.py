@@ -27,7 +27,7 @@ class TrainSettings(Settings):
     enabled: bool | Literal["auto"] = "auto"
     target: Literal["label", "score"] | None = None
     score_step: float | None = Field(default=None, gt=0)
-    score_tolerance: float = Field(default=0.25, ge=0, lt=1)
+    score_tolerance: float | None = Field(default=None, ge=0, lt=1)
 
     seed: int | list[int] | Range = [1, 2]
     epochs: int | list[int] | Range = _ONE.epochs

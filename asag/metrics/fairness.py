@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy import special
 
 from asag.metrics.database import SET_FIELDS, Database, Row, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields
+from asag.metrics.resampling import interval_fields, question_interval
 from asag.metrics.undefined import or_none, ratio
 
 # Each rate's count and total, as places among the sums.
@@ -75,11 +75,13 @@ def fairness(database: Database) -> pa.Table:
 
 
 def _figure(name: str, sums: np.ndarray, part: int, whole: int, by_answer: Callable[..., np.ndarray]) -> Row:
-    """Too few questions cannot be resampled, and then the interval speaks of more answers to these same ones."""
-    if len(sums) >= _FEWEST_TO_RESAMPLE:
-        return figure_with_interval(name, sums[:, [part, whole]], lambda totals: ratio(*totals.T))
+    """Resampling needs several questions, and claims certainty where all their answers agree. So the wider counts."""
     totals = sums.sum(axis=0)
     low, high = by_answer(totals[part], totals[whole], totals[_SQUARED_GAP])
+    if len(sums) >= _FEWEST_TO_RESAMPLE and not np.isnan(low):
+        resampled = question_interval(sums[:, [part, whole]], lambda totals: ratio(*totals.T))
+        ends = [low, high, *(end for end in resampled if end is not None)]
+        low, high = min(ends), max(ends)
     figure = or_none(ratio(totals[part], totals[whole]))
     return {name: figure, f"{name}_low": or_none(low), f"{name}_high": or_none(high)}
 

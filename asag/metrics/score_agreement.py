@@ -8,6 +8,7 @@ import pyarrow as pa
 from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields
 from asag.metrics.undefined import ratio
+from asag.scale import usual_step
 
 MODEL, MODEL_AND_ONE, PEOPLE = "model", "model and one person", "two people"
 
@@ -38,7 +39,9 @@ _SUMS = f"""
                len(getvariable('labels')) - 1 AS most, 1.0::DOUBLE AS step
         FROM graded WHERE len(getvariable('labels')) > 2
         UNION ALL
-        SELECT corpus, split, independent, question_id, pair, x, y, max_score, getvariable('step')
+        SELECT corpus, split, independent, question_id, pair,
+               if(pair = '{MODEL_AND_ONE}', coalesce(round_even(x / $step, 0) * $step, x), x), y, max_score,
+               if(pair = '{MODEL}', getvariable('step'), $step::DOUBLE)
         FROM graded, LATERAL (VALUES
             ('{MODEL}', predicted_score, score),
             ('{MODEL_AND_ONE}', predicted_score, human_scores[1]),
@@ -63,11 +66,17 @@ _SUMS = f"""
     GROUP BY corpus, split, independent, pair
     ORDER BY independent DESC, corpus, split, pair
 """
+_SOME_MARKS = """
+    SELECT unnest(human_scores) AS mark
+    FROM (FROM answers WHERE human_scores IS NOT NULL ORDER BY answer_id LIMIT 10000)
+"""
 
 
 def score_agreement(database: Database) -> pa.Table:
+    # People's steps are coarser than those of their mean, which the grader learns.
+    marks = [row["mark"] for row in rows(database, _SOME_MARKS)]
     found = []
-    for row in rows(database, _SUMS):
+    for row in rows(database, _SUMS, {"step": usual_step(marks) if marks else None}):
         sums = np.array(row.pop("sums"))
         for name, figure in _FIGURES.items():
             row |= figure_with_interval(name, sums, lambda totals, it=figure: it(*(totals.T[1:] / totals.T[0])))  # type: ignore[misc]

@@ -37,7 +37,8 @@ _SAMPLE = """
     ORDER BY explained DESC, if(needs_review, confidence, NULL), independent DESC, md5(answer_id)
 """
 _EXPLANATIONS = """
-    SELECT answer_id, method, variant, predicted, passes(predicted) AS passes, words, sentences, rationale, capped
+    SELECT answer_id, method, variant, target, predicted, passes(predicted) AS passes,
+           words, sentences, rationale, capped
     FROM attributions
     WHERE answer_id IN (SELECT unnest($ids::VARCHAR[])) AND method <> $floor
     ORDER BY method, variant
@@ -69,6 +70,7 @@ class Browser:
     total: int
     questions: list[tuple[str, str]]
     methods: list[str]
+    target: str | None
 
 
 def browser(database: Database) -> Browser | None:
@@ -83,6 +85,7 @@ def browser(database: Database) -> Browser | None:
         cards=cards,
         total=sample[0]["total"],
         questions=sorted({row["question_id"] or "": row["question"] or "" for row in sample}.items()),
+        target=next((row["target"] for found in explained.values() for row in found), None),
         methods=sorted({explanation.name for card in cards for explanation in card.explanations}),
     )
 

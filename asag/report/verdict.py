@@ -9,7 +9,8 @@ from asag.review_notes import review_notes
 
 _TOTALS = """
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
-           count(*) FILTER (needs_review) AS to_review
+           count(*) FILTER (needs_review) AS to_review, count(*) FILTER (context_truncated) AS context_cut,
+           if(getvariable('scored'), getvariable('tolerance'), NULL) AS tolerance
     FROM answers LEFT JOIN grades USING (answer_id)
 """
 _REVIEW_REASONS = """

@@ -18,6 +18,7 @@ def read(column, values, **settings):
             ["none", "half way", "full", None, None],
         ),
         (["A-", "A", "A+"], ["a+", "A", "a-"], ["A+", "A", "A-"]),
+        ([0.0, 0.5, 1.0], ["1", "0.5", "0.0"], ["1.0", "0.5", "0.0"]),
         ([0, 1, 2], ["2.0", "0", "1,0"], ["2", "0", "1"]),
         ("5-way", ["Non domain", "partially correct incomplete"], ["non_domain", "partially_correct_incomplete"]),
     ],
@@ -53,6 +54,12 @@ def test_two_markers_scores_are_kept_and_their_mean_is_the_score():
     }
     with pytest.raises(InputError, match="row 1: the score 5 is above"):
         read_answers(pa.table(columns | {"Score 2": [5, 1]}))
+
+
+@pytest.mark.parametrize("others", [{"Grade/10.00": [7]}, {"Score 1": [7]}, {"rater1": ["yes"], "rater2": ["no"]}])
+def test_other_columns_are_not_taken_for_markers_scores(others):
+    answers = read_answers(pa.table({"question": ["q"], "answer": ["a"], "score": ["1/2"]} | others))
+    assert answers.select(["human_scores", "score"]).to_pylist() == [{"human_scores": None, "score": 1}]
 
 
 def test_semeval_is_read_in_the_version_that_has_the_labels(tmp_path):

@@ -1,12 +1,14 @@
 import pyarrow as pa
 import pytest
 
+from asag import InputError
 from asag.engine.flow import STAGES
 from asag.engine.request import check_request
 from asag.engine.tasks import plan_tasks, select_answers
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
-from asag.recipe import load_recipe
+from asag.recipe import Recipe, load_recipe
+from asag.scale import Scale
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,14 @@ def test_a_run_hardens_a_trained_grader_unless_it_is_hardened(tiny_model, tmp_pa
     grader.save(tmp_path)
     request = check_request(load_recipe("demo").with_values({"model": str(tmp_path), "harden.enabled": True}), STAGES)
     assert ("train" in request.stages, request.searches) == (hardens, False)
+
+
+def test_a_scoring_grader_keeps_its_scale_and_labels_by_its_own_pass_mark(tiny_model, tmp_path):
+    scale, data = Scale(scored=True, pass_mark=0.8, step=0.5, tolerance=0.1), tmp_path / "answers.csv"
+    Grader.open(tiny_model(), GraderSettings(), scale=scale).save(tmp_path / "model")
+    data.write_text("reference,answer,score,label\n" + "".join(f"r,a{n},{n}/10,correct\n" for n in range(10)))
+    recipe = Recipe().with_values({"model": str(tmp_path / "model"), "data.path": str(data)})
+    for request in (check_request(recipe, [stage]) for stage in ("train", "grade")):
+        assert (request.scale, request.answers["label"].to_pylist()) == (scale, ["incorrect"] * 8 + ["correct"] * 2)
+    with pytest.raises(InputError, match=r"pass_mark=0\.8"):
+        check_request(recipe.with_values({"data.pass_mark": 0.5}), ["grade"])

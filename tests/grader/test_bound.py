@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from asag.grader.bound import fewest_answers, find_threshold
+from asag.grader.bound import answers_lacking, fewest_answers, find_threshold
 
 RUNS = 400
 # Two standard errors above the 10% of runs that 90% confidence allows to fail.
@@ -60,3 +60,8 @@ def test_the_fewest_answers_are_those_whose_clean_run_would_be_a_surprise():
 def test_answers_that_tie_are_graded_together_or_not_at_all():
     wrong = np.r_[np.zeros(200), np.ones(100)]
     assert find_threshold(np.full(300, 0.9), wrong, None, 0.05, 0.9) is None
+
+
+def test_answers_to_few_questions_count_for_less():
+    wrong, questions = np.zeros(60), np.arange(60) % 5
+    assert (answers_lacking(wrong, None, 0.05, 0.9), answers_lacking(wrong, questions, 0.05, 0.9)) == (0, 4)

@@ -1,5 +1,3 @@
-from collections import defaultdict
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,8 +8,6 @@ from asag.grader import Grader
 from asag.grader.calibrating import calibrate
 from asag.grader.calibration import fit_temperature, question_key
 from asag.grader.review import ReviewSettings, thresholds
-from asag.grader.roles import assign_roles
-from asag.grader.search_space import TrainSettings
 from asag.grader.settings import GraderSettings
 from asag.review_notes import review_notes
 
@@ -20,23 +16,6 @@ def test_the_temperature_undoes_a_known_overconfidence():
     random = np.random.default_rng(0)
     logits = random.normal(size=(20000, 3))
     assert fit_temperature(3 * logits, random.multinomial(1, softmax(logits, axis=1))) == pytest.approx(3, rel=0.05)
-
-
-def test_calibration_answers_choose_nothing_and_some_questions_are_theirs_alone():
-    rows = [
-        {"question": f"q{question}", "answer": f"a{number}", "label": ["correct", "incorrect"][number % 2]}
-        for question in range(50)
-        for number in range(20)
-    ]
-    answers = asag.read_answers(pa.Table.from_pylist(rows))
-    roles = defaultdict(list)
-    for row in (
-        assign_roles(answers, TrainSettings()).join(answers.select(["answer_id", "question"]), "answer_id").to_pylist()
-    ):
-        roles[row["question"]].append(row["role"])
-    whole = [question for question, held in roles.items() if set(held) == {"calibration"}]
-    others = [role for question, held in roles.items() if question not in whole for role in held]
-    assert (len(whole), others.count("dev"), others.count("calibration")) == (5, 90, 81)
 
 
 @pytest.fixture(scope="module")
@@ -90,4 +69,4 @@ def test_too_few_answers_for_a_bound_are_counted(calibrated):
     calibration = asag.load_grader(calibrated[0]).calibration
     uncalibrated, unbounded = review_notes(thresholds(calibration, ReviewSettings(max_error=0.05)).to_pylist())
     assert "never calibrated for new questions" in uncalibrated
-    assert f"needs at least {45 - len(calibration.unseen.wrong)} more" in unbounded
+    assert "needs at least 45 more" in unbounded

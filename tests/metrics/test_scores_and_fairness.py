@@ -99,3 +99,14 @@ def test_calibration_error_and_what_a_threshold_leaves():
     assert (calibration["error_before"], calibration["error_after"]) == pytest.approx(((0.09 + 0.3) / 2, 0.1 / 2))
     assert (review["share"], review["error"]) == pytest.approx((9 / 20, 1 / 9))
     assert [only(metrics["review_curve"], share=share)["error"] for share in (0.5, 1)] == pytest.approx([0.1, 0.3])
+
+
+def test_people_who_give_whole_points_are_adjacent_at_one_point():
+    row = {"label": "correct", "predicted": "correct", "max_score": 5, "score": 3.5, "human_scores": [3, 4]}
+    table = evaluated([row | {"predicted_score": 3.5}], Scale(scored=True, step=0.5))["score_agreement"]
+    assert [only(table, pair="two people")[name] for name in ("exact", "adjacent")] == [0, 1]
+
+
+def test_a_small_group_with_no_error_is_not_certain():
+    row = only(evaluated(graded("cc " * 6, group="few"))["fairness"], by="group")
+    assert (row["questions"], row["accuracy"], row["accuracy_low"] < 0.7) == (6, 1, True)
