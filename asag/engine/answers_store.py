@@ -50,9 +50,10 @@ def read_all_answers(run: RunFolder) -> pa.Table:
 
 def read_answers_by_id(run: RunFolder, answer_ids: list[str]) -> pa.Table:
     """In the order asked for, with each answer's role in training as its split."""
-    wanted = pc.field("answer_id").isin(answer_ids)
+    ids = pa.array(answer_ids, pa.string())
+    wanted = pc.field("answer_id").isin(ids)
     answers = run.dataset("answers").to_table(filter=wanted)
-    answers = answers.take(pc.index_in(pa.array(answer_ids, pa.string()), answers["answer_id"].combine_chunks()))
+    answers = answers.take(pc.index_in(ids, answers["answer_id"].combine_chunks()))
     return with_roles(answers, run.dataset("roles").to_table(filter=wanted))
 
 

@@ -36,7 +36,9 @@ def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
             if result is not None:
                 _print(result, output)
         except duckdb.CatalogException as error:
-            raise InputError(f"{str(error).splitlines()[0]} The tables are: {', '.join(parts)}.") from None
+            raise InputError(
+                f"{' '.join(str(error).partition('LINE ')[0].split())} The tables are: {', '.join(parts)}."
+            ) from None
         except duckdb.Error as error:
             raise InputError(str(error)) from None
 

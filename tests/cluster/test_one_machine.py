@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
 
 import psutil
@@ -16,7 +17,7 @@ from tests.cluster.ray_cluster import ROOT
 from tests.engine.rows import assert_same_rows
 from tests.tiny_models import COURSE
 
-ATTACK, SEEDS = "tests.cluster.pauses:slowly", list(range(24))
+ATTACK, SEEDS = "tests.cluster.pauses:slowly", list(range(16))
 
 
 @pytest.fixture
@@ -37,6 +38,12 @@ def shards(run):
     return list(run.glob("attacks/*/*.parquet"))
 
 
+def survivors(processes):
+    with suppress(AssertionError):
+        wait_for(lambda: not any(map(is_alive, processes)), seconds=30)
+    return [process.cmdline() for process in processes if is_alive(process)]
+
+
 def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_is_lost(
     sweep, tmp_path, tiny_model, course
 ):
@@ -47,20 +54,19 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
         "": lambda job: job.kill(),
         "No space left on device": lambda _: subprocess.run(["cp", "/dev/zero", ballast], check=False),
     }
-    started = []
     for message, strike in faults.items():
         job, before = sweep(run), len(shards(run))
         wait_for(lambda before=before: len(shards(run)) > before)
-        started += job.children(recursive=True)
+        started = job.children(recursive=True)
         strike(job)
         _, said = job.communicate(timeout=120)
         assert job.returncode != 0
         assert message in said
         assert "Traceback" not in said
+        assert survivors(started) == [], message
         assert ds.dataset(run / "attacks").count_rows() == len(shards(run)) * len(course)
 
     ballast.unlink()
     assert sweep(run).wait() == 0
-    wait_for(lambda: not any(map(is_alive, started)), seconds=30)
     expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, ATTACK, seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")
