@@ -17,14 +17,17 @@ def _kind(row: Mapping[str, Any]) -> str:
 
 
 def _without_bound(row: Mapping[str, Any]) -> str:
-    cause = f"its {row['held_out']} calibration answers do not prove it. Allow more error, or train on more answers"
+    cause = (
+        f"the grader errs too often, even where it is sure, on its {row['held_out']} calibration answers of that kind"
+    )
     if row["more_needed"]:
         more = "answers" if row["seen_question"] else "questions (holding out a tenth takes 46)"
         cause = (
-            f"it has {row['held_out']} calibration answers there, and needs at least {row['more_needed']} more. "
-            f"Train on more graded {more}, or raise train.calibration_share"
+            f"the grader has {row['held_out']} calibration answers of that kind, and needs at least "
+            f"{row['more_needed']} more. Train on more graded {more}, or raise train.calibration_share"
         )
+    offer = f" The least review.max_error that it can keep to is {row['least_error']:g}." if row["least_error"] else ""
     return (
         f"Every answer to {_kind(row)} needs review. An error of at most {100 * row['max_error']:g}% "
-        f"cannot be promised with {100 * row['confidence']:g}% confidence: {cause}."
+        f"cannot be promised with {100 * row['confidence']:g}% confidence: {cause}.{offer}"
     )

@@ -113,6 +113,7 @@ THRESHOLDS = pa.schema(
         ("held_out", pa.int64()),
         ("more_needed", pa.int64()),
         ("threshold", pa.float64()),
+        ("least_error", pa.float64()),
     ]
 )
 

@@ -48,7 +48,7 @@ def check(
     reading = Recipe().with_values(setting_values(data, settings, columns, encoding)).data
     answers = read_answers(settings=reading)
     if not rows:
-        print(describe_answers(answers, unread_headers(reading)))
+        print(describe_answers(answers, unread_headers(reading), reading.labels))
         return
     for batch in answers.to_batches(1024):
         for row in batch.to_pylist():

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +16,7 @@ _EXAMPLES = 3
 Rows = list[dict[str, Any]]
 
 
-def describe_answers(table: pa.Table, unread: Sequence[str] = ()) -> str:
+def describe_answers(table: pa.Table, unread: Sequence[str] = (), labels: Mapping[str, float] | None = None) -> str:
     rows = table.to_pylist()
     if not rows:
         return "No answers."
@@ -27,6 +27,7 @@ def describe_answers(table: pa.Table, unread: Sequence[str] = ()) -> str:
         *([f"Columns not read: {', '.join(map(shown, unread))}"] if unread else []),
         f"Words per answer: {min(words):,} to {max(words):,}, median {statistics.median(words):g}"
         + (f"; {words.count(0):,} blank" if 0 in words else ""),
+        *_grading_lines(rows, labels),
         "",
         *_count_lines(rows),
     ]
@@ -39,6 +40,14 @@ def _filled_columns(names: Sequence[str], rows: Rows) -> Iterator[str]:
     for name in names:
         if filled := sum(row[name] not in (None, []) for row in rows):
             yield name if filled == len(rows) else f"{name} ({filled:,})"
+
+
+def _grading_lines(rows: Rows, labels: Mapping[str, float] | None) -> Iterator[str]:
+    if labels:
+        yield f"Credit: {', '.join(f'{label} {credit:.0%}' for label, credit in labels.items())}"
+    if scores := [row["score"] for row in rows if row["score"] is not None]:
+        several = sum(len(row.get("human_scores") or ()) > 1 for row in rows)
+        yield f"Scores: {min(scores):g} to {max(scores):g}" + f"; {several:,} from several markers" * bool(several)
 
 
 def _count_lines(rows: Rows) -> Iterator[str]:

@@ -24,7 +24,9 @@ def label_credits(given: Any) -> dict[str, float]:
     if isinstance(given, str) and plain(given) in _NAMED:
         return _NAMED[plain(given)]
     if not isinstance(given, list | tuple | Mapping) or len(given) < 2:
-        raise ValueError(f"give two or more labels from worst to best, or each with its credit, or {', '.join(_NAMED)}")
+        raise ValueError(
+            f"list two or more labels from worst to best, as in [poor,fair,good], or give {', '.join(_NAMED)}"
+        )
     if any(isinstance(label, bool) or label is None for label in given):
         raise ValueError("put quotes around labels such as yes, no and null")
     labels = [str(label).strip() for label in given]

@@ -18,6 +18,7 @@ from unittest.mock import patch
 import psutil
 import yaml
 
+import asag
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
 
@@ -59,6 +60,13 @@ def launcher_config() -> dict[str, Any]:
 
 def is_private() -> bool:
     return os.environ.get("RAY_AUTH_TOKEN") == _TOKEN
+
+
+def require_one_asag() -> None:
+    """Ray's workers look for modules in the current folder first, and this process need not have."""
+    here = Path("asag/__init__.py")
+    if here.is_file() and not here.samefile(asag.__file__) and not joins_cluster():
+        raise InputError("This folder holds another copy of asag, which the workers would run. Work from elsewhere.")
 
 
 def require_lasting(run: RunFolder) -> None:

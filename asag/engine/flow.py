@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from asag.engine.answers_store import with_roles
 from asag.engine.capacity import while_it_fits
-from asag.engine.cluster import joins_cluster, ray_session, require_lasting
+from asag.engine.cluster import joins_cluster, ray_session, require_lasting, require_one_asag
 from asag.engine.failures import causes_named
 from asag.engine.lock import locked
 from asag.engine.manifest import UNTRAINED, Manifest, ModelRecord, read_or_start_manifest
@@ -30,6 +30,7 @@ _ROLES = "roles/part-00000.parquet"
 
 
 def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, overwrite: bool = False) -> None:
+    require_one_asag()
     require_lasting(run)
     read_or_start_manifest(run)
     request = check_request(recipe, stages)
@@ -142,9 +143,8 @@ class _Job:
                 self.run.remove(name)
         with self._watched(recipe):
             compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
-        grades = self.run.dataset("grades")
-        if "grade" in self.request.stages and (cut := grades.count_rows(pc.field("context_truncated"))):
-            self.progress.say(f"For {cut} answers, the question or the reference was too long to be read whole.")
+        if any(tasks[shard.task].stage == "grade" for shard in shards):
+            self._count_grades()
         if failed := self.run.dataset("errors").count_rows():
             self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")
 
@@ -158,3 +158,9 @@ class _Job:
         kinds = {calibration.has_seen(row) for batch in batches for row in batch.to_pylist()}
         for note in review_notes(row for row in found.to_pylist() if row["seen_question"] in kinds):
             self.progress.say(note)
+
+    def _count_grades(self) -> None:
+        count = self.run.dataset("grades").count_rows
+        self.progress.say(f"{count(pc.field('needs_review'))} of {count()} answers need review.")
+        if cut := count(pc.field("context_truncated")):
+            self.progress.say(f"For {cut} answers, the question or the reference was too long to be read whole.")

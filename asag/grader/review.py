@@ -1,10 +1,11 @@
 """The error that the user can bear, and the thresholds that keep to it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from asag.grader.bound import answers_lacking, find_threshold
 from asag.grader.calibration import Calibration
@@ -19,6 +20,14 @@ class ReviewSettings(Settings):
     max_error: float | None = Field(default=None, gt=0, lt=1)
     confidence: float = Field(default=0.9, gt=0.5, lt=1)
 
+    @field_validator("max_error", mode="wrap")
+    @classmethod
+    def _is_a_share(cls, given: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(given)
+        except ValidationError:
+            raise ValueError("give a share between 0 and 1, such as 0.05 for 5%") from None
+
 
 def thresholds(calibration: Calibration, review: ReviewSettings) -> pa.Table:
     errors = sorted({*_USUAL_ERRORS, review.max_error or _USUAL_ERRORS[0]})
@@ -30,13 +39,19 @@ def _threshold(calibration: Calibration, seen: bool, max_error: float, review: R
     held = calibration.held_out(seen)
     certainty, wrong = np.array(held.certainty), np.array(held.wrong, float)
     questions = None if seen else np.array(held.question)
+    find = partial(find_threshold, certainty, wrong, questions, confidence=review.confidence)
+    threshold, requested = find(max_error), max_error == review.max_error
+    looser = (
+        percent / 100 for percent in range(1, 51) if requested and threshold is None and percent > 100 * max_error
+    )
     return {
         "seen_question": seen,
         "max_error": max_error,
         "confidence": review.confidence,
-        "requested": max_error == review.max_error,
+        "requested": requested,
         "temperature": held.temperature,
         "held_out": len(wrong),
         "more_needed": answers_lacking(wrong, questions, max_error, review.confidence),
-        "threshold": find_threshold(certainty, wrong, questions, max_error, review.confidence),
+        "threshold": threshold,
+        "least_error": next((error for error in looser if find(error) is not None), None),
     }

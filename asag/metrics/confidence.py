@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields
-from asag.metrics.undefined import ratio
+from asag.metrics.resampling import interval_fields, rate_with_interval
 
 _BINS, _CURVE_POINTS = 10, 20
 
@@ -77,6 +76,7 @@ def _review(database: Database) -> pa.Table:
     for row in rows(database, _REVIEW_COUNTS):
         counts = np.array(row.pop("counts"))
         row |= {"answers": int(counts[:, 0].sum()), "graded": int(counts[:, 1].sum())}
-        row |= figure_with_interval("share", counts, lambda totals: ratio(totals.T[1], totals.T[0]))
-        found.append(row | figure_with_interval("error", counts, lambda totals: ratio(totals.T[2], totals.T[1])))
+        found.append(
+            row | rate_with_interval("share", counts[:, [1, 0]]) | rate_with_interval("error", counts[:, [2, 1]])
+        )
     return pa.Table.from_pylist(found, REVIEW)

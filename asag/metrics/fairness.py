@@ -1,20 +1,15 @@
 """Whether the grader errs more, or in one direction, for some students, some lengths of answer or some questions."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from asag.metrics.database import SET_FIELDS, Database, Row, rows
-from asag.metrics.resampling import interval_fields, question_interval
-from asag.metrics.undefined import or_none, ratio
+from asag.metrics.database import SET_FIELDS, Database, rows
+from asag.metrics.resampling import TAILS, interval_fields, mean_with_interval, rate_with_interval
 
 # Each rate's count and total, as places among the sums.
 _RATES = {"accuracy": (1, 0), "false_accepts": (3, 2), "false_rejects": (5, 4)}
 _ANSWERS, _GAP, _SQUARED_GAP = 0, 6, 7
-_FEWEST_TO_RESAMPLE = 5
-_TAILS = (0.025, 0.975)
 
 FAIRNESS = pa.schema(
     [
@@ -40,7 +35,8 @@ _SUMS = r"""
         FROM measured
     ),
     banded AS (
-        SELECT *, format('{} to {} words', min(words) OVER band, max(words) OVER band) AS length
+        SELECT *, concat(nullif(min(words) OVER band, max(words) OVER band) || ' to ', max(words) OVER band, ' words')
+                  AS length
         FROM ranked WINDOW band AS (PARTITION BY corpus, split, quarter)
     )
     SELECT corpus, split, independent, "by", value, list(sums ORDER BY question_id) AS sums
@@ -68,34 +64,15 @@ def fairness(database: Database) -> pa.Table:
     for row in rows(database, _SUMS):
         sums = np.array(row.pop("sums"))
         row |= {"answers": int(sums[:, _ANSWERS].sum()), "questions": len(sums)}
-        for name, (part, whole) in (_RATES | {"smd": (_GAP, _ANSWERS)}).items():
-            row |= _figure(name, sums, part, whole, _mean_interval if name == "smd" else _rate_interval)
-        found.append(row)
+        for name, places in _RATES.items():
+            row |= rate_with_interval(name, sums[:, places])
+        by_answer = _mean_interval(*sums[:, [_GAP, _ANSWERS, _SQUARED_GAP]].sum(axis=0))
+        found.append(row | mean_with_interval("smd", sums[:, [_GAP, _ANSWERS]], by_answer))
     return pa.Table.from_pylist(found, FAIRNESS)
 
 
-def _figure(name: str, sums: np.ndarray, part: int, whole: int, by_answer: Callable[..., np.ndarray]) -> Row:
-    """Resampling needs several questions, and claims certainty where all their answers agree. So the wider counts."""
-    totals = sums.sum(axis=0)
-    low, high = by_answer(totals[part], totals[whole], totals[_SQUARED_GAP])
-    if len(sums) >= _FEWEST_TO_RESAMPLE and not np.isnan(low):
-        resampled = question_interval(sums[:, [part, whole]], lambda totals: ratio(*totals.T))
-        ends = [low, high, *(end for end in resampled if end is not None)]
-        low, high = min(ends), max(ends)
-    figure = or_none(ratio(totals[part], totals[whole]))
-    return {name: figure, f"{name}_low": or_none(low), f"{name}_high": or_none(high)}
-
-
-def _rate_interval(count: float, total: float, _: float) -> np.ndarray:
-    """Wilson's."""
-    if not total:
-        return np.full(2, np.nan)
-    z = special.ndtri(_TAILS)
-    return ((count + z**2 / 2 + z * np.sqrt(count * (total - count) / total + z**2 / 4)) / (total + z**2)).clip(0, 1)
-
-
 def _mean_interval(gaps: float, answers: float, squared_gaps: float) -> np.ndarray:
-    if answers < 2:
+    """Student's, which says nothing where every gap is the same."""
+    if answers < 2 or (variance := (squared_gaps - gaps**2 / answers) / (answers - 1)) < 1e-12:
         return np.full(2, np.nan)
-    variance = np.maximum(squared_gaps - gaps**2 / answers, 0) / (answers - 1)
-    return gaps / answers + special.stdtrit(answers - 1, _TAILS) * np.sqrt(variance / answers)
+    return gaps / answers + special.stdtrit(answers - 1, TAILS) * np.sqrt(variance / answers)

@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+from scipy import special
 
-from asag.metrics.undefined import or_none
+from asag.metrics.undefined import or_none, ratio
 
+TAILS = (0.025, 0.975)
 _WEIGHTS_AT_ONCE = 2_000_000
+_FEWEST_TO_RESAMPLE = 5
 
 
 def question_interval(
@@ -47,6 +50,25 @@ def figure_with_interval(
 ) -> dict[str, float | None]:
     low, high = question_interval(counts, statistic)
     return {name: or_none(statistic(counts.sum(axis=0))), f"{name}_low": low, f"{name}_high": high}
+
+
+def mean_with_interval(name: str, sums: np.ndarray, by_answer: np.ndarray) -> dict[str, float | None]:
+    """`sums` holds each question's total and count, and `by_answer` is the interval if answers were independent.
+
+    Resampling needs several questions, and claims certainty where all their answers agree. So the wider one counts.
+    """
+    ends = list(by_answer)
+    if len(sums) >= _FEWEST_TO_RESAMPLE:
+        ends += [end for end in question_interval(sums, lambda totals: ratio(*totals.T)) if end is not None]
+    figure = or_none(ratio(*sums.sum(axis=0)))
+    return {name: figure, f"{name}_low": or_none(np.min(ends)), f"{name}_high": or_none(np.max(ends))}
+
+
+def rate_with_interval(name: str, counts: np.ndarray) -> dict[str, float | None]:
+    """With Wilson's interval for independent answers."""
+    (count, total), z = counts.sum(axis=0), special.ndtri(TAILS)
+    wilson = (count + z**2 / 2 + z * np.sqrt(ratio(count * (total - count), total) + z**2 / 4)) / (total + z**2)
+    return mean_with_interval(name, counts, wilson.clip(0, 1))
 
 
 def interval_fields(*names: str) -> list[tuple[str, pa.DataType]]:

@@ -63,7 +63,7 @@ def _scores(metrics: Metrics) -> Table:
         ]
         for row in found
     ]
-    columns = ["Set", "Compared", "QWK", "r", "RMSE", "Exact (%)", "Adjacent (%)"]
+    columns = ["Set", "Compared", "QWK", "r", "RMSE\n(of max)", "Exact\n(%)", "Adjacent\n(%)"]
     return _table("Agreement with people", columns, lines, names=2, sets=found)
 
 
@@ -90,7 +90,7 @@ def _groups(metrics: Metrics) -> Table:
         [set_name(row), row["value"], count(row["answers"]), *(percent(row[it]) for it in rates), decimal(row["smd"])]
         for row in found
     ]
-    columns = ["Set", "Group", "Answers", "Accuracy", "False\naccepts", "False\nrejects", "SMD"]
+    columns = ["Set", "Group", "Answers", "Right", "False\naccepts", "False\nrejects", "SMD"]
     return _table("By group (%)", columns, lines, names=2, sets=found)
 
 

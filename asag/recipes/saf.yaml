@@ -7,6 +7,8 @@ train:
   seed: [1, 2]
   epochs: 3
   average_seeds: true
+  # Every graded answer trains or chooses. The recipes fast and accurate calibrate.
+  calibration_share: 0
 explain:
   methods: [ig, shap, random]
   splits: [unseen-answers, unseen-questions]

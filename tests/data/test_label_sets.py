@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from asag import InputError, read_answers
+from asag.data import describe_answers
 
 
 def read(column, values, **settings):
@@ -71,3 +72,11 @@ def test_semeval_is_read_in_the_version_that_has_the_labels(tmp_path):
         ["incorrect"],
         ["contradictory"],
     ]
+
+
+def test_check_shows_each_labels_credit_and_the_markers():
+    answers = read_answers(
+        pa.table({"question": ["q"], "answer": ["a"], "score 1": ["1/4"], "score 2": [2]}), max_score=4
+    )
+    lines = describe_answers(answers, labels={"poor": 0, "fair": 0.5}).splitlines()
+    assert {"Credit: poor 0%, fair 50%", "Scores: 1.5 to 1.5; 1 from several markers"} <= set(lines)

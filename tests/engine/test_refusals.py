@@ -54,6 +54,8 @@ def test_a_bad_table(cli, tiny_model, tmp_path, csv, cause):
         ("--set=train.seed=[]", "empty list"),
         ("--set=train.epochs=0", "epochs"),
         ("--set=train.frozen_layers=[1,3]", "has 2 layers"),
+        ("--set=review.max_error=5%", "such as 0.05"),
+        ("--set=review.max_error=5", "such as 0.05"),
         ("--set=precision=int8", "precision"),
         ("--set=max_tokens=9000", "at most 128"),
         ("--set=attack.attacks=[shufle]", "Did you mean 'shuffle'"),
@@ -135,6 +137,13 @@ def test_a_models_own_code_runs_only_on_request(cli, tiny_model, tmp_path):
     (model / "config.json").write_text(json.dumps(json.loads((model / "config.json").read_text()) | own))
     assert_refused(cli("grade", COURSE, "--model", model, "--out", tmp_path / "run"), "trust_remote_code")
     assert not (tmp_path / "ran").exists()
+
+
+def test_another_copy_of_asag_in_the_current_folder(cli, tiny_model, tmp_path, monkeypatch):
+    (tmp_path / "asag").mkdir()
+    (tmp_path / "asag/__init__.py").touch()
+    monkeypatch.chdir(tmp_path)
+    assert_refused(cli("grade", COURSE, "--model", tiny_model(), "--out", "run"), "another copy")
 
 
 def test_a_second_job_on_one_run(cli, finished_run):

@@ -1,12 +1,13 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy import stats
 from scipy.special import softmax
 
 import asag
 from asag.grader import Grader
 from asag.grader.calibrating import calibrate
-from asag.grader.calibration import fit_temperature, question_key
+from asag.grader.calibration import Calibration, HeldOut, fit_temperature, question_key
 from asag.grader.review import ReviewSettings, thresholds
 from asag.grader.settings import GraderSettings
 from asag.review_notes import review_notes
@@ -70,3 +71,12 @@ def test_too_few_answers_for_a_bound_are_counted(calibrated):
     uncalibrated, unbounded = review_notes(thresholds(calibration, ReviewSettings(max_error=0.05)).to_pylist())
     assert "never calibrated for new questions" in uncalibrated
     assert "needs at least 45 more" in unbounded
+
+
+def test_a_bound_that_cannot_be_kept_names_the_least_that_can():
+    held = HeldOut(temperature=1, certainty=[0.9] * 200, wrong=[True] * 20 + [False] * 180)
+    seen = [
+        row for row in thresholds(Calibration(seen=held), ReviewSettings(max_error=0.05)).to_pylist() if row["held_out"]
+    ]
+    assert stats.binom.cdf(20, 200, 0.14) < 0.1 < stats.binom.cdf(20, 200, 0.13)
+    assert review_notes(seen)[0].endswith("can keep to is 0.14.")

@@ -81,7 +81,7 @@ def test_each_groups_errors_are_told_apart():
     figures = ("accuracy", "false_accepts", "false_rejects", "smd")
     assert [only(table, value="a")[name] for name in figures] == pytest.approx([0.75, 0.5, 0, 0.25 / spread])
     assert [only(table, value="b")[name] for name in figures] == pytest.approx([0.75, 0, 0.5, -0.25 / spread])
-    assert only(table, value="3 to 3 words")["false_accepts"] == 0.5
+    assert only(table, value="3 words")["false_accepts"] == 0.5
     whole = only(table, by="question")
     assert (whole["accuracy_low"], whole["accuracy_high"]) == pytest.approx(
         stats.binomtest(6, 8).proportion_ci(method="wilson")

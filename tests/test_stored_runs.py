@@ -1,0 +1,39 @@
+"""A run folder of each format opens whole. Each was made by a tiny model, whose weights are left out."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.dataset as ds
+import pytest
+
+from asag.engine.manifest import FORMAT_VERSION, read_manifest, stage_recipe
+from asag.engine.results import evaluate_run, report_run
+from asag.engine.run_folder import RunFolder
+from asag.grader.calibration import read_calibration
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / f"stored_runs/format-{request.param}", tmp_path / "run")
+
+
+def test_every_stored_row_and_setting_is_read(stored):
+    run = RunFolder(stored)
+    assert run.datasets().keys() >= {"answers", "roles", "trials", "grades", "attributions", "attacks"}
+    for name, dataset in run.datasets().items():
+        as_written = ds.dataset(stored / name, partitioning="hive").to_table()
+        assert dataset.to_table(as_written.column_names).to_pylist() == as_written.to_pylist()
+    assert read_manifest(run).model.trained
+    assert stage_recipe(run, None, to_train=False).train.epochs == 2
+    calibration = json.loads((stored / "model/asag_calibration.json").read_text())
+    assert read_calibration(stored / "model").seen.certainty == calibration["seen"]["certainty"] != []
+
+
+def test_it_gives_the_figures_that_it_gave_then(stored):
+    run = RunFolder(stored)
+    before = {topic: run.read_table(f"metrics/{topic}.parquet") for topic in ("classification", "outcomes")}
+    metrics = evaluate_run(run)
+    for topic, table in before.items():
+        assert metrics[topic].select(table.column_names).to_pylist() == list(map(pytest.approx, table.to_pylist()))
+    assert "Example course" in Path(report_run(run, metrics)).read_text()
