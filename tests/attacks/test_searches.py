@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 import pytest
 
 import asag
+from asag.scale import Scale
 from tests.attacks.test_attacks import answers
 
 
@@ -12,6 +13,7 @@ class MagicWordsGrader:
     """Each of two adjectives adds 2 to log-odds of -3, so a pass takes two insertions."""
 
     hardened_against = ()
+    scale = Scale()
 
     def __init__(self):
         self.asked = set()
@@ -19,8 +21,9 @@ class MagicWordsGrader:
     def score(self, rows):
         self.asked.update(row["answer"] for row in rows)
         odds = [-3 + 2 * len({"crucial", "proper"} & set(row["answer"].split())) for row in rows]
+        unread = {"probability": 0, "credit": 0, "truncated": False}
         return [
-            SimpleNamespace(log_odds=it, predicted="correct" if it > 0 else "incorrect", probability=0, truncated=False)
+            SimpleNamespace(log_odds=it, passes=it > 0, predicted="correct" if it > 0 else "incorrect", **unread)
             for it in odds
         ]
 

@@ -27,7 +27,7 @@ MAX_TOKENS = 56
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "deberta"])
 def grader(request, tiny_model):
-    return asag.load_grader(tiny_model(request.param), precision="float32", max_tokens=MAX_TOKENS)
+    return asag.load_grader(tiny_model(request.param), precision="float32", max_tokens=MAX_TOKENS, max_windows=1)
 
 
 @pytest.fixture(scope="module", params=METHODS)

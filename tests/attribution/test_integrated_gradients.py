@@ -4,7 +4,7 @@ import torch
 
 import asag
 from asag.benchmark.stock import Stock
-from tests.tiny_models import answers_of
+from tests.tiny_models import answers_of, with_log_odds
 
 TEXT = "the sun warms the water"
 
@@ -29,12 +29,7 @@ def cliff(tiny_model):
     table = grader.network.model.get_input_embeddings().weight.zero_()
     table[grader.tokenizer.get_vocab()["sun"], 0] = 1
 
-    def forward(batch, embeddings=None):
-        place = (grader.network.embed(batch.ids) if embeddings is None else embeddings).sum((1, 2))
-        return torch.tanh(100 * (place - 0.42))
-
-    grader.network.forward = forward
-    return grader
+    return with_log_odds(grader, lambda batch, embeddings: torch.tanh(100 * (embeddings.sum((1, 2)) - 0.42)))
 
 
 def test_steps_go_where_the_output_turns(cliff):

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import asag
 from asag.attribution.subject import Attribution
-from tests.tiny_models import answers_of
+from tests.tiny_models import answers_of, with_log_odds
 
 WEIGHTS = {"sun": 3.0, "water": 1.0, "air": -2.0, "the": 0.5, "ice": -4.0, "[MASK]": 0.25, "[PAD]": -0.5}
 
@@ -23,12 +23,7 @@ def linear(tiny_model):
     for word, weight in WEIGHTS.items():
         table[grader.tokenizer.get_vocab()[word], :2] = weight / 2
 
-    def forward(batch, embeddings=None):
-        embeddings = grader.network.embed(batch.ids) if embeddings is None else embeddings
-        return (embeddings.sum(-1) * batch.mask).sum(-1)
-
-    grader.network.forward = forward
-    return grader
+    return with_log_odds(grader, lambda batch, embeddings: (embeddings.sum(-1) * batch.mask).sum(-1))
 
 
 def explain(grader, text, method, **settings):

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pyarrow as pa
 
 import asag
-from asag.grader.scoring import Score
 
 
 class ContainsGrader:
@@ -14,7 +13,8 @@ class ContainsGrader:
     def score(self, rows):
         last_words = (row["references"][0].rstrip(".,").split()[-1] for row in rows)
         return [
-            Score(3 if word in row["answer"] else -3, False, False) for word, row in zip(last_words, rows, strict=True)
+            SimpleNamespace(log_odds=3 if word in row["answer"] else -3)
+            for word, row in zip(last_words, rows, strict=True)
         ]
 
 
