@@ -14,7 +14,18 @@ def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finishe
     reconcile(run, read_manifest(run), check_request(recipe, ["explain"]), overwrite=True, check_cluster=list)
 
     left = {path.name for path in finished_run.iterdir()}
-    assert left == {".lock", "manifest.json", "answers", "roles", "trials", "model", "grades", "attacks"}
+    assert left == {
+        ".lock",
+        "manifest.json",
+        "answers",
+        "roles",
+        "trials",
+        "model",
+        "scale",
+        "grades",
+        "thresholds",
+        "attacks",
+    }
     after = read_manifest(run)
     assert after.model == before.model
     assert after.settings["explain"]["sentences"] == 2
