@@ -23,7 +23,9 @@ def with_labels_of(config: Any, recipe: Recipe) -> Recipe:
 
 def scale_to_train(config: Any, recipe: Recipe, answers: pa.Table) -> Scale:
     train, labels, stored = recipe.train, recipe.data.credits, stored_scale(config)
-    scale = Scale(labels=tuple(labels), credits=tuple(labels.values()), pass_mark=recipe.data.pass_mark)
+    scale = Scale.checked(
+        {"labels": list(labels), "credits": list(labels.values()), "pass_mark": recipe.data.pass_mark}
+    )
     if train.target == "label" or (train.target is None and (recipe.data.labels or not stored.scored)):
         return scale
     if not scale.is_two_way:

@@ -48,7 +48,9 @@ def test_a_row_that_hit_the_cap_says_so(cliff):
 @pytest.mark.parametrize("architecture", ["roberta", "deberta"])
 def test_no_pass_exceeds_the_token_budget_at_512_tokens_and_256_steps(tiny_model, monkeypatch, architecture):
     monkeypatch.setattr("asag.attribution.integrated_gradients._ROUNDING", {torch.float32: -1.0})
-    grader = asag.load_grader(tiny_model(architecture, max_tokens=512), precision="float32", batch_tokens=1200)
+    grader = asag.load_grader(
+        tiny_model(architecture, max_tokens=512), precision="float32", batch_tokens=1200, max_windows=1
+    )
     shapes = []
     grader.network.register_forward_pre_hook(lambda module, arguments: shapes.append(arguments[0].ids.shape))
     (row,) = asag.explain(
