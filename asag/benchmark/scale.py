@@ -18,8 +18,8 @@ from asag.engine.run_folder import RunFolder
 from asag.grader import checkpoint
 
 _ANSWERS = 10_000
-# Copies of the answers, and seeds: a sweep grows either way.
-_SIZES = ((1, 10), (1, 100), (10, 10))
+# The sweep grows by answers, which the driver holds. Growing it by seeds would cost the driver less.
+_COPIES, _SEEDS = (1, 10), 10
 _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
 # The process's own peak, which leaves out Ray's daemons and workers. Linux alone has this file.
 _DRIVER = """
@@ -35,10 +35,10 @@ def growth(bench: Bench) -> Figures:
         data, model, figures = Path(scratch, "answers.parquet"), Path(scratch, "model"), []
         answers = bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS)
         _save_tiny_model(bench.folder, model)
-        for copies, seeds in _SIZES:
+        for copies in _COPIES:
             pq.write_table(pa.concat_tables(_copy(answers, number) for number in range(copies)), data)
-            run = Path(scratch, f"run-{copies}-{seeds}")
-            figures.append({"answers": copies * len(answers), **_sweep(data, model, run, seeds)})
+            run = Path(scratch, f"run-{copies}")
+            figures.append({"answers": copies * len(answers), **_sweep(data, model, run, _SEEDS)})
         return [*figures, *(_growth(figures[0], larger) for larger in figures[1:])]
 
 

@@ -61,12 +61,29 @@ _JUDGED_GRADES = f"""
 """
 
 
+class _ShardByShard:
+    """Left to itself, pyarrow reads ahead of a slower query without limit, and ends up holding the whole table."""
+
+    def __init__(self, dataset: ds.Dataset) -> None:
+        self._dataset = dataset
+
+    def __arrow_c_schema__(self) -> object:
+        return self._dataset.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        schema, shards = self._dataset.schema, list(self._dataset.get_fragments())
+        batches = (batch for shard in shards for batch in shard.to_table(schema=schema).to_batches())
+        return pa.RecordBatchReader.from_batches(schema, batches).__arrow_c_stream__(requested_schema)
+
+
 def connect(tables: Tables) -> Database:
     """Every table by its name, an absent one as empty, and `set_answers`: the answers with their evaluation set."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET enable_progress_bar = false")
     for name, schema in (SCHEMAS | {"timings": TIMINGS}).items():
-        database.register(name, _with_every_column(tables.get(name), schema))
+        table = _with_every_column(tables.get(name), schema)
+        large = name == "attacks" and isinstance(table, ds.Dataset)
+        database.register(name, _ShardByShard(table) if large else table)
     database.execute(f"CREATE MACRO is_independent(split) AS split NOT IN {TRAINING_ROLES}")
     _define_scale(database)
     database.execute(
