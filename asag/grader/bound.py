@@ -31,19 +31,20 @@ def find_threshold(
 
     Ever more of the surest answers are tested, up to the first test that fails, so no correction for many is needed.
     """
-    if len(wrong) < fewest_answers(max_error, confidence):
+    fewest = fewest_answers(max_error, confidence)
+    if len(wrong) < fewest:
         return None
     order = np.argsort(-certainty, kind="stable")
     ranked = np.append(certainty[order], 0.0)
     correlation = 0.0 if questions is None else _correlation_within(wrong, questions)
     generous = min(fewest_answers(max_error, confidence, _ERRORS_FORGIVEN), math.ceil(_FIRST_SHARE * len(wrong)))
-    first, threshold = max(fewest_answers(max_error, confidence), generous), None
+    first, threshold = max(fewest, generous), None
     sizes = [*range(first, len(wrong), max(1, len(wrong) // _STEPS)), len(wrong)]
     for size in sizes:
         surest = order[: np.count_nonzero(ranked > ranked[size])]
         worth = len(surest) if questions is None else _worth(wrong[surest], questions[surest], correlation, confidence)
         # Too few to pass even with no error, as ties or one question's answers can be: that is no test.
-        if worth < fewest_answers(max_error, confidence):
+        if worth < fewest:
             continue
         if _upper_limit(wrong[surest].mean() * worth, worth, confidence) > max_error:
             break

@@ -18,7 +18,8 @@ def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None, **re
 
     `review` takes the settings under that name in a recipe: `max_error` and `confidence`.
     """
-    found = thresholds(grader.calibration, ReviewSettings.checked(review)).to_pylist()
+    settings = ReviewSettings.checked(review)
+    found = thresholds(grader.calibration, settings).to_pylist() if settings.max_error else []
     limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
     rows = answers.to_pylist()
     scores = grader.score(rows)

@@ -1,6 +1,6 @@
 """How figures and names are written, in the terminal and in the report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from asag.tables import DEFAULT_VARIANT
@@ -34,19 +34,17 @@ def points(change: float | None) -> str:
     return UNDEFINED if change is None else f"{change:+z.1f}".replace("+0.0", "0.0")
 
 
+def interval(row: Mapping[str, Any], figure: str, written: Callable[[float], str] = decimal) -> str:
+    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
+    return UNDEFINED if low is None else f"{written(low)} to {written(high)}"
+
+
 def share_interval(row: Mapping[str, Any], figure: str) -> str:
-    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
-    return UNDEFINED if low is None else f"{percent(low)} to {percent(high)}"
-
-
-def interval(row: Mapping[str, Any], figure: str) -> str:
-    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
-    return UNDEFINED if low is None else f"{decimal(low)} to {decimal(high)}"
+    return interval(row, figure, percent)
 
 
 def points_interval(row: Mapping[str, Any], figure: str) -> str:
-    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
-    return UNDEFINED if low is None else f"{points(low)} to {points(high)}"
+    return interval(row, figure, points)
 
 
 def set_name(row: Mapping[str, Any]) -> str:
