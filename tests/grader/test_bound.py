@@ -41,6 +41,12 @@ def test_it_grades_most_of_what_the_true_error_allows():
     assert 0.35 < share < 0.5
 
 
+def test_a_few_slips_among_the_very_surest_do_not_end_the_search():
+    wrong = np.zeros(900)
+    wrong[[3, 10, 20, 30]] = 1
+    assert find_threshold(np.linspace(1, 0.5, 900), wrong, None, 0.05, 0.9) == 0
+
+
 def test_on_new_questions_it_allows_for_errors_that_come_together():
     def draw(random):
         questions = np.repeat(np.arange(15), 40)
