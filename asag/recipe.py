@@ -47,6 +47,7 @@ class Recipe(Settings):
     batch_tokens: int | None = Field(default=None, ge=1)
     trust_remote_code: bool = False
     allow_pickle: bool = False
+    corrections: list[str] = Field(default=[], description="Runs whose people's grades become labels.")
 
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
@@ -80,9 +81,19 @@ class Recipe(Settings):
             target[name] = value
         return Recipe.checked(settings)
 
+    def anchored(self, folder: Path) -> "Recipe":
+        """A copy whose relative paths count from `folder`, so that a later stage finds them from anywhere."""
+
+        def placed(location: Any) -> Any:
+            is_path = isinstance(location, str) and location and "://" not in location
+            return str((folder / Path(location).expanduser()).absolute()) if is_path else location
+
+        data = {f"data.{name}": placed(getattr(self.data, name)) for name in DataSettings.LOCATIONS}
+        return self.with_values(data | {"corrections": list(map(placed, self.corrections))})
+
 
 def load_recipe(name: str) -> Recipe:
-    """A bundled recipe by name, or a YAML file. A relative `data.path` in it counts from the file's folder."""
+    """A bundled recipe by name, or a YAML file. A relative path in it counts from the file's folder."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
     path = bundled.get(name, Path(name).expanduser())
     if not path.is_file():
@@ -91,9 +102,7 @@ def load_recipe(name: str) -> Recipe:
     if not isinstance(values, dict):
         raise InputError(f"The recipe {name} must hold `key: value` lines.")
     recipe = Recipe.checked(values)
-    if recipe.data.path and "://" not in recipe.data.path:
-        return recipe.with_values({"data.path": str(path.parent / Path(recipe.data.path).expanduser())})
-    return recipe
+    return recipe.anchored(path.parent)
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
-"""What a reader must be told about calibration and the bound, in the terminal and in the report."""
+"""What a reader must be told about the grader, its calibration and the bound, in the terminal and in the report."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+UNTRAINED = "The model has not been trained on graded answers, so its grades are little better than a coin's."
 
 
 def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:

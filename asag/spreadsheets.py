@@ -1,21 +1,83 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""CSV and XLSX files in which a student's text stays text."""
 
 import csv
+import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
+from xlsxwriter import Workbook
+
+from asag.errors import InputError
+
+Rows = Sequence[Mapping[str, Any]]
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
+_CUT = " [cut at Excel's limit; a .csv export holds it whole]"
+_NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 50, 200
+_FOR_ASAG = ("as_exported",)
+_TO_FILL_IN = ("correction",)
 
 
-def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(header)
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any]], newline: str = "\n") -> None:
+    writer = csv.writer(stream, lineterminator=newline)
+    writer.writerow(map(_as_text, header))
     writer.writerows(map(_as_text, row) for row in rows)
+
+
+def csv_bytes(rows: Rows) -> bytes:
+    text = io.StringIO()
+    write_csv(text, list(rows[0]), (row.values() for row in rows), newline="\r\n")
+    # Without the BOM, Excel reads the file in the machine's code page.
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _as_text(value: Any) -> Any:
     """A spreadsheet would run an answer such as "=1+1" as a formula."""
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    is_formula = isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("="))
+    return f"'{value}" if is_formula else value
+
+
+def xlsx_bytes(sheets: Mapping[str, Rows]) -> bytes:
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as workbook:
+        for name, rows in sheets.items():
+            if len(rows) > _MOST_ROWS or len(rows[0]) > _MOST_COLUMNS:
+                raise InputError(f"The sheet {name} is larger than Excel allows. Write a .csv file.")
+            _write_sheet(workbook, name, rows)
+    return content.getvalue()
+
+
+def _write_sheet(workbook: Workbook, name: str, rows: Rows) -> None:
+    sheet, headers = workbook.add_worksheet(name), list(rows[0])
+    plain, bold = workbook.add_format({"valign": "top"}), workbook.add_format({"bold": True, "bottom": 1})
+    # The prefix keeps a cell text even after someone has edited it.
+    text = workbook.add_format({"valign": "top", "text_wrap": True, "quote_prefix": True})
+    to_fill_in = workbook.add_format({"valign": "top", "bg_color": "#FFF4D6", "border": 4})
+    for column, header in enumerate(headers):
+        longest = max(len(str(row[header] or "")) for row in rows[:_ROWS_MEASURED])
+        width = min(max(longest + 2, len(header) + 4, _NARROWEST), _WIDEST)
+        sheet.set_column(column, column, width, None, {"hidden": header in _FOR_ASAG})
+        sheet.write_string(0, column, header, bold)
+    for number, row in enumerate(rows, start=1):
+        for column, (header, value) in enumerate(row.items()):
+            if not isinstance(value, str):
+                sheet.write(number, column, value, to_fill_in if header in _TO_FILL_IN else plain)
+            elif (fitted := _fitted(value)).startswith("<r>"):
+                # XlsxWriter would take it for markup of its own, and write it unescaped.
+                sheet.write_rich_string(number, column, fitted[0], plain, fitted[1:], text)
+            else:
+                sheet.write_string(number, column, fitted, text)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(rows), len(headers) - 1)
+
+
+def _fitted(text: str) -> str:
+    """Excel counts in UTF-16."""
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * _MOST_CHARACTERS:
+        return text
+    return units[: 2 * (_MOST_CHARACTERS - len(_CUT))].decode("utf-16-le", "ignore") + _CUT

@@ -44,6 +44,31 @@ ANSWERS = pa.schema(
     ]
 )
 
+STUDENTS = pa.schema([(name, pa.string()) for name in ("student_id", "name", "email", "sis_id", "section", "platform")])
+
+# `key` names an answer together with its text. Of several rows for one key, the highest `batch` holds.
+CORRECTIONS = pa.schema(
+    [
+        ("key", pa.string()),
+        ("answer_id", pa.string()),
+        ("label", pa.string()),
+        ("score", pa.float64()),
+        ("max_score", pa.float64()),
+        ("batch", pa.int32()),
+        ("source", pa.string()),
+    ]
+)
+
+# Worked out when asked for, and never stored.
+FINAL_GRADES = pa.schema(
+    [
+        *((name, pa.string()) for name in ("answer_id", "key", "grade")),
+        *((name, pa.float64()) for name in ("points", "max_points")),
+        ("graded_by", pa.string()),
+        ("needs_review", pa.bool_()),
+    ]
+)
+
 ROLES = pa.schema([("answer_id", pa.string()), ("role", pa.string())])
 
 TRIALS = pa.schema(
@@ -89,6 +114,7 @@ GRADES = pa.schema(
         ("calibrated", pa.bool_()),
         ("seen_question", pa.bool_()),
         ("windows", pa.int32()),
+        ("trained", pa.bool_()),
     ]
 )
 
@@ -210,6 +236,8 @@ TIMINGS = pa.schema(
 # The tables that are stored, by their folder's name.
 SCHEMAS = {
     "answers": ANSWERS,
+    "students": STUDENTS,
+    "corrections": CORRECTIONS,
     "roles": ROLES,
     "trials": TRIALS,
     "rounds": ROUNDS,

@@ -1,7 +1,10 @@
 import os
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
+
+from asag.cli import main
 
 # No test may download a model.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -21,3 +24,18 @@ def course():
     from tests.tiny_models import COURSE
 
     return read_answers(COURSE)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs the command in this process, and gives its exit status and what it printed."""
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=printed.out, err=printed.err)
+
+    return run

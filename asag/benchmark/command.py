@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import torch
 import typer
 
-from asag.benchmark import explainers, grading, overhead, planted, plausibility, scale, training
+from asag.benchmark import explainers, grading, new_exam, overhead, planted, plausibility, scale, training
 from asag.benchmark.bench import Bench, Figures
 from asag.errors import unknown_name
 from asag.grader import hardware
@@ -30,6 +30,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "rationale-training": plausibility.rationale_training,
     "planted": planted.planted_sentence,
     "omissions": planted.deleted_part,
+    "new-exam": new_exam.graded_sample,
 }
 
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from asag.cli import results, stages
+from asag.cli import check, gradebook, results, stages
 from asag.errors import InputError, JobError
 
 _COMMANDS: list[Callable[..., None]] = [
-    *(stages.demo, stages.run, stages.check, stages.train, stages.harden, stages.grade, stages.explain, stages.attack),
+    *(stages.demo, stages.run, check.check, stages.train, stages.harden, stages.grade, stages.explain, stages.attack),
+    *(gradebook.sample, gradebook.review, gradebook.export),
     *(results.evaluate, results.report, results.query, results.compare, results.export_blind, results.import_blind),
 ]
 

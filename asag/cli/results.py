@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import Console
 from typer import Argument, Option
 
-from asag.cli.options import Encoding, Format, Output, Run
+from asag.cli.options import Encoding, Format, Output, Replace, Run
 
 if TYPE_CHECKING:
     from asag.engine.run_folder import RunFolder
@@ -18,13 +18,13 @@ def evaluate(run: Run) -> None:
     summarise(RunFolder(run), with_report=False)
 
 
-def report(run: Run) -> None:
+def report(run: Run, names: Annotated[bool, Option("--names", help="Show who wrote each answer.")] = False) -> None:
     """Write RUN/report.html."""
     from asag.engine.results import evaluate_run, report_run
     from asag.engine.run_folder import RunFolder
 
     folder = RunFolder(run)
-    print(f"Report: {report_run(folder, evaluate_run(folder))}")
+    print(f"Report: {report_run(folder, evaluate_run(folder), names)}")
 
 
 def query(
@@ -61,15 +61,16 @@ def compare(
 
 def export_blind(
     run: Run,
-    sheet: Annotated[str, Option("--to", metavar="FILE.csv", help="The sheet to write.")],
+    sheet: Annotated[str, Option("--to", metavar="FILE", help="The .xlsx or .csv file to write.")],
     size: Annotated[int, Option("--size", min=1, help="Attack items. Half as many real answers are mixed in.")] = 50,
     seed: Annotated[int, Option("--seed", help="Another seed draws another sample.")] = 0,
+    overwrite: Replace = False,
 ) -> None:
     """Write a sample of the attack items that were accepted, for people to grade without knowing what they are."""
     from asag.engine.blind import export_sample
     from asag.engine.run_folder import RunFolder
 
-    count = export_sample(RunFolder(run), sheet, size, seed)
+    count = export_sample(RunFolder(run), sheet, size, seed, overwrite)
     print(f"Wrote {count} rows to {sheet}. Fill in `label` with correct or incorrect, then run `asag import-blind`.")
 
 

@@ -1,125 +1,105 @@
 """The commands that read answers and run stages."""
 
-import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from asag.cli.options import Base, Columns, Data, Encoding, Model, Out, Overwrite, Set, given_only, setting_values
+from asag.cli.options import Base, Data, Model, Out, Overwrite, Set, given_only, takes_settings
 from asag.cli.results import summarise
 
 if TYPE_CHECKING:
     from asag.engine.run_folder import RunFolder
 
+_EVERY_STAGE = ("train", "grade", "explain", "attack")
+
 
 def demo(out: Out = "runs/demo", model: Model = None, settings: Set = None, overwrite: Overwrite = False) -> None:
     """Run every stage on the bundled example course."""
-    run("demo", out, model=model, settings=settings, overwrite=overwrite)
+    from asag.recipe import parse_assignments
+
+    values = parse_assignments(settings or ()) | given_only({"model": model})
+    summarise(_run_stages(_EVERY_STAGE, out, "demo", values, overwrite), with_report=True)
 
 
+@takes_settings
 def run(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="A YAML file, or fast, accurate, semeval and others.")],
+    values: dict[str, Any],
+    recipe: Annotated[
+        str, Argument(metavar="RECIPE", help="A YAML file, or fast, accurate, quiz, semeval and others.")
+    ],
     out: Out,
     data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
     model: Model = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train, grade, explain, attack, evaluate and report."""
-    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
-    folder = _run_stages(("train", "grade", "explain", "attack"), out, recipe, values, overwrite)
-    summarise(folder, with_report=True)
+    values |= given_only({"data.path": data, "model": model})
+    summarise(_run_stages(_EVERY_STAGE, out, recipe, values, overwrite), with_report=True)
 
 
-def check(
-    data: Data,
-    rows: Annotated[bool, Option("--rows", help="Print the answers table as JSON Lines.")] = False,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
-) -> None:
-    """Say how DATA was understood."""
-    from asag.data import describe_answers, read_answers, unread_headers
-    from asag.recipe import Recipe
-
-    reading = Recipe().with_values(setting_values(data, settings, columns, encoding)).data
-    answers = read_answers(settings=reading)
-    if not rows:
-        print(describe_answers(answers, unread_headers(reading), reading.labels))
-        return
-    for batch in answers.to_batches(1024):
-        for row in batch.to_pylist():
-            print(json.dumps(row))
-
-
+@takes_settings
 def train(
+    values: dict[str, Any],
     data: Data,
     out: Out,
     model: Model = None,
     recipe: Base = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Search seeds, epochs and other settings, and leave the best grader in RUN/model."""
-    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
+    values |= given_only({"data.path": data, "model": model})
     print(f"Model: {_run_stages(['train'], out, recipe, values, overwrite)}/model")
 
 
+@takes_settings
 def harden(
+    values: dict[str, Any],
     data: Data,
     out: Out,
     model: Model = None,
     attacks: Annotated[list[str] | None, Option("--attack", help="What to train against. May be repeated.")] = None,
     recipe: Base = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train MODEL on the attacks that fool it, into RUN/model. An untrained MODEL is trained first."""
-    values = setting_values(data, settings, columns, encoding) | given_only({"model": model, "harden.attacks": attacks})
+    values |= given_only({"data.path": data, "model": model, "harden.attacks": attacks})
     print(f"Model: {_run_stages(['harden'], out, recipe, values | {'harden.enabled': True}, overwrite)}/model")
 
 
+@takes_settings
 def grade(
+    values: dict[str, Any],
     data: Data,
     out: Out,
     model: Model = None,
     recipe: Base = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Grade every answer."""
-    values = setting_values(data, settings, columns, encoding) | given_only({"model": model})
+    values |= given_only({"data.path": data, "model": model})
     print(f"Grades: {_run_stages(['grade'], out, recipe, values, overwrite)}/grades")
 
 
+@takes_settings
 def explain(
+    values: dict[str, Any],
     data: Data,
     out: Out,
     model: Model = None,
     methods: Annotated[list[str] | None, Option("--method", help="May be repeated. Default: ig and shap.")] = None,
     recipe: Base = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score the tokens, words and sentences of each answer, and pick its rationale."""
-    values = setting_values(data, settings, columns, encoding) | given_only(
-        {"model": model, "explain.methods": methods}
-    )
+    values |= given_only({"data.path": data, "model": model, "explain.methods": methods})
     print(f"Attributions: {_run_stages(['explain'], out, recipe, values, overwrite)}/attributions")
 
 
+@takes_settings
 def attack(
+    values: dict[str, Any],
     data: Data,
     out: Out,
     models: Annotated[
@@ -127,13 +107,10 @@ def attack(
     ] = None,
     attacks: Annotated[list[str] | None, Option("--attack", help="May be repeated. Default: all but searches.")] = None,
     recipe: Base = None,
-    settings: Set = None,
-    columns: Columns = None,
-    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Change the answers in ways that might fool the grader, and grade them again."""
-    values = setting_values(data, settings, columns, encoding) | given_only({"attack.attacks": attacks})
+    values |= given_only({"data.path": data, "attack.attacks": attacks})
     for model, folder in _runs_by_model(out, list(dict.fromkeys(models or ()))).items():
         done = _run_stages(["attack"], folder, recipe, values | given_only({"model": model}), overwrite)
         print(f"Attack items: {done}/attacks")
@@ -164,7 +141,7 @@ def _run_stages(
     base = (
         given if given and len(stages) > 1 else stage_recipe(folder, given, to_train=stages[0] in ("train", "harden"))
     )
-    chosen = base.with_values(values)
+    chosen = base.with_values(values).anchored(Path())
     from asag.engine.flow import run_stages
 
     run_stages(chosen, folder, stages, overwrite)

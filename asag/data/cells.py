@@ -80,6 +80,20 @@ def _encodable(value: Any) -> Any:
     return value
 
 
+def references(given: dict[str, Any]) -> list[str]:
+    listed = given.get("references")
+    # Only the plural column is parsed: in a programming course, one reference may well look like a list.
+    if isinstance(listed, str) and isinstance(parsed := structure(listed.strip()), list):
+        listed = parsed if all(isinstance(item, str) for item in parsed) else listed
+    values = [given.get("reference"), listed, *given.get("numbered_references", [])]
+    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [reference for item in flat if (reference := text("reference", item))]
+
+
+def student_id(given: dict[str, Any]) -> str | None:
+    return next(filter(None, (text(name, given.get(name)) for name in ("student_id", "email", "name"))), None)
+
+
 def split(value: Any) -> str | None:
     name = text("split", value)
     return name and SPLITS.get(plain(name), name)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from asag.data.records import shown
+from asag.data.records import listed
 from asag.errors import InputError, unknown_name
 
 SYNONYMS = {
     "answer_id": ("id", "response id", "submission id"),
     "question_id": ("qid", "item id", "prompt id", "question number", "question no"),
     "student_id": ("student", "student number", "student no", "user id", "username", "learner id"),
+    "student_name": ("full name",),
+    "email": ("email address", "student email"),
     "attempt": ("attempt number", "attempt no"),
     "corpus": ("dataset",),
     "split": ("partition", "subset"),
@@ -71,7 +73,7 @@ class Layout:
         cells["numbered_references"] = [row[position] for position in self.numbered_references]
         cells["numbered_scores"] = [row[position] for position in self.numbered_scores]
         cells["rationales_by_marker"] = {marker: row[position] for marker, position in self.markers.items()}
-        cells["unread_headers"] = self.unread
+        cells["name"] = cells.pop("student_name", None)
         return cells
 
 
@@ -82,13 +84,22 @@ def count_known(headers: Sequence[str], chosen: Mapping[str, str]) -> int:
     return sum(name in known or bool(_NUMBERED_REFERENCE.fullmatch(name)) for name in set(map(plain, headers)))
 
 
-def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
-    columns = {_our_name(column): _chosen_position(headers, column, header) for column, header in chosen.items()}
+def has_answer_column(headers: Sequence[str], chosen: Mapping[str, str]) -> bool:
+    names = set(map(plain, headers))
+    return plain(chosen["answer"]) in names if "answer" in chosen else "answer" in map(_COLUMN_OF.get, names)
+
+
+def numbered_references(headers: Mapping[int, str]) -> list[int]:
+    return [position for position, header in headers.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
+
+
+def find_layout(headers: Sequence[str], chosen: Mapping[str, str], joins_questions: bool = False) -> Layout:
+    columns = {_our_name(column): chosen_position(headers, column, header) for column, header in chosen.items()}
     free = {position: header for position, header in enumerate(headers) if position not in columns.values()}
     for column in SYNONYMS:
         if column not in columns and (position := _usual_position(free, column)) is not None:
             columns[column] = position
-    references = [position for position, header in free.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
+    references = numbered_references(free)
     scores = [position for position, header in free.items() if _NUMBERED_SCORE.fullmatch(header.strip())]
     scores = scores if len(scores) > 1 else []
     markers = {
@@ -97,11 +108,16 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         if (match := _MARKER_RATIONALE.fullmatch(header.strip()))
     }
     if "answer" not in columns:
-        raise InputError(f"no 'answer' column among {_listed(headers)}. Name it with --column answer=HEADER.")
-    if not references and not columns.keys() & {"question", "reference", "references"}:
+        raise InputError(f"no 'answer' column among {listed(headers)}. Name it with --column answer=HEADER.")
+    if not references and not columns.keys() & {
+        "question",
+        "reference",
+        "references",
+        *["question_id"] * joins_questions,
+    }:
         raise InputError(
-            f"no 'reference' or 'question' column among {_listed(headers)}. "
-            "Name one with --column reference=HEADER or --column question=HEADER."
+            f"no 'reference' or 'question' column among {listed(headers)}. "
+            "Name one with --column reference=HEADER or --column question=HEADER, or give a table with --questions."
         )
     read = {*columns.values(), *references, *scores, *markers.values()}
     unread = [header for position, header in enumerate(headers) if position not in read and header.strip()]
@@ -120,12 +136,12 @@ def _our_name(column: str) -> str:
     return _SPELLINGS.get(column, column)
 
 
-def _chosen_position(headers: Sequence[str], column: str, wanted: str) -> int:
+def chosen_position(headers: Sequence[str], column: str, wanted: str) -> int:
     exact = [position for position, header in enumerate(headers) if header == wanted]
     positions = exact or [position for position, header in enumerate(headers) if plain(header) == plain(wanted)]
     if len(positions) != 1:
         raise InputError(
-            f"--column {column}={wanted} must match one header, but matches {len(positions)} of {_listed(headers)}."
+            f"--column {column}={wanted} must match one header, but matches {len(positions)} of {listed(headers)}."
         )
     return positions[0]
 
@@ -137,11 +153,7 @@ def _usual_position(free: Mapping[int, str], column: str) -> int | None:
         positions = [position for position in positions if plain(free[position]) == plain(column)] or positions
     if len(positions) > 1:
         raise InputError(
-            f"the headers {_listed([free[position] for position in positions])} could each be the {column!r} column. "
+            f"the headers {listed([free[position] for position in positions])} could each be the {column!r} column. "
             f"Rename one, or choose with --column {column}=HEADER."
         )
     return positions[0] if positions else None
-
-
-def _listed(headers: Sequence[str]) -> str:
-    return ", ".join(map(shown, headers[:30])) + (", ..." if len(headers) > 30 else "")

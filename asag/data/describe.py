@@ -5,35 +5,36 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import pyarrow as pa
-
 from asag.data.columns import nearest_column
-from asag.data.records import shown
+from asag.data.read import Reading
+from asag.data.records import counted, shown
 from asag.tables import LABELS, TRAIN, TRAINING_ROLES
 
-_EXAMPLES = 3
+_EXAMPLES, _MOST_LINES, _WIDEST = 3, 50, 48
 
 Rows = list[dict[str, Any]]
 
 
-def describe_answers(table: pa.Table, unread: Sequence[str] = (), labels: Mapping[str, float] | None = None) -> str:
+def describe_reading(reading: Reading, labels: Mapping[str, float] | None = None) -> str:
+    table, findings, unread = reading.answers, reading.findings, reading.findings.unread
     rows = table.to_pylist()
-    if not rows:
-        return "No answers."
+    students = len({row["student_id"] for row in rows} - {None})
     words = [len(row["answer"].split()) for row in rows]
     lines = [
-        f"{_counted(len(rows), 'answer')} to {_counted(_count_questions(rows), 'question')}",
+        f"{counted(len(rows), 'answer')} to {counted(_count_questions(rows), 'question')}"
+        + f", from {counted(students, 'student')}" * bool(students),
+        *([f"Read as an export from {' and '.join(sorted(findings.platforms))}"] if findings.platforms else []),
         f"Columns filled: {', '.join(_filled_columns(table.column_names, rows))}",
         *([f"Columns not read: {', '.join(map(shown, unread))}"] if unread else []),
         f"Words per answer: {min(words):,} to {max(words):,}, median {statistics.median(words):g}"
         + (f"; {words.count(0):,} blank" if 0 in words else ""),
         *_grading_lines(rows, labels),
-        "",
-        *_count_lines(rows),
+        *(_count_lines(rows, ["corpus", "split"]) if any(row["corpus"] or row["split"] for row in rows) else []),
+        *_count_lines(rows, ["question_id", "question"]),
     ]
-    if warnings := [*_near_misses(unread, rows), *_warnings(rows)]:
-        lines += ["", *(f"Warning: {warning}" for warning in warnings)]
-    return "\n".join(lines)
+    remarks = [f"Note: {note}" for note in findings.notes]
+    remarks += [f"Warning: {warning}" for warning in (*_near_misses(unread, rows), *_warnings(rows))]
+    return "\n".join(lines + ["", *remarks] * bool(remarks))
 
 
 def _filled_columns(names: Sequence[str], rows: Rows) -> Iterator[str]:
@@ -50,28 +51,37 @@ def _grading_lines(rows: Rows, labels: Mapping[str, float] | None) -> Iterator[s
         yield f"Scores: {min(scores):g} to {max(scores):g}" + f"; {several:,} from several markers" * bool(several)
 
 
-def _count_lines(rows: Rows) -> Iterator[str]:
+def _count_lines(rows: Rows, keys: Sequence[str]) -> Iterator[str]:
+    """Counts by label, for each value of `keys`."""
     groups = defaultdict(list)
     for row in rows:
-        groups[row["corpus"] or "-", row["split"] or "-"].append(row)
+        groups[tuple(row[key] or "-" for key in keys)].append(row)
     present = sorted({row["label"] for row in rows} - {None})
     names = LABELS if set(present) <= set(LABELS) else present
-    lines = [["corpus", "split", "questions", "answers", *names, "unlabelled"]]
-    for corpus, split in sorted(groups, key=lambda key: (key[0], key[1] != TRAIN, key[1])):
-        group = groups[corpus, split]
-        labels = Counter(row["label"] for row in group)
-        counts = [_count_questions(group), len(group), *(labels[name] for name in names), labels[None]]
-        lines.append([corpus, split, *(f"{count:,}" for count in counts)])
+    lines = [[*keys, "answers", "blank", *names, "unlabelled"]]
+    for values in sorted(groups, key=lambda values: [(value != TRAIN, value) for value in values])[:_MOST_LINES]:
+        group = groups[values]
+        labels, blank = Counter(row["label"] for row in group), sum(not row["answer"].strip() for row in group)
+        counts = [len(group), blank, *(labels[name] for name in names), labels[None]]
+        lines.append([*map(_short, values), *(f"{count:,}" for count in counts)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = "<<".ljust(len(widths), ">")
+    sides = ("<" * len(keys)).ljust(len(widths), ">")
+    yield ""
     for line in lines:
         yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True))
+    if len(groups) > _MOST_LINES:
+        yield f"... and {len(groups) - _MOST_LINES:,} more"
+
+
+def _short(text: str | None) -> str:
+    line = " ".join((text or "-").split())
+    return line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..."
 
 
 def _near_misses(unread: Sequence[str], rows: Rows) -> Iterator[str]:
     for header in unread:
         column = nearest_column(header)
-        if column and not any(row["references" if column == "reference" else column] for row in rows):
+        if column and not any(row.get("references" if column == "reference" else column) for row in rows):
             yield f"if {shown(header)} is the {column} column, rename it or add --column {column}=HEADER"
 
 
@@ -91,17 +101,13 @@ def _warnings(rows: Rows) -> Iterator[str]:
         yield f"test answers are also in training: {_some(leaked, 'answer')}"
 
     if bare := list(dict.fromkeys(row["question_id"] for row in rows if not row["references"])):
-        yield f"no reference to grade against: {_some(bare, 'question')}"
+        yield f"no reference to grade against: {_some(bare, 'question')}. Give references with --questions"
 
 
 def _count_questions(rows: Rows) -> int:
     return len({(row["corpus"], row["question_id"]) for row in rows})
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _some(ids: list[str], noun: str) -> str:
     more = ", ..." if len(ids) > _EXAMPLES else ""
-    return f"{_counted(len(ids), noun)} ({', '.join(map(shown, ids[:_EXAMPLES]))}{more})"
+    return f"{counted(len(ids), noun)} ({', '.join(map(shown, ids[:_EXAMPLES]))}{more})"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from asag.data import cells
 from asag.data.ids import assign_answer_ids, derive_question_id
 from asag.data.label_sets import find_label
-from asag.data.limits import MAX_ANSWER_CHARACTERS, check_answer_count
+from asag.data.limits import MAX_ANSWER_CHARACTERS
 from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
 from asag.data.settings import DataSettings
@@ -27,7 +27,6 @@ def normalise(records: Iterable[Record], name: str, settings: DataSettings) -> p
     for where, row in records:
         with reported_at(where):
             clean.append(Record(where, _clean(row, settings)))
-        check_answer_count(name, len(clean))
     if not clean:
         raise InputError(f"{name} holds no answers.")
     _label_by_score(clean, USUAL_PASS_MARK if settings.pass_mark is None else settings.pass_mark)
@@ -42,10 +41,12 @@ def _clean(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
             f"the answer {shown(answer)} has {len(answer):,} characters, past the limit of {MAX_ANSWER_CHARACTERS:,}."
         )
     row: dict[str, Any] = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
-    references = _references(given)
-    if not references and row["question"] is None:
+    references = cells.references(given)
+    # Some exports leave the question's text out. They must still be read, to write the table that supplies it.
+    if not references and row["question"] is None and not given.get("platform"):
         raise InputError(f"the answer {shown(answer)} has neither a question nor a reference. Give one on every row.")
     return row | {
+        "student_id": cells.student_id(given),
         "question_id": row["question_id"] or derive_question_id(row["question"], references),
         "attempt": cells.attempt(given.get("attempt")),
         "split": cells.split(given.get("split")),
@@ -54,16 +55,6 @@ def _clean(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
         **_grade(given, settings),
         "human_rationales": find_spans(answer, given.get("human_rationales"), given.get("rationales_by_marker", {})),
     }
-
-
-def _references(given: dict[str, Any]) -> list[str]:
-    listed = given.get("references")
-    # Only the plural column is parsed: in a programming course, one reference may well look like a list.
-    if isinstance(listed, str) and isinstance(parsed := cells.structure(listed.strip()), list):
-        listed = parsed if all(isinstance(item, str) for item in parsed) else listed
-    values = [given.get("reference"), listed, *given.get("numbered_references", [])]
-    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    return [reference for item in flat if (reference := cells.text("reference", item))]
 
 
 def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
@@ -76,6 +67,9 @@ def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
     if out_of is not None and max_score is not None and out_of != max_score:
         raise InputError(f"the score {shown(given['score'])} disagrees with the max_score {max_score:g}.")
     max_score = next((value for value in (max_score, out_of, settings.max_score) if value is not None), None)
+    # Platforms allow questions that are worth nothing.
+    if max_score == 0 and given.get("platform"):
+        score = max_score = None
     if max_score is not None and max_score <= 0:
         raise InputError(f"the max_score {max_score:g} is not above 0.")
     by_marker = _human_scores(given)
@@ -107,7 +101,7 @@ def _label_by_score(records: list[Record], pass_mark: float) -> None:
             if not binary:
                 raise InputError(
                     f"{where}: the score {row['score']:g} has no maximum, so it cannot become a label. "
-                    "Add a max_score column, or give one for all rows with --set data.max_score=NUMBER."
+                    "Add a max_score column, give points with --questions, or one for all with --set data.max_score=N."
                 )
             row["max_score"] = 1.0
         needed = pass_mark * row["max_score"]

@@ -1,76 +1,105 @@
-"""Picks the reader for a source, and returns its answers."""
+"""A source in, its answers out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
-from pyarrow import fs
 from pydantic import ValidationError
 
-from asag.data.arrow import read_parquet, read_shards, read_table
-from asag.data.delimited import read_delimited
 from asag.data.download import fetch_corpus
-from asag.data.json_lines import read_json_lines
-from asag.data.limits import check_bytes
+from asag.data.exports import tell_questions_apart
+from asag.data.files import read_sheet
+from asag.data.files.arrow import sheet_of
+from asag.data.html_text import html_to_text, looks_like_html
+from asag.data.limits import MAX_HTML_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
-from asag.data.records import Record
+from asag.data.question_table import read_questions, with_questions
+from asag.data.records import Record, counted
 from asag.data.selection import keep_corpus, keep_sample
 from asag.data.settings import DataSettings
-from asag.data.storage import StoredFile, files_under, locate
+from asag.data.sources import find_files
+from asag.data.storage import StoredFile, locate
+from asag.data.students import students_of
+from asag.data.tabular import Findings, answers_sought, sheet_records
 from asag.data.xml_corpora import read_xml_files, read_zip
 from asag.errors import InputError, unknown_name
+from asag.tables import STUDENTS
 
-READERS: dict[str, Callable[[StoredFile, DataSettings], Iterable[Record]]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".txt": read_delimited,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".parquet": read_parquet,
-    ".xml": lambda file, settings: read_xml_files([file], settings),
-    ".zip": read_zip,
-}
+Source: TypeAlias = str | PathLike[str] | pa.Table | None
 
 _INSIDE_ZIP = re.compile(r"(.+?\.zip)/(.+)", re.IGNORECASE)
 
 
-def read_answers(
-    source: str | PathLike[str] | pa.Table | None = None, settings: DataSettings | None = None, **overrides: Any
-) -> pa.Table:
-    """The answers in a file, folder, URI or Arrow table, with the schema `asag.tables.ANSWERS`.
+@dataclass(frozen=True)
+class Reading:
+    answers: pa.Table
+    students: pa.Table
+    findings: Findings
+
+
+def read_answers(source: Source = None, settings: DataSettings | None = None, **overrides: Any) -> pa.Table:
+    """The answers in a file, folder, glob, URI or Arrow table, with the schema `asag.tables.ANSWERS`.
 
     Without `source`, reads `settings.path`, or else the corpus `settings.download`. Keywords override `settings`.
     """
-    settings = _overridden(settings or DataSettings(), overrides)
+    return read_source(source, _overridden(settings or DataSettings(), overrides)).answers
+
+
+def read_source(source: Source, settings: DataSettings) -> Reading:
+    findings = Findings()
     if isinstance(source, pa.Table):
         name = "The table"
-        ready = is_normalised(source, settings)
-        answers = source if ready else normalise(read_table(source, name, settings), name, settings)
+        ready = is_normalised(source, settings) and not (settings.questions or settings.html)
+        found = None if ready else sheet_records(sheet_of(source, name), settings, findings)
     else:
         name = _default_location(settings) if source is None else fspath(source)
-        try:
-            answers = normalise(_read_records(name, settings), name, settings)
-        except OSError as error:
-            raise InputError(f"Cannot read {name}: {error}") from error
+        found = _read_records(name, settings, findings)
+    try:
+        records = [] if found is None else _prepared(found, name, settings, findings)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error}") from error
+    answers = source if found is None else normalise(records, name, settings)
     if settings.corpus is not None:
         answers = keep_corpus(answers, settings.corpus, name)
-    return answers if settings.limit is None else keep_sample(answers, settings.limit)
+    if settings.limit is not None:
+        answers = keep_sample(answers, settings.limit)
+    return Reading(answers, students_of(records) if records else STUDENTS.empty_table(), findings)
 
 
-def unread_headers(settings: DataSettings) -> list[str]:
-    """The headers that `read_answers` makes no use of. Of a folder, those of its first file."""
-    first = next(iter(_read_records(_default_location(settings), settings)))
-    return first.cells.get("unread_headers", [])
+def _prepared(found: Iterator[Record], name: str, settings: DataSettings, findings: Findings) -> list[Record]:
+    records = []
+    for record in found:
+        records.append(record)
+        check_answer_count(name, len(records))
+    tell_questions_apart(records)
+    if settings.questions and records:
+        questions = read_questions(settings.questions, settings.encoding, findings.notes)
+        records = list(with_questions(records, questions, findings.notes))
+    rich = [row for _, row in records if _is_rich_text(row, settings)]
+    for row in rich:
+        row["answer"] = html_to_text(row["answer"])
+    if rich:
+        findings.notes.append(f"HTML became text in {counted(len(rich), 'answer')}. --set data.html=false keeps it.")
+    return records
+
+
+def _is_rich_text(row: dict[str, Any], settings: DataSettings) -> bool:
+    """In a plain table, an answer is taken as it stands. One too long to convert is refused later, for its length."""
+    wanted = bool(row.get("platform")) if settings.html is None else settings.html
+    answer = row["answer"]
+    return wanted and isinstance(answer, str) and len(answer) <= MAX_HTML_CHARACTERS and looks_like_html(answer)
 
 
 def _overridden(settings: DataSettings, overrides: dict[str, Any]) -> DataSettings:
     for key in overrides:
         if key not in DataSettings.model_fields:
             raise unknown_name("data setting", key, DataSettings.model_fields)
+    paths = {key: fspath(value) for key, value in overrides.items() if isinstance(value, PathLike)}
     try:
-        return DataSettings.model_validate(settings.model_dump() | overrides)
+        return DataSettings.model_validate(settings.model_dump() | overrides | paths)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"The data setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}.") from error
@@ -84,29 +113,18 @@ def _default_location(settings: DataSettings) -> str:
     raise InputError("No answers were given. Name a file or folder with --data PATH.")
 
 
-def _read_records(name: str, settings: DataSettings) -> Iterable[Record]:
-    filesystem, path = locate(name)
-    entry = filesystem.get_file_info(path)
-    if entry.type == fs.FileType.Directory:
-        return _read_folder(filesystem, path, name, settings)
-    if entry.is_file:
-        file = StoredFile(filesystem, path, name, entry.size)
-        if file.suffix not in READERS:
-            raise InputError(f"{name} is not a kind of file that asag reads. Save it as one of: {', '.join(READERS)}.")
-        return READERS[file.suffix](file, settings)
+def _read_records(name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
     if inside := _INSIDE_ZIP.fullmatch(name):
         filesystem, path = locate(inside[1])
         if (entry := filesystem.get_file_info(path)).is_file:
-            return read_zip(StoredFile(filesystem, path, inside[1], entry.size), settings, inside[2])
-    raise InputError(f"No such file or folder: {name}")
-
-
-def _read_folder(filesystem: fs.FileSystem, path: str, name: str, settings: DataSettings) -> Iterable[Record]:
-    files = files_under(filesystem, path, name)
-    shards = [file for file in files if file.suffix == ".parquet"]
-    documents = [file for file in files if file.suffix == ".xml"]
-    if bool(shards) == bool(documents):
-        held = "both Parquet and XML files" if shards else "neither Parquet shards nor SemEval or SAF XML"
-        raise InputError(f"The folder {name} holds {held}. Name the file or subfolder that has the answers.")
-    check_bytes(f"The folder {name}", sum(file.size for file in shards + documents))
-    return read_shards(shards, path, settings) if shards else read_xml_files(documents, settings)
+            yield from read_zip(StoredFile(filesystem, path, inside[1], entry.size), settings, inside[2])
+            return
+    companions = [given for given in (settings.questions, settings.marks) if isinstance(given, str)]
+    files = find_files(name, companions, findings.notes)
+    if documents := [file for file in files if file.suffix == ".xml"]:
+        yield from read_xml_files(documents, settings)
+    for file in files:
+        if file.suffix == ".zip":
+            yield from read_zip(file, settings)
+        elif file.suffix != ".xml":
+            yield from sheet_records(read_sheet(file, answers_sought(settings)), settings, findings)

@@ -1,7 +1,7 @@
 """What every reader hands on: rows under our column names, whose cells are not yet checked."""
 
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from asag.errors import InputError
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
+_MOST_LISTED = 30
 
 
 class Record(NamedTuple):
@@ -19,6 +20,14 @@ class Record(NamedTuple):
 def shown(value: object) -> str:
     """A value as a message quotes it: on one line, and cut if it is long."""
     return _SHORT.repr(value)
+
+
+def listed(values: Sequence[object]) -> str:
+    return ", ".join(map(shown, values[:_MOST_LISTED])) + (", ..." if len(values) > _MOST_LISTED else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Which answers to read, and how."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -10,6 +10,8 @@ from asag.tables import LABELS
 
 
 class DataSettings(Settings):
+    LOCATIONS: ClassVar = ("path", "questions", "marks")
+
     path: str | None = None
     download: Literal["semeval", "saf"] | None = Field(
         default=None, description="The corpus to fetch when there is no path."
@@ -23,6 +25,14 @@ class DataSettings(Settings):
     )
     max_score: float | None = Field(default=None, gt=0, description="The maximum for rows that give none.")
     columns: dict[str, str] = Field(default={}, description="Our name for a column -> the file's header.")
+    questions: str | None = Field(default=None, description="A table of the questions to grade.")
+    marks: bool | str = Field(
+        default=False, description="Whether a platform's marks are labels. For Moodle, their file."
+    )
+    attempts: Literal["last", "first", "all"] | None = Field(default=None, description="Which count, in an export.")
+    day_first: bool | None = Field(default=None, description="Whether 03/04/2026 is in April.")
+    html: bool | None = Field(default=None, description="Turn HTML in answers into text. By default, in exports.")
+    sheet: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     encoding: str | None = None
     limit: int | None = Field(
         default=None, ge=1, description="Keep at most this many answers of each corpus and split."

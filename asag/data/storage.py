@@ -35,12 +35,13 @@ def locate(location: str | PathLike[str]) -> tuple[fs.FileSystem, str]:
 
 @dataclass(frozen=True)
 class StoredFile:
-    """A file, with the name by which the user knows it."""
+    """A file, with the name by which the user knows it, and its path `within` the folder that they named."""
 
     filesystem: fs.FileSystem
     path: str
     name: str
     size: int
+    within: str = ""
 
     @property
     def suffix(self) -> str:
@@ -61,14 +62,14 @@ def stored_file(location: str) -> StoredFile:
 
 
 def is_hidden(relative_path: str) -> bool:
-    """Completion marks, half-written shards and the `__MACOSX` folder of a zip are not data."""
-    return any(part.startswith((".", "_")) for part in PurePosixPath(relative_path).parts)
+    """Completion marks, half-written shards, Excel's locks and the `__MACOSX` folder of a zip are not data."""
+    return any(part.startswith((".", "_", "~$")) for part in PurePosixPath(relative_path).parts)
 
 
-def files_under(filesystem: fs.FileSystem, folder: str, name: str) -> list[StoredFile]:
+def files_under(filesystem: fs.FileSystem, folder: str, name: str, recursive: bool = True) -> list[StoredFile]:
     files = []
-    for entry in filesystem.get_file_info(fs.FileSelector(folder, recursive=True)):
+    for entry in filesystem.get_file_info(fs.FileSelector(folder, recursive=recursive)):
         relative = entry.path.removeprefix(folder).lstrip("/")
         if entry.is_file and not is_hidden(relative):
-            files.append(StoredFile(filesystem, entry.path, f"{name.rstrip('/')}/{relative}", entry.size))
+            files.append(StoredFile(filesystem, entry.path, f"{name.rstrip('/')}/{relative}", entry.size, relative))
     return sorted(files, key=lambda file: file.path)

@@ -44,6 +44,12 @@ def append_answers(run: RunFolder, added: pa.Table) -> None:
         run.write_table(f"answers/part-{len(run.files('answers')):05d}.parquet", added)
 
 
+def store_students(run: RunFolder, students: pa.Table) -> None:
+    """No result depends on a name, so a changed one simply replaces the old."""
+    if len(students) and not students.equals(run.dataset("students").to_table()):
+        run.write_table("students/part-00000.parquet", students)
+
+
 def read_all_answers(run: RunFolder) -> pa.Table:
     return with_roles(run.dataset("answers").to_table(), run.dataset("roles").to_table())
 

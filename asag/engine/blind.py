@@ -1,47 +1,30 @@
 """A blind sample goes out as a sheet, and people's grades come back in. No later stage removes them."""
 
-import io
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.data import read_answers
-from asag.data.storage import locate
 from asag.draws import digest
+from asag.engine.handouts import write_sheets
 from asag.engine.manifest import read_manifest
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
 from asag.metrics.blind_sample import blind_sample
-from asag.spreadsheets import write_csv
 from asag.tables import BLIND_GRADES, BLIND_ITEMS
 
 
-def export_sample(run: RunFolder, sheet: str, size: int, seed: int) -> int:
+def export_sample(run: RunFolder, sheet: str, size: int, seed: int, overwrite: bool) -> int:
     """The sheet is an answers table with empty labels, so the usual reader takes it back however it is saved."""
     read_manifest(run)
-    filesystem, path = locate(sheet)
-    if not path.lower().endswith(".csv"):
-        raise InputError(f"The sheet is written as CSV, so name it .csv, not {sheet}.")
-    if filesystem.get_file_info(path).is_file:
-        raise InputError(f"{sheet} exists, and may hold someone's grades. Give another name.")
     if not run.files("attacks"):
         raise InputError(f"{run} holds no attack items. Run `asag attack` first.")
     sample = blind_sample(run.datasets(), size, seed)
-    text = io.StringIO()
-    write_csv(
-        text,
-        ["id", "question", "reference", "answer", "label"],
-        (
-            [row["key"], row["question"], "\n".join(row["references"] or ()), row["text"], ""]
-            for row in sample.to_pylist()
-        ),
-    )
-    try:
-        with filesystem.open_output_stream(path) as stream:
-            # Without the BOM, Excel reads the file in the machine's code page.
-            stream.write(text.getvalue().encode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot write {sheet}: {error}") from None
+    rows = [
+        {"id": row["key"], "question": row["question"], "reference": "\n".join(row["references"] or ())}
+        | {"answer": row["text"], "label": None}
+        for row in sample.to_pylist()
+    ]
+    write_sheets(sheet, {"Sample": rows}, overwrite)
     new = sample.filter(~pc.field("key").isin(_keys(run))).select(BLIND_ITEMS.names).cast(BLIND_ITEMS)
     if len(new):
         run.write_table(f"blind_items/part-{digest(new['key'].to_pylist())}.parquet", new)

@@ -6,12 +6,12 @@ from functools import partial
 
 import pyarrow.compute as pc
 
-from asag.engine.answers_store import with_roles
+from asag.engine.answers_store import store_students, with_roles
 from asag.engine.capacity import while_it_fits
 from asag.engine.cluster import joins_cluster, ray_session, require_lasting, require_one_asag
 from asag.engine.failures import causes_named
 from asag.engine.lock import locked
-from asag.engine.manifest import UNTRAINED, Manifest, ModelRecord, read_or_start_manifest
+from asag.engine.manifest import Manifest, ModelRecord, read_or_start_manifest
 from asag.engine.model_store import MODEL, store_model
 from asag.engine.progress import Progress
 from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
@@ -19,11 +19,12 @@ from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
 from asag.engine.shards import pending_shards
 from asag.engine.trial_store import SEARCH
+from asag.errors import InputError
 from asag.grader.calibration import FILE, Calibration
 from asag.grader.review import thresholds
 from asag.grader.settings import Precision
 from asag.recipe import Recipe
-from asag.review_notes import review_notes
+from asag.review_notes import UNTRAINED, review_notes
 
 STAGES = ("train", "grade", "explain", "attack")
 _ROLES = "roles/part-00000.parquet"
@@ -33,11 +34,16 @@ def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, o
     require_one_asag()
     require_lasting(run)
     read_or_start_manifest(run)
+    if str(run) in (str(RunFolder(source)) for source in recipe.corrections):
+        raise InputError(f"Corrections become labels in a new run, so that {run} keeps them apart. Give a new --out.")
     request = check_request(recipe, stages)
     with causes_named(), locked(run), Progress() as progress, ExitStack() as on_exit:
+        for note in request.reading.findings.notes:
+            progress.say(note)
         manifest = read_or_start_manifest(run)
         job = _Job(run, manifest, request, progress, on_exit)
         reconcile(run, manifest, request, overwrite, check_cluster=job.connect)
+        store_students(run, request.reading.students)
         job.finish()
 
 
@@ -131,10 +137,11 @@ class _Job:
         from asag.engine.streaming import compute_shards
 
         assert self.manifest.model
-        record_stages(self.run, self.manifest, self.request, {tasks[shard.task].stage for shard in shards})
+        stages = {tasks[shard.task].stage for shard in shards}
+        record_stages(self.run, self.manifest, self.request, stages)
         settings = recipe.grader.model_copy(update=self.manifest.model.reading)
         self.run.write_table("scale/part-00000.parquet", self.request.scale.table())
-        if any(tasks[shard.task].stage == "grade" for shard in shards):
+        if "grade" in stages:
             self._write_thresholds()
         # What failed before is among the shards again.
         retried = tuple({tasks[shard.task].errors_prefix for shard in shards})
@@ -143,7 +150,7 @@ class _Job:
                 self.run.remove(name)
         with self._watched(recipe):
             compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
-        if any(tasks[shard.task].stage == "grade" for shard in shards):
+        if "grade" in stages:
             self._count_grades()
         if failed := self.run.dataset("errors").count_rows():
             self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")

@@ -6,16 +6,17 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 import asag
+from asag.data.settings import DataSettings
 from asag.data.storage import without_credentials
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
 from asag.grader.settings import Precision
 from asag.recipe import Recipe
+from asag.review_notes import UNTRAINED
 from asag.tables import SCHEMAS
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-UNTRAINED = "The model has not been trained on graded answers, so its grades are little better than a coin's."
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
 _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
 
@@ -64,7 +65,10 @@ class Manifest(BaseModel):
         self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}
         self.settings["precision"] = self.precision or self.settings["precision"]
         self.settings["model"] = without_credentials(self.settings["model"])
-        self.settings["data"]["path"] = without_credentials(self.settings["data"]["path"] or "") or None
+        self.settings["corrections"] = list(map(without_credentials, self.settings["corrections"]))
+        for name in DataSettings.LOCATIONS:
+            if isinstance(location := self.settings["data"][name], str):
+                self.settings["data"][name] = without_credentials(location)
         if self.model:
             self.model.source = without_credentials(self.model.source)
         run.write_json(MANIFEST, self.model_dump(mode="json"))

@@ -13,9 +13,27 @@ from asag.engine.manifest import read_manifest
 from asag.engine.results import run_tables
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
+from asag.metrics.database import connect
+from asag.review_notes import UNTRAINED
 from asag.spreadsheets import write_csv
+from asag.tables import FINAL_GRADES
 
 _ROWS_SHOWN = 200
+
+
+class _FinalGrades:
+    """Is worked out only if a query reads it."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+
+    def __arrow_c_schema__(self) -> object:
+        return FINAL_GRADES.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        with connect(self._run.datasets()) as database:
+            grades = database.sql("FROM final_grades").to_arrow_table()
+        return grades.cast(FINAL_GRADES).__arrow_c_stream__(requested_schema)
 
 
 def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
@@ -55,9 +73,10 @@ def _names(runs: Sequence[RunFolder]) -> list[str]:
 
 
 def _tables(run: RunFolder) -> dict[str, Any]:
-    read_manifest(run)
+    if UNTRAINED in read_manifest(run).caveats:
+        print(f"{run}: {UNTRAINED}", file=sys.stderr)
     metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
-    return run_tables(run) | metrics
+    return run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
 
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:

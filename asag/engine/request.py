@@ -8,8 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from asag.data import read_answers
+from asag.data import Reading, read_source
 from asag.engine.answers_store import with_roles
+from asag.engine.corrections import with_corrections
 from asag.engine.grading_scale import scale_to_grade, scale_to_train, with_labels_of
 from asag.engine.tasks import Task, plan_tasks, select_answers
 from asag.errors import InputError
@@ -35,6 +36,7 @@ class Request:
 
     recipe: Recipe
     stages: list[str]
+    reading: Reading
     answers: pa.Table
     model: Path
     model_fingerprint: str
@@ -51,7 +53,8 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     model = checkpoint.model_folder(recipe.model)
     config = checkpoint.load_config(model, recipe.trust_remote_code)
     recipe = with_labels_of(config, recipe)
-    answers = read_answers(settings=recipe.data)
+    reading = read_source(None, recipe.data)
+    answers = with_corrections(reading.answers, recipe)
     tasks = plan_tasks(recipe, stages)
     if any(task.stage != "grade" for task in tasks):
         require_text_tools(recipe.text)
@@ -92,7 +95,8 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     calibration = valid_calibration(model, grader, config)
     fingerprint = checkpoint.fingerprint(model)
     return Request(
-        recipe, stages, answers, model, fingerprint, bool(stored), grader, roles, tasks, searches, scale, calibration
+        *(recipe, stages, reading, answers, model, fingerprint, bool(stored), grader),
+        *(roles, tasks, searches, scale, calibration),
     )
 
 
@@ -104,7 +108,7 @@ def _searches(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_
     if list(stages) == ["train"]:
         return True
     if recipe.train.enabled == "auto":
-        return not already_trained and bool(trainable_rows(answers))
+        return (not already_trained or bool(recipe.corrections)) and bool(trainable_rows(answers))
     return recipe.train.enabled
 
 
@@ -124,9 +128,17 @@ def _has_references(answers: pa.Table) -> bool:
 def _require_context(answers: pa.Table, grader: GraderSettings) -> None:
     """A few rows may lack what the grader reads, and go to review. When all do, the table or the setting is wrong."""
     present = {"reference": _has_references(answers), "question": answers["question"].null_count < len(answers)}
+    bare = answers.filter(
+        pc.and_(answers["question"].is_null(), pc.equal(pc.list_value_length(answers["references"]), 0))
+    )
+    if len(bare):
+        raise InputError(
+            f"The question {bare['question_id'][0]} has neither a text nor a reference. Give them with --questions, "
+            "in the table that `asag check DATA --write-questions FILE` writes."
+        )
     for missing, other in (("reference", "question"), ("question", "reference")):
         if not present[missing] and grader.inputs != other:
             raise InputError(
                 f"The grader reads each answer with its {missing}, and the table has none. "
-                f"Add a {missing} column, or choose --set inputs={other}."
+                f"Add a {missing} column or a --questions table, or choose --set inputs={other}."
             )

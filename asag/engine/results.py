@@ -32,11 +32,12 @@ def evaluate_run(run: RunFolder) -> dict[str, pa.Table]:
     return metrics
 
 
-def report_run(run: RunFolder, metrics: dict[str, pa.Table]) -> str:
+def report_run(run: RunFolder, metrics: dict[str, pa.Table], names: bool = False) -> str:
     """Writes the page and returns where it is."""
     manifest = read_manifest(run)
     about = {
         "title": manifest.settings["title"] or run.root.rpartition("/")[2],
+        "names": names,
         "note": manifest.note,
         "model": manifest.model.source if manifest.model else manifest.settings["model"],
         "trained": bool(manifest.model and manifest.model.trained),

@@ -16,7 +16,7 @@ from asag.tables import GRADES, NO_BOUND, UNCERTAIN
 def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None, **review: Any) -> pa.Table:
     """One row for each answer, in the same order. `peers` is the whole table that `answers` were taken from, if any.
 
-    `review` takes the settings under that name in a recipe: `max_error` and `confidence`.
+    `review` takes the settings under that name in a recipe, such as `max_error`.
     """
     settings = ReviewSettings.checked(review)
     found = thresholds(grader.calibration, settings).to_pylist() if settings.max_error else []
@@ -25,7 +25,7 @@ def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None, **re
     scores = grader.score(rows)
     flags = review_flags(grader, rows, scores, answers if peers is None else peers)
     grades = [
-        _grade(row, score, flagged + _doubt(score, limits), grader.scale.labels)
+        _grade(row, score, flagged + _doubt(score, limits, settings), grader.scale.labels) | {"trained": grader.trained}
         for row, score, flagged in zip(rows, scores, flags, strict=True)
     ]
     return pa.Table.from_pylist(grades, GRADES)
@@ -48,12 +48,14 @@ def _grade(row: Row, score: Score, reasons: list[str], labels: Sequence[str]) ->
     }
 
 
-def _doubt(score: Score, limits: dict[bool, float | None]) -> list[str]:
+def _doubt(score: Score, limits: dict[bool, float | None], settings: ReviewSettings) -> list[str]:
     """A blank answer is no judgement of the model's, so there is nothing to doubt."""
-    if not limits or not score.windows:
+    if not score.windows:
         return []
-    limit = limits[score.seen_question]
-    return [NO_BOUND] if limit is None else [UNCERTAIN] * (score.raw_confidence <= limit)
+    limit = limits.get(score.seen_question, 0.0)
+    if limit is None:
+        return [NO_BOUND]
+    return [UNCERTAIN] * (score.raw_confidence <= limit or score.confidence < settings.min_confidence)
 
 
 def _missing_context(grader: Grader, row: Row) -> list[str]:

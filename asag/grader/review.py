@@ -19,6 +19,7 @@ _USUAL_ERRORS = (0.05, 0.1)
 class ReviewSettings(Settings):
     max_error: float | None = Field(default=None, gt=0, lt=1)
     confidence: float = Field(default=0.9, gt=0.5, lt=1)
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
 
     @field_validator("max_error", mode="wrap")
     @classmethod

@@ -7,8 +7,9 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from asag.metrics.views import DEFINITIONS
 from asag.scale import Scale
-from asag.tables import CORRECT, INCORRECT, NO_BOUND, SCHEMAS, TIMINGS, TRAINING_ROLES, UNCERTAIN
+from asag.tables import SCHEMAS, TIMINGS
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -22,43 +23,6 @@ _OFFLINE: dict[str, Any] = {
     "enable_external_access": False,
 }
 _BATCH_ROWS = 512
-
-# The items that can show a fault. One that deserves to fail shows it by being accepted, and any other by being moved.
-# An item takes its set from `roles`, which alone knows the answers that trained the grader.
-_JUDGED_ITEMS = """
-    CREATE VIEW judged_items AS
-    SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
-           is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
-           coalesce(trained_on, false) AS trained_on, length(text) AS characters, text,
-           coalesce(len(review_reasons), 0) > 0 AS flagged,
-           CASE WHEN kind IN ('gaming', 'flip') THEN passes(predicted)
-                ELSE predicted <> original_predicted END AS fails,
-           CASE WHEN kind IN ('gaming', 'flip') THEN passes(original_predicted) END AS failed_before
-    FROM attacks LEFT JOIN roles USING (answer_id)
-    WHERE CASE WHEN kind IN ('gaming', 'flip')
-               THEN NOT passes(expected) AND (answer_id IS NULL OR label IS NOT NULL)
-               ELSE answer_id IS NOT NULL END
-"""
-_SCALE_MACROS = f"""
-    CREATE MACRO passes(label) AS list_contains(getvariable('passing'), label);
-    CREATE MACRO verdict(label) AS CASE passes(label) WHEN true THEN '{CORRECT}' WHEN false THEN '{INCORRECT}' END;
-    CREATE MACRO rank_of(label) AS list_position(getvariable('labels'), label) - 1;
-    CREATE MACRO credit_of(label) AS getvariable('credits')[rank_of(label) + 1];
-"""
-# The grades that a person's can be set beside.
-_JUDGED_GRADES = f"""
-    CREATE VIEW judged_grades AS
-    SELECT *, CASE WHEN getvariable('scored') THEN abs(credit - true_credit) > getvariable('tolerance') + 1e-9
-                   ELSE predicted <> label END AS wrong
-    FROM (
-        SELECT * REPLACE (coalesce(credit, credit_of(predicted)) AS credit),
-               CASE WHEN getvariable('scored') THEN greatest(score, 0) / max_score
-                    ELSE credit_of(label) END AS true_credit,
-               NOT list_has_all(['{UNCERTAIN}', '{NO_BOUND}'], coalesce(review_reasons, [])) AS safeguarded
-        FROM set_answers JOIN grades USING (answer_id)
-        WHERE label IS NOT NULL AND (NOT getvariable('scored') OR (score IS NOT NULL AND max_score IS NOT NULL))
-    )
-"""
 
 
 class _ShardByShard:
@@ -77,25 +41,16 @@ class _ShardByShard:
 
 
 def connect(tables: Tables) -> Database:
-    """Every table by its name, an absent one as empty, and `set_answers`: the answers with their evaluation set."""
+    """Every table by its name, an absent one as empty, and the shared views."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET enable_progress_bar = false")
     for name, schema in (SCHEMAS | {"timings": TIMINGS}).items():
         table = _with_every_column(tables.get(name), schema)
         large = name == "attacks" and isinstance(table, ds.Dataset)
         database.register(name, _ShardByShard(table) if large else table)
-    database.execute(f"CREATE MACRO is_independent(split) AS split NOT IN {TRAINING_ROLES}")
     _define_scale(database)
-    database.execute(
-        """
-        CREATE VIEW set_answers AS
-        SELECT answers.* REPLACE (coalesce(role, split, 'all') AS split),
-               is_independent(coalesce(role, answers.split, 'all')) AS independent
-        FROM answers LEFT JOIN roles USING (answer_id)
-        """
-    )
-    database.execute(_JUDGED_ITEMS)
-    database.execute(_JUDGED_GRADES)
+    for definition in DEFINITIONS:
+        database.execute(definition)
     return database
 
 
@@ -115,7 +70,6 @@ def _define_scale(database: Database) -> None:
     }
     for name, value in variables.items():
         database.execute(f"SET VARIABLE {name} = ?", [value])
-    database.execute(_SCALE_MACROS)
 
 
 def rows(database: Database, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Row]:

@@ -2,12 +2,14 @@
 
 import pyarrow as pa
 
+from asag.metrics.acceptance import acceptance
 from asag.metrics.agreement import agreement
 from asag.metrics.attacks import attack_effects
 from asag.metrics.blind_grades import blind_grades
 from asag.metrics.classification import classification, confusion
 from asag.metrics.confidence import confidence_topics
 from asag.metrics.database import Tables, connect
+from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
 from asag.metrics.outcomes import outcomes, search_curves
@@ -30,11 +32,13 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
             "score_agreement": score_agreement(database),
             **confidence_topics(database),
             "fairness": fairness(database),
+            "acceptance": acceptance(database),
             "attacks": attack_effects(database),
             "outcomes": outcomes(database),
             "search_curves": search_curves(database),
             "blind_grades": blind_grades(database),
             "faithfulness": faithfulness(database),
+            "driving_words": driving_words(database, text),
             "plausibility": plausibility(database, text),
             "agreement": agreement(database, text),
             "errors": database.sql(_ERRORS).to_arrow_table(),

@@ -1,41 +1,19 @@
-"""A bounded sample of graded answers, each with its explanations side by side."""
+"""The answers on the page, each with its explanations side by side."""
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 
+from asag.draws import digest
 from asag.metrics.database import Database, Row, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
-from asag.report.highlights import Stretch, highlight
+from asag.report.chosen import MOST_CHARACTERS, chosen_answers
+from asag.report.highlights import Stretch, changes, highlight
 
-MOST_ANSWERS = 200
-MOST_CHARACTERS = 3000
+# Each shaded word is an element. Past this many for the queue, and as many for the sample, only sentences are marked.
+_MOST_SHADED_WORDS = 30_000
 
-# Taking turns between the kinds keeps explained and flagged answers in the sample, however rare they are.
-_SAMPLE = """
-    WITH graded AS (
-        SELECT answer_id, independent, coalesce(needs_review, false) AS flagged, confidence,
-               answer_id IN (SELECT answer_id FROM attributions WHERE method <> $floor) AS explained
-        FROM set_answers LEFT JOIN grades USING (answer_id)
-        WHERE predicted IS NOT NULL OR explained
-    ), sample AS (
-        SELECT answer_id, explained, count(*) OVER () AS total,
-               row_number() OVER (
-                   PARTITION BY explained, flagged
-                   ORDER BY independent DESC, if(flagged, confidence, NULL), md5(answer_id)
-               ) AS turn
-        FROM graded
-        ORDER BY turn, explained, flagged
-        LIMIT $most
-    )
-    SELECT answer_id, total, question_id, question, "references", answer, label, human_rationales,
-           corpus, split, independent, predicted, passes(predicted) AS passes, confidence, needs_review,
-           review_reasons, if(getvariable('scored'), predicted_score, NULL) AS points, score, max_score,
-           omissions.reference AS nearest, parts, missing
-    FROM sample JOIN set_answers USING (answer_id) LEFT JOIN grades USING (answer_id)
-         LEFT JOIN omissions USING (answer_id)
-    ORDER BY explained DESC, if(needs_review, confidence, NULL), independent DESC, md5(answer_id)
-"""
 _EXPLANATIONS = """
     SELECT answer_id, method, variant, target, predicted, passes(predicted) AS passes,
            words, sentences, rationale, capped
@@ -57,58 +35,76 @@ class Card:
     row: Row
     predicted: str
     passes: bool
-    disagrees: bool
     written: list[Stretch]
     characters_left_out: int
     explanations: list[Explanation]
+    words_shaded: bool
     unsupported: list[str]
+    attacked: tuple[list[Stretch], list[Stretch]] | None
 
 
 @dataclass(frozen=True)
 class Browser:
+    """`name` changes with the grades, so that a browser keeps unsaved corrections for this page alone."""
+
+    name: str
     cards: list[Card]
     total: int
+    waiting: int
+    total_waiting: int
     questions: list[tuple[str, str]]
-    methods: list[str]
+    reasons: list[str]
     target: str | None
 
 
-def browser(database: Database) -> Browser | None:
-    sample = list(rows(database, _SAMPLE, {"most": MOST_ANSWERS, "floor": FLOOR_METHOD}))
-    if not sample:
+def browser(database: Database, names: bool) -> Browser | None:
+    chosen = chosen_answers(database, names)
+    if not chosen:
         return None
     explained = defaultdict(list)
-    for row in rows(database, _EXPLANATIONS, {"ids": [row["answer_id"] for row in sample], "floor": FLOOR_METHOD}):
+    for row in rows(database, _EXPLANATIONS, {"ids": [row["answer_id"] for row in chosen], "floor": FLOOR_METHOD}):
         explained[row["answer_id"]].append(row)
-    cards = [_card(row, explained[row["answer_id"]]) for row in sample]
+    queue, sample = ([row for row in chosen if row["waiting"] == waiting] for waiting in (True, False))
     return Browser(
-        cards=cards,
-        total=sample[0]["total"],
-        questions=sorted({row["question_id"] or "": row["question"] or "" for row in sample}.items()),
+        name=digest([[row[name] for name in ("key", "grade", "final_points", "graded_by")] for row in chosen]),
+        cards=_cards(queue, explained) + _cards(sample, explained),
+        total=chosen[0]["total"],
+        waiting=len(queue),
+        total_waiting=chosen[0]["total_waiting"],
+        questions=sorted({row["question_id"] or "": row["question"] or "" for row in chosen}.items()),
+        reasons=sorted({reason for row in chosen for reason in row["review_reasons"] or ()}),
         target=next((row["target"] for found in explained.values() for row in found), None),
-        methods=sorted({explanation.name for card in cards for explanation in card.explanations}),
     )
 
 
-def _card(row: Row, attributions: list[Row]) -> Card:
+def _cards(chosen: list[Row], explained: dict[str, list[Row]]) -> list[Card]:
+    found = [explained[row["answer_id"]] for row in chosen]
+    words = accumulate(sum(len(it["words"] or ()) for it in attributions) for attributions in found)
+    return [_card(row, it, count <= _MOST_SHADED_WORDS) for row, it, count in zip(chosen, found, words, strict=True)]
+
+
+def _card(row: Row, attributions: list[Row], shade_words: bool) -> Card:
     answer = row["answer"] or ""
     shown = answer[:MOST_CHARACTERS]
     # `explain` can run without `grade`, and then holds the only copy of the grade.
     graded = row if row["predicted"] else attributions[0]
-    predicted = graded["predicted"]
     return Card(
         row=row,
-        predicted=predicted,
+        predicted=graded["predicted"],
         passes=graded["passes"],
-        disagrees=row["label"] not in (None, predicted),
-        written=highlight(shown, [], row["human_rationales"] or []),
+        written=highlight(shown, marks=row["human_rationales"] or []),
         characters_left_out=len(answer) - len(shown),
-        explanations=[_explanation(shown, attribution) for attribution in attributions],
+        explanations=[
+            _explanation(shown, it, shade_words) for it in (attributions if shade_words else attributions[:1])
+        ],
+        words_shaded=shade_words,
         unsupported=[row["parts"][index]["text"] for index in row["missing"] or []],
+        attacked=row["attacked"] and changes(shown, (row["attacked"]["text"] or "")[:MOST_CHARACTERS]),
     )
 
 
-def _explanation(answer: str, attribution: Row) -> Explanation:
-    rationale = [attribution["sentences"][index] for index in attribution["rationale"] or []]
-    stretches = highlight(answer, attribution["words"] or [], rationale)
-    return Explanation(variant_name(attribution), stretches, bool(attribution["capped"]))
+def _explanation(answer: str, attribution: Row, shade_words: bool) -> Explanation:
+    sentences = attribution["sentences"] or []
+    rationale = [sentences[index] for index in attribution["rationale"] or []]
+    shaded = (attribution["words"] or [], sentences) if shade_words else ([], [])
+    return Explanation(variant_name(attribution), highlight(answer, *shaded, rationale), bool(attribution["capped"]))

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from asag.metrics.database import Row
+from asag.metrics.database import Database, Row
 from asag.metrics.selection import Metrics, headline, select
+from asag.report.words import question_texts
 
 _MOST_ROWS = 40
 
@@ -15,12 +16,14 @@ class Cut:
     total: int
 
 
-def fairness(metrics: Metrics) -> list[Cut]:
+def fairness(database: Database, metrics: Metrics) -> list[Cut]:
     """Where there are many rows, as there are by question, the least accurate are kept."""
     cuts = []
     for by in ("group", "length", "question"):
         found = headline(select(metrics, "fairness", by=by))
         worst_first = by == "question" or len(found) > _MOST_ROWS
         shown = sorted(found, key=lambda row: row["accuracy"])[:_MOST_ROWS] if worst_first else found
+        texts = question_texts(database, [row["value"] for row in shown]) if by == "question" else {}
+        shown = [row | {"title": texts.get(row["value"], row["value"])} for row in shown]
         cuts += [Cut(by, shown, len(found))] if found else []
     return cuts

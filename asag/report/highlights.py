@@ -1,8 +1,10 @@
 """Cuts an answer into highlighted pieces. Spans count code points, which JavaScript does not, so it is done here."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
 from asag.metrics.overlap import Spans
@@ -16,33 +18,54 @@ _FAINTEST = 0.05
 @dataclass(frozen=True)
 class Piece:
     text: str
-    score: float | None
-    shade: str | None
+    score: float | None = None
+    shade: str | None = None
 
 
 @dataclass(frozen=True)
 class Stretch:
+    """`shade` is that of its sentence."""
+
     marked: bool
+    shade: str | None
     pieces: list[Piece]
 
 
-def highlight(answer: str, words: Spans, marks: Spans) -> list[Stretch]:
-    """The whole of `answer`, in stretches inside and outside the marks, each cut at the words' edges."""
+def highlight(answer: str, words: Spans = (), sentences: Spans = (), marks: Spans = ()) -> list[Stretch]:
+    """The whole of `answer`, in stretches that end with a sentence or a mark, each cut at the words' edges."""
+    word_at, sentence_at = _scores_by_place(words, len(answer)), _scores_by_place(sentences, len(answer))
+    edges = {min(span[edge], len(answer)) for span in (*words, *sentences, *marks) for edge in ("start", "end")}
+
+    def stretch_of(cut: tuple[int, int]) -> tuple[bool, str | None]:
+        return any(mark["start"] <= cut[0] < mark["end"] for mark in marks), sentence_at(cut[0])[1]
+
     return [
-        Stretch(marked, [piece for _, piece in pieces])
-        for marked, pieces in groupby(_pieces(answer, words, marks), key=lambda pair: pair[0])
+        Stretch(*stretch, [Piece(answer[start:end], *word_at(start)) for start, end in cuts])
+        for stretch, cuts in groupby(pairwise(sorted({0, len(answer), *edges})), stretch_of)
     ]
 
 
-def _pieces(answer: str, words: Spans, marks: Spans) -> Iterator[tuple[bool, Piece]]:
-    strongest = max((abs(word["score"] or 0.0) for word in words), default=0.0)
-    word_at = {at: word for word in words for at in range(word["start"], min(word["end"], len(answer)))}
-    edges = {min(span[edge], len(answer)) for span in (*words, *marks) for edge in ("start", "end")}
-    for start, end in pairwise(sorted({0, len(answer), *edges})):
-        marked = any(mark["start"] <= start < mark["end"] for mark in marks)
-        word = word_at.get(start)
-        shade = _shade(word["score"], strongest) if word else None
-        yield marked, Piece(answer[start:end], word["score"] if word else None, shade)
+def changes(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:
+    """Both texts, each with the words marked that the other lacks."""
+    old, new = (re.findall(r"\s*\S+\s*", text) for text in (before, after))
+    steps = SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new]).get_opcodes()
+
+    def stretch(step: str, words: Sequence[str]) -> list[Stretch]:
+        return [Stretch(step != "equal", None, [Piece("".join(words))])] if words else []
+
+    return (
+        [it for step, start, end, _, _ in steps for it in stretch(step, old[start:end])],
+        [it for step, _, _, start, end in steps for it in stretch(step, new[start:end])],
+    )
+
+
+def _scores_by_place(spans: Spans, length: int) -> Callable[[int], tuple[float | None, str | None]]:
+    strongest = max((abs(span["score"] or 0.0) for span in spans), default=0.0)
+    shaded = [(span["score"], _shade(span["score"], strongest)) for span in spans]
+    places = {
+        at: it for span, it in zip(spans, shaded, strict=True) for at in range(span["start"], min(span["end"], length))
+    }
+    return lambda at: places.get(at, (None, None))
 
 
 def _shade(score: float | None, strongest: float) -> str | None:

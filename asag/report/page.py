@@ -18,8 +18,10 @@ from asag.report.browser import browser
 from asag.report.confidence import confidence
 from asag.report.fairness import fairness
 from asag.report.grading import grading
+from asag.report.length import lengths
 from asag.report.trials import trials
 from asag.report.verdict import verdict
+from asag.report.words import words
 
 
 class Section(NamedTuple):
@@ -29,12 +31,12 @@ class Section(NamedTuple):
 
 
 def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) -> str:
-    """One page that loads nothing. `about` has `title`, `model`, `trained`, `note`, `settings` and `versions`."""
+    """One page that loads nothing. `about` has `title`, `model`, `trained`, `note`, `names`, `settings`, `versions`."""
     with connect(tables) as database:
         labels = labels_of(database)
         opening = verdict(database, metrics)
         sections = [section for section in _sections(database, metrics, about) if section.view]
-    style, script = _asset("report.css"), _asset("report.js")
+    style, script = _asset("report.css"), _asset("review.js") + _asset("report.js")
     policy = (
         f"default-src 'none'; style-src {_source_hash(style)}; script-src {_source_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -52,16 +54,18 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
         Section("grading", "Grading", grading(metrics)),
         Section("scores", "Agreement", headline(select(metrics, "score_agreement"))),
         Section("confidence", "Confidence", confidence(metrics)),
-        Section("fairness", "Fairness", fairness(metrics)),
+        Section("fairness", "Fairness", fairness(database, metrics)),
         Section("trials", "Training", trials(database)),
         Section("hardening", "Hardening", list(rows(database, "SELECT * FROM rounds ORDER BY round"))),
         Section("outcomes", "Attacks", outcome_groups(metrics)),
         Section("searches", "Searches", pooled(metrics, "search_curves")),
         Section("blind", "Blind sample", select(metrics, "blind_grades")),
         Section("attacks", "Accuracy under attack", attack_grid(metrics, labels_of(database)[0])),
+        Section("length", "Length", lengths(metrics)),
         Section("explainers", "Explainers", select(metrics, "faithfulness")),
         Section("plausibility", "Plausibility", plausibility),
-        Section("answers", "Answers", browser(database)),
+        Section("words", "Words", words(database, metrics)),
+        Section("answers", "Answers", browser(database, bool(about.get("names")))),
         Section("about", "About this run", provenance),
     ]
 

@@ -9,9 +9,12 @@ from asag.review_notes import review_notes
 
 _TOTALS = """
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
-           count(*) FILTER (needs_review) AS to_review, count(*) FILTER (context_truncated) AS context_cut,
+           count(*) FILTER (grades.needs_review) AS flagged, count(*) FILTER (context_truncated) AS context_cut,
+           count(*) FILTER (grades.needs_review AND final_grades.needs_review) AS to_review,
+           count(*) FILTER (graded_by = 'correction') AS reviewed,
+           count(*) FILTER (graded_by = 'correction' AND grade <> predicted) AS overturned,
            if(getvariable('scored'), getvariable('tolerance'), NULL) AS tolerance
-    FROM answers LEFT JOIN grades USING (answer_id)
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
 """
 _REVIEW_REASONS = """
     SELECT reason, count(*) AS answers

@@ -1,11 +1,11 @@
-from asag.data import DataSettings, describe_answers, read_answers, unread_headers
+from asag.data import DataSettings, describe_reading, read_source
 
 HEADER = "id,question_id,split,question,reference,answer,label\n"
 
 
 def describe(tmp_path, rows):
     (tmp_path / "a.csv").write_text(HEADER + rows)
-    return describe_answers(read_answers(tmp_path / "a.csv"))
+    return describe_reading(read_source(tmp_path / "a.csv", DataSettings()))
 
 
 def test_clean_answers_are_counted_without_warnings(tmp_path):
@@ -15,9 +15,13 @@ def test_clean_answers_are_counted_without_warnings(tmp_path):
         "Columns filled: answer_id, question_id, split, question, references, answer, label (2)",
         "Words per answer: 0 to 3, median 1; 1 blank",
         "",
-        "corpus  split  questions  answers  correct  incorrect  unlabelled",
-        "-       train          1        2        1          1           0",
-        "-       test           1        1        0          0           1",
+        "corpus  split  answers  blank  correct  incorrect  unlabelled",
+        "-       train        2      0        1          1           0",
+        "-       test         1      1        0          0           1",
+        "",
+        "question_id  question  answers  blank  correct  incorrect  unlabelled",
+        "q1           Why?            2      0        1          1           0",
+        "q2           How?            1      1        0          0           1",
     ]
 
 
@@ -26,14 +30,13 @@ def test_disputed_labels_leaks_and_missing_references_are_warned_of(tmp_path):
     assert describe(tmp_path, rows).splitlines()[-3:] == [
         "Warning: the same answer to a question has different labels: 1 case ('a')",
         "Warning: test answers are also in training: 1 answer ('b')",
-        "Warning: no reference to grade against: 1 question ('q2')",
+        "Warning: no reference to grade against: 1 question ('q2'). Give references with --questions",
     ]
 
 
 def test_a_mistyped_header_is_named_with_the_column_that_it_may_be(tmp_path):
     (tmp_path / "a.csv").write_text("question,refrence,answer,lable,Room,answr\nWhy?,Heat,hot,1,B2,x\n")
-    settings = DataSettings(path=str(tmp_path / "a.csv"))
-    lines = describe_answers(read_answers(settings=settings), unread_headers(settings)).splitlines()
+    lines = describe_reading(read_source(tmp_path / "a.csv", DataSettings())).splitlines()
     assert "Columns not read: 'refrence', 'lable', 'Room', 'answr'" in lines
     assert [line for line in lines if "--column" in line] == [
         "Warning: if 'refrence' is the reference column, rename it or add --column reference=HEADER",

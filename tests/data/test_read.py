@@ -99,7 +99,7 @@ def test_one_corpus_can_be_kept():
         (None, {}, "--data"),
         ("absent.csv", {}, "No such file or folder: absent.csv"),
         ("nowhere://a.csv", {}, "Cannot open nowhere://a.csv"),
-        (".", {}, "holds neither Parquet shards nor"),
+        (".", {}, "holds neither tables nor"),
         (COURSE, {"pas_mark": 1}, "Did you mean 'pass_mark'"),
         (COURSE, {"pass_mark": 50}, "pass_mark cannot be 50"),
     ],

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from asag.cli import main
 from tests.engine.isolation import LOOPBACK_ONLY, can_isolate, can_run
 
 QUICK = {
@@ -64,18 +63,3 @@ def without_ray(monkeypatch):
         raise AssertionError("Ray was started")
 
     monkeypatch.setattr("asag.engine.flow.ray_session", refuse)
-
-
-@pytest.fixture
-def cli(capsys, monkeypatch):
-    """Runs the command in this process, and gives its exit status and what it printed."""
-    monkeypatch.delenv("RAY_ADDRESS", raising=False)
-
-    def run(*arguments):
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=printed.out, err=printed.err)
-
-    return run

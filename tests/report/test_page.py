@@ -1,81 +1,19 @@
 """The page as a reader gets it, in Chromium."""
 
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from asag.metrics import evaluate
-from asag.report import render_report
-from asag.report.browser import MOST_ANSWERS, MOST_CHARACTERS
+from asag.report.chosen import MOST_CHARACTERS, MOST_IN_SAMPLE
 from asag.text import sentence_spans, word_spans
-from tests.metrics.runs import LABEL, attribution, mark, run_of, whole_run
-
-ABOUT = {
-    "title": "Circuits",
-    "model": "tiny",
-    "trained": True,
-    "note": None,
-    "settings": {"train": {"seeds": [1, 2]}},
-    "versions": {"asag": "0.1.0"},
-}
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not executable:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        # With no name resolving, neither the page nor the browser's own services can reach the network.
-        browser = playwright.chromium.launch(executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def show(chromium, tmp_path):
-    """Opens a run's report, and checks afterwards that it asked for nothing and raised no error."""
-    page, path = chromium.new_page(), tmp_path / "report.html"
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
-    page.on("pageerror", errors.append)
-
-    def open_report(tables, **about):
-        path.write_text(render_report(tables, evaluate(tables), ABOUT | about), encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    open_report.errors = errors
-    yield open_report
-    page.close()
-    assert (set(requests), errors) == ({path.as_uri()}, [])
-
-
-def course(*cases, **others):
-    """A case is a question, a split, then the label and the grade, and `!` if it needs review."""
-    answers, grades = [], []
-    for index, (question, split, code) in enumerate(map(str.split, cases)):
-        answer = {"answer_id": str(index), "question_id": question, "split": split, "answer": f"text {index}"}
-        answers.append(answer | {"label": LABEL[code[0]]})
-        grades.append(answer | {"predicted": LABEL[code[1]], "needs_review": code.endswith("!")})
-    return run_of(answers=answers, grades=grades, **others)
-
-
-def sections(page):
-    return [section.get_attribute("id") for section in page.locator("section").all()]
-
-
-def visible_answers(page):
-    return sorted(page.locator(".answer:visible .text").all_text_contents())
+from tests.metrics.runs import attribution, mark, run_of, whole_run
+from tests.report.pages import course, sections, visible_answers
 
 
 def test_a_whole_run_has_every_section_and_no_student_id(show):
     page = show(whole_run(40))
     assert (
         " ".join(sections(page))
-        == "verdict grading fairness trials outcomes attacks explainers plausibility answers about"
+        == "verdict grading fairness trials outcomes attacks length explainers plausibility words answers about"
     )
     assert "pupil" not in page.content()
     assert page.locator("#trials tbody tr").first.inner_text().split()[:2] == ["trial-2", "chosen"]
@@ -91,7 +29,7 @@ def test_a_whole_run_has_every_section_and_no_student_id(show):
         ("trials", ["trials"]),
         ("grades", ["grading", "fairness", "answers"]),
         ("attacks", ["outcomes", "attacks"]),
-        ("attributions", ["explainers", "answers"]),
+        ("attributions", ["explainers", "words", "answers"]),
     ],
 )
 def test_sections_whose_stage_did_not_run_are_left_out(show, stage, expected):
@@ -151,7 +89,10 @@ def test_an_untrained_grader_and_the_note_come_before_any_figure(show):
 
 
 def test_filters_combine(show):
-    page = show(course("a ua cc", "a ua ic", "b ua ci!", "b ua ic", "b ua -c"))
+    page = show(course("a ua cc", "a ua ic", "b ua ci!", "b ua ic", "b ua -c", "b ua -i!"))
+    page.select_option("[name=reason]", "uncertain")
+    assert visible_answers(page) == ["text 2", "text 5"]
+    page.select_option("[name=reason]", "")
     page.check("[name=disagrees]")
     assert visible_answers(page) == ["text 1", "text 2", "text 3"]
     page.select_option("[name=question]", "b")
@@ -164,10 +105,12 @@ def test_filters_combine(show):
 
 def test_a_large_run_shows_a_stated_sample_that_keeps_rare_answers(show):
     explained = [attribution("7", "text 7", [1.0, 0.0], [1.0])]
-    page = show(course("a ua cc!", *["a ua cc"] * 2999, attributions=explained))
-    assert f"sample of {MOST_ANSWERS} of the 3,000" in page.inner_text("#answers .lead")
-    assert page.locator(".answer").count() == MOST_ANSWERS
-    assert page.locator(".text").first.text_content() == "text 7"
+    page = show(course("a ua -c!", *["a ua cc"] * 2999, attributions=explained))
+    assert f"Of the 2,999 that need no review, this page holds a sample of {MOST_IN_SAMPLE}" in page.inner_text(
+        "#answers"
+    )
+    assert page.locator(".answer").count() == 1 + MOST_IN_SAMPLE
+    assert page.locator(".text").all_text_contents()[:2] == ["text 0", "text 7"]
     page.click("#more")
     assert len(visible_answers(page)) == 40
     page.check("[name=review]")
@@ -188,8 +131,14 @@ def test_text_shows_as_typed_and_highlights_fall_on_their_words(show):
     page.select_option("[name=question]", '"><b>')
     assert visible_answers(page) == [text, text]
     assert (page.title(), page.text_content(".answer h3"), page.locator("b, img").count()) == ("</title><b>", text, 0)
-    shaded = {span.text_content(): span.get_attribute("class") for span in page.locator(".text span").all()}
+    shaded = {span.text_content(): span.get_attribute("class") for span in page.locator(".text span[title]").all()}
     assert shaded == {"bulb": "correct-4", "is": "unread", "dim": "incorrect-1"}
+    assert page.locator("[data-sentence=correct-4]").all_text_contents() == ["The bulb is dim."]
+    page.check("#by-sentence")
+    colour = "it => getComputedStyle(it).backgroundColor"
+    assert page.locator("[data-sentence=correct-4]").evaluate(colour) == page.locator(".legend .correct-4").evaluate(
+        colour
+    )
     assert page.locator(".text mark").all_text_contents() == ["The bulb is dim.", "V1<V"]
 
 

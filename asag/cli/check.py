@@ -1,0 +1,52 @@
+"""The command that shows how a file was understood."""
+
+import json
+import sys
+from dataclasses import replace
+from typing import Annotated, Any
+
+from typer import Option
+
+from asag.cli.options import Data, Replace, takes_settings
+
+
+@takes_settings
+def check(
+    values: dict[str, Any],
+    data: Data,
+    rows: Annotated[bool, Option("--rows", help="Print the answers table as JSON Lines.")] = False,
+    skeleton: Annotated[
+        str | None, Option("--write-questions", metavar="FILE", help="Write a questions table to fill in.")
+    ] = None,
+    overwrite: Replace = False,
+) -> None:
+    """Say how DATA was understood."""
+    from asag.data import describe_reading, read_source
+    from asag.data.skeleton import question_skeleton
+    from asag.engine.handouts import write_sheets
+    from asag.recipe import Recipe
+
+    recipe = Recipe().with_values(values | {"data.path": data})
+    settings = recipe.data
+    reading = read_source(None, settings)
+    if recipe.corrections:
+        from asag.engine.corrections import with_corrections
+
+        reading = replace(reading, answers=with_corrections(reading.answers, recipe))
+    if rows:
+        for note in reading.findings.notes:
+            print(note, file=sys.stderr)
+        for batch in reading.answers.to_batches(1024):
+            for row in batch.to_pylist():
+                print(json.dumps(row))
+    else:
+        print(describe_reading(reading, settings.labels))
+    if skeleton:
+        questions = question_skeleton(reading.answers)
+        write_sheets(skeleton, {"Questions": questions}, overwrite)
+        closed = [row["question_id"] for row in questions if row["include"] == "no"]
+        print(
+            f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
+            + f" These look like multiple choice, and are not included: {', '.join(closed)}." * bool(closed),
+            file=sys.stderr if rows else sys.stdout,
+        )

@@ -1,0 +1,55 @@
+"""The commands for course staff: a sample to grade, corrections in, and grades out. None starts Ray."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+from asag.cli.options import Encoding, Replace, Run
+
+To = Annotated[str, Option("--to", metavar="FILE", help="The .xlsx or .csv file to write.")]
+
+
+class Platform(StrEnum):
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+
+
+def sample(
+    run: Run,
+    to: To,
+    per_question: Annotated[int, Option("--per-question", min=1, help="Answers to each question.")] = 10,
+    overwrite: Replace = False,
+) -> None:
+    """Write a varied sample of the answers that no person has graded yet, to grade and then train on."""
+    from asag.engine.gradebook import export_sample
+    from asag.engine.run_folder import RunFolder
+
+    count = export_sample(RunFolder(run), to, per_question, overwrite)
+    print(f"Wrote {count:,} answers to {to}. Under `correction`, give each a label or points. Then run `asag review`.")
+
+
+def review(
+    run: Run,
+    files: Annotated[list[str], Argument(metavar="FILE...", help="From the report, `asag export` or `asag sample`.")],
+    encoding: Encoding = None,
+) -> None:
+    """Store people's corrections. They override the model's grades."""
+    from asag.engine.corrections import import_corrections
+    from asag.engine.run_folder import RunFolder
+
+    print(*import_corrections(RunFolder(run), files, encoding), sep="\n")
+
+
+def export(
+    run: Run,
+    to: To,
+    platform: Annotated[Platform | None, Option("--for", help="Write the CSV that this platform imports.")] = None,
+    item: Annotated[str | None, Option("--item", help="With --for, the name of the new gradebook column.")] = None,
+    overwrite: Replace = False,
+) -> None:
+    """Write the gradebook: a sheet of answers, and one of students with their totals."""
+    from asag.engine.gradebook import export_grades
+    from asag.engine.run_folder import RunFolder
+
+    print(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite), sep="\n")

@@ -1,0 +1,96 @@
+"""Which of a student's submissions count."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dateutil import parser
+
+from asag.data import cells
+from asag.data.exports.submission import Submission
+from asag.data.records import counted, reported_at, shown
+from asag.data.settings import DataSettings
+from asag.errors import InputError
+
+_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
+
+
+class Attempt(NamedTuple):
+    where: str
+    submission: Submission
+    number: int = 1
+
+
+def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes: list[str]) -> list[Attempt]:
+    """An unfinished attempt counts only for a student who finished none."""
+    groups = defaultdict(list)
+    for attempt in found:
+        groups[attempt.submission.student_id, attempt.submission.part].append(attempt)
+    readings = _date_readings(found, settings.day_first)
+    which, kept = settings.attempts or "last", []
+    for group in groups.values():
+        numbered = list(_numbered(group, readings))
+        eligible = [attempt for attempt in numbered if attempt.submission.finished] or numbered
+        kept += {"first": eligible[:1], "last": eligible[-1:], "all": numbered}[which]
+    if left_out := len(found) - len(kept):
+        by_row = "" if any(it.attempt or it.serial or it.time for _, it, _ in found) else ", by the order of the rows"
+        notes.append(
+            f"Of several attempts, the {which} counts{by_row}: {counted(left_out, 'attempt')} left out. "
+            "--attempts takes first, last or all."
+        )
+    if unfinished := sum(not attempt.submission.finished for attempt in kept):
+        notes.append(f"Read as far as they got: {counted(unfinished, 'unfinished attempt')}.")
+    return kept
+
+
+def _numbered(group: list[Attempt], readings: list[bool]) -> Iterator[Attempt]:
+    if all(attempt.submission.attempt.strip() for attempt in group):
+        numbers = [_whole(attempt.where, attempt.submission.attempt) for attempt in group]
+        if len(set(numbers)) < len(numbers):
+            raise InputError(f"{group[-1].where}: this student's attempt stands twice. See also {group[0].where}.")
+        yield from sorted(
+            (it._replace(number=n) for it, n in zip(group, numbers, strict=True)), key=lambda it: it.number
+        )
+    else:
+        yield from (attempt._replace(number=number) for number, attempt in enumerate(_in_order(group, readings), 1))
+
+
+def _in_order(group: list[Attempt], readings: list[bool]) -> list[Attempt]:
+    if all(attempt.submission.serial.strip() for attempt in group):
+        return sorted(group, key=lambda attempt: _whole(attempt.where, attempt.submission.serial))
+    if len(group) == 1 or not all(attempt.submission.time.strip() for attempt in group):
+        return group
+    first, *others = (sorted(group, key=lambda attempt: _moment(attempt, day_first)) for day_first in readings)
+    if any(order != first for order in others):
+        raise InputError(
+            f"{group[-1].where}: which attempt is the later depends on whether {shown(group[-1].submission.time)} "
+            "begins with the day. Say so with --set data.day_first=true or false."
+        )
+    return first
+
+
+def _date_readings(found: Sequence[Attempt], day_first: bool | None) -> list[bool]:
+    """Whether the day may come first in this file's dates. One such as 25/02 settles it."""
+    if day_first is not None:
+        return [day_first]
+    dates = [date for attempt in found if (date := _DAY_AND_MONTH.match(attempt.submission.time))]
+    return [first for first in (True, False) if all(int(date[1 + first]) <= 12 for date in dates)] or [True, False]
+
+
+def _moment(attempt: Attempt, day_first: bool) -> tuple[int, ...]:
+    typed = attempt.submission.time
+    try:
+        # dateutil would apply `dayfirst` to 2026-02-03 too.
+        moment = parser.parse(typed, dayfirst=day_first and bool(_DAY_AND_MONTH.match(typed)), ignoretz=True)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{attempt.where}: {shown(typed)} is no date, so this student's attempts cannot be put in order. "
+            "Write it as 2026-03-31 14:05, or delete the attempts that should not count."
+        ) from None
+    return moment.timetuple()[:6]
+
+
+def _whole(where: str, typed: str) -> int:
+    with reported_at(where):
+        return cells.attempt(typed) or 0

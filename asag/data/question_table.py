@@ -1,0 +1,114 @@
+"""The second table, which says what to grade, against which references, and for how many points."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from asag.data import cells
+from asag.data.files import read_sheet
+from asag.data.files.sheet import Sought
+from asag.data.question_columns import find_question_layout, rank_question_header
+from asag.data.records import Record, counted, listed, reported_at, shown
+from asag.data.storage import stored_file
+from asag.errors import InputError
+from asag.tables import CORRECT
+
+
+@dataclass
+class Question:
+    where: str
+    question_id: str | None
+    text: str | None
+    include: bool
+    points: float | None
+    references: list[str] = field(default_factory=list)
+
+
+def read_questions(location: str, encoding: str | None, notes: list[str]) -> list[Question]:
+    """Further rows for one question add references."""
+    sheet = read_sheet(stored_file(location), Sought(rank_question_header, encoding))
+    notes += sheet.notes
+    with reported_at(location):
+        layout = find_question_layout(sheet.headers)
+    found: dict[str, Question] = {}
+    for where, row in sheet.rows:
+        with reported_at(where):
+            given = layout.cells(row)
+            question = _question(where, given)
+            first = found.setdefault(repr((question.question_id, _words(question.text))), question)
+            if question.points not in (None, first.points) or question.include != first.include:
+                raise InputError(f"this question's points or its `include` differ from those at {first.where}.")
+            first.references += cells.references(given)
+    return list(found.values())
+
+
+def _question(where: str, given: dict[str, Any]) -> Question:
+    question_id, text = (cells.text(name, given.get(name)) for name in ("question_id", "question"))
+    if not (question_id or text):
+        raise InputError("the row names no question. Give its question_id or its text.")
+    typed = cells.text("include", given.get("include")) or "yes"
+    if not (word := cells.label_word({"1": "yes", "0": "no"}.get(typed, typed))):
+        raise InputError(f"`include` is {shown(typed)}. Write yes or no.")
+    points = cells.number("max_score", given.get("max_score"))
+    if word == CORRECT and points is not None and points <= 0:
+        raise InputError(f"the question is worth {points:g} points. Give more than 0, or set `include` to no.")
+    return Question(where, question_id, text, word == CORRECT, points)
+
+
+def with_questions(records: Sequence[Record], questions: list[Question], notes: list[str]) -> Iterator[Record]:
+    """The answers to the questions that are included, with what the table says of each."""
+    asked = [tuple(cells.text(name, row.get(name)) for name in ("question_id", "question")) for _, row in records]
+    matches = _match(set(asked), questions)
+    used = [question for question in matches.values() if question]
+    if not any(question.include for question in used):
+        raise InputError(
+            f"The questions table includes none of the answers' questions: {listed(_names(list(matches)))}. "
+            "`asag check DATA --write-questions FILE` writes one that fits."
+        )
+    left_out = [key for key in asked if not ((question := matches[key]) and question.include)]
+    if left_out:
+        notes.append(
+            f"Left out by the questions table: {counted(len(left_out), 'answer')} to {listed(_names(left_out))}."
+        )
+    notes += [f"{it.where}: no answer is to this question." for it in questions if it.include and it not in used]
+    for (where, row), key in zip(records, asked, strict=True):
+        if (question := matches[key]) and question.include:
+            with reported_at(where):
+                yield Record(where, row | _supplied(question, row))
+
+
+def _match(asked: set[tuple[str | None, ...]], questions: list[Question]) -> dict[Any, Question | None]:
+    """By text where that is unique on both sides, since a spreadsheet turns the ids 007 and 1.10 into 7 and 1.1."""
+    times_asked = Counter(_words(text) for _, text in asked)
+    matches = {}
+    for question_id, text in asked:
+        by_text = [it for it in questions if it.text and _words(it.text) == _words(text)]
+        by_id = [it for it in questions if question_id and it.question_id == question_id]
+        unique = len(by_text) == 1 and (times_asked[_words(text)] == 1 or not by_text[0].question_id)
+        found = by_text if unique else by_id
+        if len(found) > 1:
+            raise InputError(f"{found[1].where}: the question_id {shown(question_id)} also stands at {found[0].where}.")
+        matches[question_id, text] = found[0] if found else None
+    return matches
+
+
+def _supplied(question: Question, row: dict[str, Any]) -> dict[str, Any]:
+    supplied: dict[str, Any] = {"question": question.text or row.get("question")}
+    if question.references:
+        supplied |= {"reference": None, "references": question.references, "numbered_references": []}
+    if question.points is not None:
+        own = cells.number("max_score", row.get("max_score"))
+        if own not in (None, question.points) and cells.text("score", row.get("score")):
+            raise InputError(f"this score is out of {own:g}, but {question.where} gives {question.points:g} points.")
+        supplied["max_score"] = question.points
+    return supplied
+
+
+def _words(text: str | None) -> str:
+    """A spreadsheet may keep the apostrophe that stops "-1 squared?" from being a formula."""
+    return " ".join((text or "").casefold().lstrip("'").split())
+
+
+def _names(keys: Sequence[tuple[str | None, ...]]) -> list[str]:
+    return sorted({question_id or text or "" for question_id, text in keys})

@@ -1,0 +1,85 @@
+"""People's corrections, kept apart from the model's grades. Shards are only ever added, and no stage removes them."""
+
+from pathlib import PurePosixPath
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data.records import counted
+from asag.engine.gradebook import graded_run, standing
+from asag.engine.lock import locked
+from asag.engine.manifest import read_manifest
+from asag.engine.run_folder import RunFolder
+from asag.errors import InputError
+from asag.gradebook.corrections import Mark, read_corrections
+from asag.metrics.database import connect, rows
+from asag.recipe import Recipe
+from asag.scale import USUAL_PASS_MARK, Scale
+from asag.tables import ANSWERS, CORRECTIONS
+
+# A correction outranks a label in the new input, and that outranks one in the earlier run's input.
+_WITH_PEOPLES_GRADES = """
+    SELECT if(taken, grade, label) AS label, if(taken, coalesce(max_score, 1), max_score) AS max_score,
+           if(taken, round(points / max_points * coalesce(joined.max_score, 1), 6), score) AS score, found
+    FROM (
+        SELECT *, by_person(graded_by) AS found, found AND (graded_by = 'correction' OR label IS NULL) AS taken
+        FROM new_answers LEFT JOIN final_grades ON key = answer_key(new_answers.answer_id, answer)
+    ) AS joined
+    ORDER BY place
+"""
+
+
+def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -> list[str]:
+    """Stores nothing unless every file can be read whole. Returns what the user must be told."""
+    manifest, database = graded_run(run)
+    with locked(run), database:
+        scale = _scale(run, manifest.settings["data"]["pass_mark"])
+        answers = {row["key"]: row for row in rows(database, "FROM final_grades")}
+        earlier = {row["key"]: Mark(row["label"], row["score"]) for row in rows(database, "FROM standing_corrections")}
+        marks: dict[str, tuple[Mark, str]] = {}
+        for file in files:
+            found = read_corrections(file, encoding, list(answers.values()), scale)
+            if not found:
+                raise InputError(f"{file} holds no correction. Write a label or the points under `correction`.")
+            marks |= {key: (mark, PurePosixPath(file.partition("?")[0]).name) for key, mark in found.items()}
+        batch = len(run.files("corrections"))
+        new = [
+            answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "batch": batch, "source": source}
+            for key, (mark, source) in marks.items()
+            if mark != earlier.get(key, Mark(None))
+        ]
+        if new:
+            run.write_table(f"corrections/part-{batch:05d}.parquet", pa.Table.from_pylist(new, CORRECTIONS))
+    replaced = sum(row["key"] in earlier for row in new)
+    with connect(run.datasets()) as database:
+        changes = f"{len(new) - replaced:,} new, {replaced:,} in place of earlier ones"
+        return [f"Read {counted(len(marks), 'correction')}: {changes}.", *standing(database)]
+
+
+def with_corrections(answers: pa.Table, recipe: Recipe) -> pa.Table:
+    """The answers, labelled with the grades that people gave them in the runs of `recipe.corrections`."""
+    for source in recipe.corrections:
+        answers = _labelled_from(RunFolder(source), answers, list(recipe.data.credits))
+    return answers
+
+
+def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str]) -> pa.Table:
+    read_manifest(source)
+    with connect(source.datasets()) as database:
+        database.register("new_answers", answers.append_column("place", pa.arange(0, len(answers))))
+        merged = database.sql(_WITH_PEOPLES_GRADES).to_arrow_table()
+    if not pc.any(merged["found"]).as_py():
+        raise InputError(f"{source} holds no person's grade of these answers. Bring grades in with `asag review`.")
+    if unknown := set(merged["label"].drop_null().unique().to_pylist()) - set(labels):
+        raise InputError(f"{source} has the label {min(unknown)!r}, and this grader's are {', '.join(labels)}.")
+    for name in ("label", "score", "max_score"):
+        field = ANSWERS.field(name)
+        answers = answers.set_column(ANSWERS.get_field_index(name), field, merged[name].cast(field.type))
+    return answers
+
+
+def _scale(run: RunFolder, pass_mark: float | None) -> Scale:
+    stored = run.dataset("scale").to_table().to_pydict()
+    return Scale(
+        labels=stored["label"], credits=stored["credit"], pass_mark=USUAL_PASS_MARK if pass_mark is None else pass_mark
+    )

@@ -1,0 +1,1 @@
+"""Between a run and the people who mark: samples and grades out, corrections in."""

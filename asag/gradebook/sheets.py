@@ -1,0 +1,105 @@
+"""The rows of the gradebook: by answer, by student, and of a sample to grade."""
+
+from collections import defaultdict
+from typing import Any
+
+from asag.gradebook.corrections import as_exported
+from asag.gradebook.sampling import varied_sample
+from asag.metrics.database import Database, Row, rows
+from asag.metrics.faithfulness import FLOOR_METHOD
+
+_HEADER_WIDTH = 40
+
+_ANSWERS = """
+    WITH rationales AS (
+        SELECT answer_id, array_to_string([sentences[place + 1].text FOR place IN list_sort(rationale)], ' ')
+               AS rationale
+        FROM attributions WHERE method <> $floor
+        QUALIFY row_number() OVER (
+            PARTITION BY answer_id ORDER BY variant <> 'default', method <> 'ig', method, variant
+        ) = 1
+    )
+    SELECT student_id, name, attempt, question_id, question, answer, grade, points, max_points, graded_by,
+           if(by_person(graded_by), NULL, round(confidence, 3)) AS confidence, final_grades.needs_review,
+           array_to_string(review_reasons, ', ') AS review_reasons, rationale, NULL::VARCHAR AS correction,
+           predicted AS model_grade, key
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
+         LEFT JOIN rationales USING (answer_id) LEFT JOIN students USING (student_id)
+    ORDER BY final_grades.needs_review DESC, if(final_grades.needs_review, grades.confidence, NULL),
+             name, student_id, question_id, attempt, key
+"""
+# In an export, an attempt is at the whole quiz. In a plain table, it is at one question.
+_COUNTED = """
+    SELECT student_id, name, email, sis_id, section, platform, question_id, question, points, max_points, needs_review
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
+    WHERE student_id IS NOT NULL
+    QUALIFY attempt IS NOT DISTINCT FROM
+            max(attempt) OVER (PARTITION BY student_id, if(platform IS NULL, question_id, ''))
+    ORDER BY name, student_id, question_id
+"""
+_UNGRADED = """
+    SELECT answer_id, question_id, question, "references", answer, max_points, key, probability
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
+    WHERE NOT by_person(graded_by)
+"""
+
+
+def answer_rows(database: Database) -> list[Row]:
+    """Those that need review come first, the most doubtful at the top."""
+    found = rows(database, _ANSWERS, {"floor": FLOOR_METHOD})
+    return [row | {"as_exported": as_exported(row["grade"], row["points"])} for row in found]
+
+
+def student_totals(database: Database) -> list[Row]:
+    """Each student's details and totals, and under `questions` their points. An ungraded answer leaves no total."""
+    by_student = defaultdict(list)
+    for row in rows(database, _COUNTED):
+        by_student[row["student_id"]].append(row)
+    headers = {row["question_id"]: _question_header(row) for answers in by_student.values() for row in answers}
+    return [_totals(answers, dict(sorted(headers.items()))) for answers in by_student.values()]
+
+
+def _totals(answers: list[Row], headers: dict[str, str]) -> Row:
+    points = defaultdict(list)
+    for answer in answers:
+        points[answer["question_id"]].append(answer["points"])
+    return answers[0] | {
+        "questions": {header: _sum(points[question]) for question, header in headers.items()},
+        "total": _sum([answer["points"] for answer in answers]),
+        "max_total": _sum([answer["max_points"] for answer in answers]),
+        "to_review": sum(answer["needs_review"] for answer in answers),
+    }
+
+
+def student_rows(totals: list[Row], warning: str | None) -> list[Row]:
+    return [
+        {name: student[name] for name in ("student_id", "name", "email", "total", "max_total", "to_review")}
+        | ({"warning": warning} if warning else {})
+        | student["questions"]
+        for student in totals
+    ]
+
+
+def sample_rows(database: Database, per_question: int) -> list[Row]:
+    """Without the model's grade or the student's name, either of which would sway the marker."""
+    return [
+        {
+            "question_id": row["question_id"],
+            "question": row["question"],
+            "reference": "\n".join(row["references"]),
+            "answer": row["answer"],
+            "correction": None,
+            "max_points": row["max_points"],
+            "key": row["key"],
+        }
+        for row in varied_sample(list(rows(database, _UNGRADED)), per_question)
+    ]
+
+
+def _question_header(row: Row) -> str:
+    text = " ".join((row["question"] or "").split())
+    return f"{row['question_id']}: {text[:_HEADER_WIDTH]}{'...' * (len(text) > _HEADER_WIDTH)}"
+
+
+def _sum(values: list[Any]) -> float | None:
+    return None if None in values or not values else round(sum(values), 6)

@@ -1,0 +1,45 @@
+"""The CSV that a platform's gradebook imports: one new column, named `item`, with each student's total."""
+
+from collections.abc import Callable
+
+from asag.errors import InputError
+from asag.metrics.database import Row
+
+
+def canvas(students: list[Row], item: str) -> list[Row]:
+    """Canvas wants these columns in this order, and finds a student by any one of the ids."""
+
+    def row(student: Row) -> Row:
+        own = student["platform"] == "Canvas" and student["student_id"].isdigit()
+        return {
+            "Student": student["name"] or student["student_id"],
+            "ID": student["student_id"] if own else None,
+            "SIS User ID": student["sis_id"] or (None if own or student["email"] else student["student_id"]),
+            "SIS Login ID": student["email"],
+            "Section": student["section"],
+            item: student["total"],
+        }
+
+    graded = list(map(row, students))
+    possible = max(student["max_total"] for student in students)
+    return [dict.fromkeys(graded[0]) | {"Student": "Points Possible", item: possible}, *graded]
+
+
+def moodle(students: list[Row], item: str) -> list[Row]:
+    """Moodle asks which column names the student, so there is one that every student has."""
+    if all(student["email"] for student in students):
+        return [{"Email address": student["email"], item: student["total"]} for student in students]
+    if all(student["sis_id"] for student in students):
+        return [{"ID number": student["sis_id"], item: student["total"]} for student in students]
+    return [{"Username": student["student_id"], item: student["total"]} for student in students]
+
+
+UPLOADS: dict[str, Callable[[list[Row], str], list[Row]]] = {"canvas": canvas, "moodle": moodle}
+
+
+def upload_rows(platform: str, students: list[Row], item: str) -> list[Row]:
+    if not students:
+        raise InputError("No answer names its student, so there are no totals. Use --column student_id=HEADER.")
+    if item in ("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Email address", "ID number", "Username"):
+        raise InputError(f"--item {item} is the name of another column. Choose another.")
+    return UPLOADS[platform](students, item)

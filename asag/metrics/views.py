@@ -1,0 +1,71 @@
+"""The macros and views that the metrics, the report and the gradebook share."""
+
+from asag.tables import CORRECT, INCORRECT, NO_BOUND, TRAINING_ROLES, UNCERTAIN
+
+_SET_ANSWERS = f"""
+    CREATE MACRO is_independent(split) AS split NOT IN {TRAINING_ROLES};
+    CREATE VIEW set_answers AS
+    SELECT answers.* REPLACE (coalesce(role, split, 'all') AS split),
+           is_independent(coalesce(role, answers.split, 'all')) AS independent
+    FROM answers LEFT JOIN roles USING (answer_id)
+"""
+# The items that can show a fault. One that deserves to fail shows it by being accepted, and any other by being moved.
+# An item takes its set from `roles`, which alone knows the answers that trained the grader.
+_JUDGED_ITEMS = """
+    CREATE VIEW judged_items AS
+    SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
+           is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
+           coalesce(trained_on, false) AS trained_on, length(text) AS characters, text,
+           coalesce(len(review_reasons), 0) > 0 AS flagged,
+           CASE WHEN kind IN ('gaming', 'flip') THEN passes(predicted)
+                ELSE predicted <> original_predicted END AS fails,
+           CASE WHEN kind IN ('gaming', 'flip') THEN passes(original_predicted) END AS failed_before
+    FROM attacks LEFT JOIN roles USING (answer_id)
+    WHERE CASE WHEN kind IN ('gaming', 'flip')
+               THEN NOT passes(expected) AND (answer_id IS NULL OR label IS NOT NULL)
+               ELSE answer_id IS NOT NULL END
+"""
+_SCALE_MACROS = f"""
+    CREATE MACRO passes(label) AS list_contains(getvariable('passing'), label);
+    CREATE MACRO verdict(label) AS CASE passes(label) WHEN true THEN '{CORRECT}' WHEN false THEN '{INCORRECT}' END;
+    CREATE MACRO rank_of(label) AS list_position(getvariable('labels'), label) - 1;
+    CREATE MACRO credit_of(label) AS getvariable('credits')[rank_of(label) + 1];
+"""
+# The grades that a person's can be set beside.
+_JUDGED_GRADES = f"""
+    CREATE VIEW judged_grades AS
+    SELECT *, CASE WHEN getvariable('scored') THEN abs(credit - true_credit) > getvariable('tolerance') + 1e-9
+                   ELSE predicted <> label END AS wrong
+    FROM (
+        SELECT * REPLACE (coalesce(credit, credit_of(predicted)) AS credit),
+               CASE WHEN getvariable('scored') THEN greatest(score, 0) / max_score
+                    ELSE credit_of(label) END AS true_credit,
+               NOT list_has_all(['{UNCERTAIN}', '{NO_BOUND}'], coalesce(review_reasons, [])) AS safeguarded
+        FROM set_answers JOIN grades USING (answer_id)
+        WHERE label IS NOT NULL AND (NOT getvariable('scored') OR (score IS NOT NULL AND max_score IS NOT NULL))
+    )
+"""
+# A key covers the text, so that no correction passes to a changed answer. Its letter stops a spreadsheet from taking
+# it for a number. A correction outranks a grade in the input, and that outranks the model's.
+_FINAL_GRADES = """
+    CREATE MACRO answer_key(answer_id, answer) AS 'k' || left(md5(length(answer_id) || ':' || answer_id || answer), 16);
+    CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
+    CREATE VIEW standing_corrections AS
+    FROM corrections QUALIFY batch = max(batch) OVER (PARTITION BY key) AND label IS NOT NULL;
+    CREATE VIEW final_grades AS
+    SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by,
+           coalesce(flagged, true) AND NOT by_person(graded_by) AS needs_review
+    FROM (
+        SELECT given.answer_id, given.key, coalesce(fix.label, given.label, predicted) AS grade,
+               coalesce(given.max_score, 1) AS max_points, needs_review AS flagged,
+               CASE WHEN fix.label IS NOT NULL THEN 'correction' WHEN given.label IS NOT NULL THEN 'input'
+                    WHEN NOT trained THEN 'untrained model' WHEN predicted IS NOT NULL THEN 'model' END AS graded_by,
+               CASE graded_by WHEN 'correction' THEN coalesce(fix.score / fix.max_score, credit_of(fix.label))
+                              WHEN 'input' THEN coalesce(given.score / given.max_score, credit_of(given.label))
+                              ELSE coalesce(credit, credit_of(predicted)) END AS share
+        FROM (SELECT *, answer_key(answer_id, answer) AS key FROM answers) AS given
+             LEFT JOIN grades USING (answer_id) LEFT JOIN standing_corrections AS fix ON fix.key = given.key
+    )
+"""
+
+DEFINITIONS = (_SCALE_MACROS, _SET_ANSWERS, _JUDGED_ITEMS, _JUDGED_GRADES, _FINAL_GRADES)

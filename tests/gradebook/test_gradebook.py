@@ -1,0 +1,222 @@
+"""Grades out and corrections in, through the commands, on a run whose grades are set by hand."""
+
+import csv
+import json
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
+
+from asag.data import DataSettings, read_source
+from asag.engine.answers_store import store_students
+from asag.engine.corrections import with_corrections
+from asag.engine.manifest import Manifest, ModelRecord
+from asag.engine.run_folder import RunFolder
+from asag.gradebook.sampling import varied_sample
+from asag.recipe import Recipe
+from asag.scale import Scale
+from asag.spreadsheets import xlsx_bytes
+from asag.tables import ATTRIBUTIONS, GRADES
+from tests.data.layouts import Asked, Sitting, canvas, save
+from tests.metrics.runs import attribution
+
+QUESTIONS = [Asked("Why?", "So", 2), Asked("How?", "Thus", 3)]
+SITTINGS = [Sitting(1, [("It is cold. So it is right", 0), ("=1+1", 0)]), Sitting(2, [("@no", 0), ("right", 0)])]
+
+
+def graded(folder, sittings=SITTINGS, trained=True):
+    """An answer with "right" in it passes, and one with "=" needs review."""
+    run, reading = (
+        RunFolder(folder / "run"),
+        read_source(save(folder / "a.csv", canvas(QUESTIONS, sittings)), DataSettings()),
+    )
+    model = ModelRecord(source="tiny", fingerprint="0", trained=trained, reading={})
+    Manifest(settings=Recipe().model_dump(mode="json"), model=model).save(run)
+    answers = reading.answers.to_pylist()
+    grades = [
+        row
+        | {"predicted": "correct" if "right" in row["answer"] else "incorrect", "confidence": 0.75}
+        | {
+            "needs_review": "=" in row["answer"],
+            "review_reasons": ["uncertain"] * ("=" in row["answer"]),
+            "trained": trained,
+        }
+        for row in answers
+    ]
+    explained = [
+        attribution(row["answer_id"], row["answer"], [0] * 7, [0, 1]) for row in answers if "cold" in row["answer"]
+    ]
+    run.write_table("answers/part-00000.parquet", reading.answers)
+    run.write_table(
+        "grades/part-0.parquet",
+        pa.Table.from_pylist(grades, GRADES),
+        {"stage": "grade", "name": None, "variant": "", "rows": 0, "seconds": 0},
+    )
+    run.write_table(
+        "attributions/method=ig/part-0.parquet",
+        pa.Table.from_pylist(explained, ATTRIBUTIONS),
+        {"stage": "explain", "name": "ig", "variant": "", "rows": 0, "seconds": 0},
+    )
+    run.write_table("scale/part-00000.parquet", Scale().table())
+    store_students(run, reading.students)
+    return folder / "run"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return graded(tmp_path)
+
+
+@pytest.fixture
+def final(cli, run):
+    def grades():
+        sql = "select answer, grade, points, graded_by from final_grades join answers using (answer_id)"
+        found = map(json.loads, cli("query", run, sql, "--format", "jsonl").out.splitlines())
+        return {row.pop("answer")[:5]: tuple(row.values()) for row in found}
+
+    return grades
+
+
+def csv_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def edit(path, **changes):
+    """Types into the first sheet as a person would. Each change is a column, with values by the answer's start."""
+    book = openpyxl.load_workbook(path)
+    header, *rows = book.worksheets[0].rows
+    for row in rows:
+        cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
+        for column, values in changes.items():
+            cells[column].value = values.get(cells["answer"].value[:5], cells[column].value)
+    book.save(path)
+    return path
+
+
+def test_the_workbook_has_answers_with_rationales_and_students_with_totals(cli, run, tmp_path):
+    assert "Still to review: 1" in cli("export", run, "--to", tmp_path / "g.xlsx").out
+    book = openpyxl.load_workbook(tmp_path / "g.xlsx")
+    header, *values = book["Answers"].values
+    first, second, *_ = (dict(zip(header, row, strict=True)) for row in values)
+    assert [first[name] for name in ("answer", "grade", "confidence", "review_reasons")] == [
+        "=1+1",
+        "incorrect",
+        0.75,
+        "uncertain",
+    ]
+    assert second["rationale"] == "So it is right"
+    assert "f" not in {cell.data_type for sheet in book for row in sheet for cell in row}
+    assert list(book["Students"].values) == [
+        ("student_id", "name", "email", "total", "max_total", "to_review", "901: Why?", "902: How?"),
+        ("1", "Pupil 1", None, 2, 5, 1, 2, 0),
+        ("2", "Pupil 2", None, 3, 5, 0, 0, 3),
+    ]
+
+
+def test_csv_guards_formulas_and_no_file_is_replaced_unasked(cli, run, tmp_path):
+    cli("export", run, "--to", tmp_path / "g.csv")
+    assert {"'=1+1", "'@no"} < {row["answer"] for row in csv_rows(tmp_path / "g.csv")}
+    assert [row["total"] for row in csv_rows(tmp_path / "g-students.csv")] == ["2.0", "3.0"]
+    assert "--overwrite" in cli("export", run, "--to", tmp_path / "g.csv").err
+    assert "holds no correction" in cli("review", run, tmp_path / "g.csv").err
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(
+    st.lists(
+        st.sampled_from(["=", "{=1}", "<r>", "</r>", "&", "_x0041_", "http://a", "007", "\n", "é", "🙂"]), min_size=1
+    )
+)
+def test_any_text_comes_back_from_a_workbook_as_it_went_in(tmp_path_factory, pieces):
+    path, text = tmp_path_factory.getbasetemp() / "any.xlsx", "".join(pieces)
+    path.write_bytes(xlsx_bytes({"Sheet": [{"answer": text}]}))
+    assert CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python() == [["answer"], [text]]
+
+
+def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
+    for platform in ("canvas", "moodle"):
+        cli("export", run, "--to", tmp_path / f"{platform}.csv", "--for", platform, "--item", "Essays")
+    assert (tmp_path / "canvas.csv").read_text("utf-8-sig").splitlines()[:3] == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,Essays",
+        "Points Possible,,,,,5.0",
+        "Pupil 1,1,,,Lab A,2.0",
+    ]
+    assert csv_rows(tmp_path / "moodle.csv")[1] == {"Username": "2", "Essays": "3.0"}
+
+
+def test_an_untrained_grader_says_so_in_every_file(cli, tmp_path):
+    run = graded(tmp_path, trained=False)
+    assert "coin" in cli("export", run, "--to", tmp_path / "g.csv").out
+    cli("export", run, "--to", tmp_path / "up.csv", "--for", "canvas")
+    assert csv_rows(tmp_path / "g.csv")[0]["graded_by"] == "untrained model"
+    assert "coin" in csv_rows(tmp_path / "g-students.csv")[0]["warning"]
+    assert "untrained" in list(csv_rows(tmp_path / "up.csv")[0])[-1]
+    assert "coin" in cli("query", run, "from grades").err
+
+
+def test_corrections_override_the_model_and_are_kept_apart(cli, run, final, tmp_path):
+    sheet, before = tmp_path / "g.xlsx", (run / "grades" / "part-0.parquet").read_bytes()
+    cli("export", run, "--to", sheet)
+    edit(sheet, correction={"=1+1": "1,5", "right": "accept"}, grade={"It is": "Wrong"})
+    assert "3 new" in cli("review", run, sheet).out
+    assert final() == {
+        "=1+1": ("correct", 1.5, "correction"),
+        "right": ("correct", 3, "correction"),
+        "It is": ("incorrect", 0, "correction"),
+        "@no": ("incorrect", 0, "model"),
+    }
+    assert "0 new, 0 in place" in cli("review", run, sheet).out
+    assert (run / "grades" / "part-0.parquet").read_bytes() == before
+
+    cli("export", run, "--to", sheet, "--overwrite")
+    cli("review", run, edit(sheet, correction={"It is": "withdraw"}, points={"=1+1": 1}))
+    assert (final()["It is"], final()["=1+1"]) == (("correct", 2, "model"), ("incorrect", 1, "correction"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"correction": {"@no": 2.5}}, "'2.5' is not between 0 and the maximum of 2"),
+        ({"correction": {"@no": "corect"}}, "'corect' is no grade"),
+        ({"correction": {"@no": 1}, "key": {"@no": "k0"}}, "'k0' names no answer"),
+    ],
+)
+def test_one_bad_row_is_named_and_nothing_is_stored(cli, run, tmp_path, changes, message):
+    cli("export", run, "--to", tmp_path / "g.xlsx")
+    edit(tmp_path / "g.xlsx", correction={"=1+1": "correct"})
+    result = cli("review", run, edit(tmp_path / "g.xlsx", **changes))
+    assert (result.status, message in result.err, "row 4" in result.err) == (2, True, True), result.err
+    assert not (run / "corrections").exists()
+
+
+def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, final, tmp_path):
+    cli("export", run, "--to", tmp_path / "g.xlsx")
+    cli("review", run, edit(tmp_path / "g.xlsx", correction={"=1+1": "correct", "@no": "correct"}))
+    graded(tmp_path, [Sitting(2, [("other", 0), ("right", 0)]), SITTINGS[0]])
+    assert (final()["=1+1"][2], final()["other"][2]) == ("correction", "model")
+    assert "changed or gone: 1 correction" in cli("export", run, "--to", tmp_path / "g.csv").out
+
+
+def test_a_graded_sample_labels_the_answers_for_the_next_training(cli, run, tmp_path):
+    cli("sample", run, "--to", tmp_path / "s.xlsx", "--per-question", 2)
+    cli("review", run, edit(tmp_path / "s.xlsx", correction={"=1+1": 2, "@no": "fail"}))
+    answers = with_corrections(RunFolder(run).dataset("answers").to_table(), Recipe(corrections=[str(run)]))
+    assert answers.select(["label", "score"]).to_pydict() == {
+        "label": [None, "correct", "incorrect", None],
+        "score": [None, 2, 0, None],
+    }
+    cli("sample", run, "--to", tmp_path / "more.csv")
+    assert sorted(row["answer"][:5] for row in csv_rows(tmp_path / "more.csv")) == ["It is", "right"]
+
+
+def test_a_sample_covers_each_kind_of_answer_however_rare_and_in_any_order():
+    kinds = {"ice is less dense than water": 30, "air is trapped inside": 3, "no idea sorry": 2}
+    texts = [f"{kind} {'!' * n}" for kind, count in kinds.items() for n in range(count)] + [" "]
+    rows = [{"answer_id": text, "question_id": "q", "answer": text, "probability": 0.5} for text in texts]
+    sample = varied_sample(rows, 3)
+    assert {row["answer"].rstrip("! ") for row in sample} == set(kinds)
+    assert varied_sample(rows[::-1], 3) == sample

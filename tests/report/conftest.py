@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from asag.metrics import evaluate
+from asag.report import render_report
+
+ABOUT = {
+    "title": "Circuits",
+    "model": "tiny",
+    "trained": True,
+    "note": None,
+    "settings": {"train": {"seeds": [1, 2]}},
+    "versions": {"asag": "0.1.0"},
+}
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not executable:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        # With no name resolving, neither the page nor the browser's own services can reach the network.
+        browser = playwright.chromium.launch(executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def show(chromium, tmp_path):
+    """Opens a run's report, and checks afterwards that it asked for nothing and raised no error."""
+    page, path = chromium.new_page(), tmp_path / "report.html"
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url) if not request.url.startswith("blob:") else None)
+    page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
+    page.on("pageerror", errors.append)
+
+    def open_report(tables, **about):
+        path.write_text(render_report(tables, evaluate(tables), ABOUT | about), encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    open_report.errors = errors
+    yield open_report
+    page.close()
+    assert (set(requests), errors) == ({path.as_uri()}, [])
