@@ -41,6 +41,11 @@ def _as_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+def as_typed(cell: str) -> str:
+    """A spreadsheet may save the apostrophe that `write_csv` put before "-1 squared?"."""
+    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+
+
 def xlsx_bytes(sheets: Mapping[str, Rows]) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as workbook:
@@ -66,11 +71,9 @@ def _write_sheet(workbook: Workbook, name: str, rows: Rows) -> None:
         for column, (header, value) in enumerate(row.items()):
             if not isinstance(value, str):
                 sheet.write(number, column, value, to_fill_in if header in _TO_FILL_IN else plain)
-            elif (fitted := _fitted(value)).startswith("<r>"):
-                # XlsxWriter would take it for markup of its own, and write it unescaped.
-                sheet.write_rich_string(number, column, fitted[0], plain, fitted[1:], text)
             else:
-                sheet.write_string(number, column, fitted, text)
+                # XlsxWriter takes <r>...</r> for markup of its own, and would write it unescaped.
+                sheet.write_string(number, column, _fitted(value + " " * value.endswith("</r>")), text)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(rows), len(headers) - 1)
 

@@ -12,6 +12,7 @@ from asag.data.question_columns import find_question_layout, rank_question_heade
 from asag.data.records import Record, counted, listed, reported_at, shown
 from asag.data.storage import stored_file
 from asag.errors import InputError
+from asag.spreadsheets import as_typed
 from asag.tables import CORRECT
 
 
@@ -34,7 +35,7 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> lis
     found: dict[str, Question] = {}
     for where, row in sheet.rows:
         with reported_at(where):
-            given = layout.cells(row)
+            given = layout.cells([as_typed(cell) if isinstance(cell, str) else cell for cell in row])
             question = _question(where, given)
             first = found.setdefault(repr((question.question_id, _words(question.text))), question)
             if question.points not in (None, first.points) or question.include != first.include:
@@ -106,8 +107,7 @@ def _supplied(question: Question, row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _words(text: str | None) -> str:
-    """A spreadsheet may keep the apostrophe that stops "-1 squared?" from being a formula."""
-    return " ".join((text or "").casefold().lstrip("'").split())
+    return " ".join((text or "").casefold().split())
 
 
 def _names(keys: Sequence[tuple[str | None, ...]]) -> list[str]:

@@ -1,5 +1,6 @@
 """A source in, its answers out."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,8 +45,12 @@ def read_answers(source: Source = None, settings: DataSettings | None = None, **
     """The answers in a file, folder, glob, URI or Arrow table, with the schema `asag.tables.ANSWERS`.
 
     Without `source`, reads `settings.path`, or else the corpus `settings.download`. Keywords override `settings`.
+    Whatever was left out or changed is logged as a warning.
     """
-    return read_source(source, _overridden(settings or DataSettings(), overrides)).answers
+    reading = read_source(source, _overridden(settings or DataSettings(), overrides))
+    for note in reading.findings.notes:
+        logging.getLogger("asag").warning(note)
+    return reading.answers
 
 
 def read_source(source: Source, settings: DataSettings) -> Reading:

@@ -13,7 +13,7 @@ _WORDS_EACH_WAY = 6
 _WORDS = f"""
     WITH chosen AS (
         SELECT method, variant FROM attributions WHERE method NOT IN ($floor, 'gradient-size') AND len(words) > 0
-        GROUP BY ALL ORDER BY count(*) DESC, method <> 'ig', method, variant LIMIT 1
+        GROUP BY method, variant ORDER BY count(*) DESC, method <> 'ig', method, variant LIMIT 1
     ), explained AS (
         SELECT question_id, method, answer_id, words, count(*) OVER (PARTITION BY question_id) AS explained
         FROM attributions JOIN chosen USING (method, variant) JOIN answers USING (answer_id)

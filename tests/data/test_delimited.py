@@ -37,10 +37,13 @@ def test_ids_that_are_equal_as_numbers_stay_apart(read_file):
     assert [row["answer_id"] for row in read_file("id,question,answer\n007,Q,a\n7,Q,b\n")] == ["007", "7"]
 
 
-def test_a_code_page_is_asked_for_and_never_guessed(read_file):
-    content = "question,answer\nWhy?,Тепло\n".encode("cp1251")
+def test_another_code_page_is_refused_or_warned_of(read_file, caplog):
     with pytest.raises(InputError, match="--encoding NAME"):
-        read_file(content)
+        read_file("question,answer\nПочему тает лёд?,Тепло растопило его\n".encode("cp1251"))
+    # One word is too little to tell from English.
+    content = "question,answer\nWhy?,Тепло\n".encode("cp1251")
+    read_file(content)
+    assert "If letters look wrong, use --encoding" in caplog.text
     with pytest.raises(InputError, match="cannot be read as klingon"):
         read_file(content, encoding="klingon")
     assert read_file(content, encoding="cp1251")[0]["answer"] == "Тепло"

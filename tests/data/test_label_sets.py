@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from asag import InputError, read_answers
-from asag.data import describe_answers
+from asag.data import DataSettings, describe_reading, read_source
 
 
 def read(column, values, **settings):
@@ -78,5 +78,5 @@ def test_check_shows_each_labels_credit_and_the_markers():
     answers = read_answers(
         pa.table({"question": ["q"], "answer": ["a"], "score 1": ["1/4"], "score 2": [2]}), max_score=4
     )
-    lines = describe_answers(answers, labels={"poor": 0, "fair": 0.5}).splitlines()
+    lines = describe_reading(read_source(answers, DataSettings()), labels={"poor": 0, "fair": 0.5}).splitlines()
     assert {"Credit: poor 0%, fair 50%", "Scores: 1.5 to 1.5; 1 from several markers"} <= set(lines)

@@ -1,6 +1,5 @@
 """The page as a reader gets it, in Chromium."""
 
-
 import pytest
 
 from asag.report.chosen import MOST_CHARACTERS, MOST_IN_SAMPLE
@@ -28,7 +27,7 @@ def test_a_whole_run_has_every_section_and_no_student_id(show):
         ("roles", []),
         ("trials", ["trials"]),
         ("grades", ["grading", "fairness", "answers"]),
-        ("attacks", ["outcomes", "attacks"]),
+        ("attacks", ["outcomes", "attacks", "length"]),
         ("attributions", ["explainers", "words", "answers"]),
     ],
 )
