@@ -72,8 +72,7 @@ def _write_sheet(workbook: Workbook, name: str, rows: Rows) -> None:
             if not isinstance(value, str):
                 sheet.write(number, column, value, to_fill_in if header in _TO_FILL_IN else plain)
             else:
-                # XlsxWriter takes <r>...</r> for markup of its own, and would write it unescaped.
-                sheet.write_string(number, column, _fitted(value + " " * value.endswith("</r>")), text)
+                sheet.write_string(number, column, _fitted(value), text)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(rows), len(headers) - 1)
 

@@ -6,7 +6,7 @@ import json
 import openpyxl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
@@ -126,6 +126,7 @@ def test_csv_guards_formulas_and_no_file_is_replaced_unasked(cli, run, tmp_path)
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
+@example(pieces=["<r>", "&", "</r>"])
 @given(
     st.lists(
         st.sampled_from(["=", "{=1}", "<r>", "</r>", "&", "_x0041_", "http://a", "007", "\n", "é", "🙂"]), min_size=1
@@ -135,7 +136,7 @@ def test_any_text_comes_back_from_a_workbook_as_it_went_in(tmp_path_factory, pie
     path, text = tmp_path_factory.getbasetemp() / "any.xlsx", "".join(pieces)
     path.write_bytes(xlsx_bytes({"Sheet": [{"answer": text}]}))
     [_, [cell]] = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
-    assert cell.rstrip(" ") == text
+    assert cell == text
 
 
 def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
