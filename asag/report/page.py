@@ -60,7 +60,7 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
         Section("outcomes", "Attacks", outcome_groups(metrics)),
         Section("searches", "Searches", pooled(metrics, "search_curves")),
         Section("blind", "Blind sample", select(metrics, "blind_grades")),
-        Section("attacks", "Accuracy under attack", attack_grid(metrics, labels_of(database)[0])),
+        Section("attacks", "Under attack", attack_grid(metrics, labels_of(database)[0])),
         Section("length", "Length", lengths(metrics)),
         Section("explainers", "Explainers", select(metrics, "faithfulness")),
         Section("plausibility", "Plausibility", plausibility),
