@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
@@ -13,6 +14,8 @@ from asag.errors import InputError
 Rows = Sequence[Mapping[str, Any]]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where the list separator is a semicolon or a tab, a spreadsheet begins a new cell after one.
+_FORMULA_WITHIN = re.compile(r"(?<=[;\t])(?=[=+@-])")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 _CUT = " [cut at Excel's limit; a .csv export holds it whole]"
 _NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 50, 200
@@ -37,8 +40,10 @@ def _as_text(value: Any) -> Any:
     """A spreadsheet would run an answer such as "=1+1" as a formula."""
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    is_formula = isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("="))
-    return f"'{value}" if is_formula else value
+    if not isinstance(value, str):
+        return value
+    is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("=")
+    return "'" * is_formula + _FORMULA_WITHIN.sub("'", value)
 
 
 def as_typed(cell: str) -> str:
@@ -61,7 +66,8 @@ def _write_sheet(workbook: Workbook, name: str, rows: Rows) -> None:
     plain, bold = workbook.add_format({"valign": "top"}), workbook.add_format({"bold": True, "bottom": 1})
     # The prefix keeps a cell text even after someone has edited it.
     text = workbook.add_format({"valign": "top", "text_wrap": True, "quote_prefix": True})
-    to_fill_in = workbook.add_format({"valign": "top", "bg_color": "#FFF4D6", "border": 4})
+    # As text, or Excel would store 100% as 1, and 1/2 as a date.
+    to_fill_in = workbook.add_format({"num_format": "@", "valign": "top", "bg_color": "#FFF4D6", "border": 4})
     for column, header in enumerate(headers):
         longest = max(len(str(row[header] or "")) for row in rows[:_ROWS_MEASURED])
         width = min(max(longest + 2, len(header) + 4, _NARROWEST), _WIDEST)

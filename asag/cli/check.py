@@ -32,7 +32,7 @@ def check(
     if recipe.corrections:
         from asag.engine.corrections import with_corrections
 
-        reading = replace(reading, answers=with_corrections(reading.answers, recipe))
+        reading = replace(reading, answers=with_corrections(reading.answers, recipe, reading.findings.notes))
     if rows:
         for note in reading.findings.notes:
             print(note, file=sys.stderr)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from asag.data import cells
 from asag.data.files import read_sheet
@@ -33,14 +34,20 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> lis
     with reported_at(location):
         layout = find_question_layout(sheet.headers)
     found: dict[str, Question] = {}
+    unstated, some_say_yes = [], False
     for where, row in sheet.rows:
         with reported_at(where):
             given = layout.cells([as_typed(cell) if isinstance(cell, str) else cell for cell in row])
             question = _question(where, given)
             first = found.setdefault(repr((question.question_id, _words(question.text))), question)
-            if question.points not in (None, first.points) or question.include != first.include:
+            stated = bool(cells.text("include", given.get("include")))
+            some_say_yes |= stated and question.include
+            unstated += [where] * (first is question and not stated)
+            if question.points not in (None, first.points) or (stated and question.include != first.include):
                 raise InputError(f"this question's points or its `include` differ from those at {first.where}.")
             first.references += cells.references(given)
+    if some_say_yes and unstated:
+        raise InputError(f"{unstated[0]}: `include` is empty here, and yes in other rows. Write yes or no.")
     return list(found.values())
 
 
@@ -73,6 +80,11 @@ def with_questions(records: Sequence[Record], questions: list[Question], notes: 
             f"Left out by the questions table: {counted(len(left_out), 'answer')} to {listed(_names(left_out))}."
         )
     notes += [f"{it.where}: no answer is to this question." for it in questions if it.include and it not in used]
+    notes += [
+        f"{it.where}: {shown(it.text)} was matched by its id alone, to {shown(text)}. Check that they are one question."
+        for (_, text), it in sorted(matches.items(), key=str)
+        if it and it.include and it.text and text and _words(it.text) != _words(text)
+    ]
     for (where, row), key in zip(records, asked, strict=True):
         if (question := matches[key]) and question.include:
             with reported_at(where):
@@ -107,7 +119,7 @@ def _supplied(question: Question, row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _words(text: str | None) -> str:
-    return " ".join((text or "").casefold().split())
+    return " ".join(normalize("NFC", text or "").casefold().split())
 
 
 def _names(keys: Sequence[tuple[str | None, ...]]) -> list[str]:

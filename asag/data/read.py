@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from asag.data.download import fetch_corpus
 from asag.data.exports import tell_questions_apart
+from asag.data.exports.platforms import WITH_EDITOR
 from asag.data.files import read_sheet
 from asag.data.files.arrow import sheet_of
-from asag.data.html_text import html_to_text, looks_like_html
+from asag.data.html_text import html_to_text, is_wrapped_in_html, looks_like_html
 from asag.data.limits import MAX_HTML_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
 from asag.data.question_table import read_questions, with_questions
@@ -93,9 +94,11 @@ def _prepared(found: Iterator[Record], name: str, settings: DataSettings, findin
 
 def _is_rich_text(row: dict[str, Any], settings: DataSettings) -> bool:
     """In a plain table, an answer is taken as it stands. One too long to convert is refused later, for its length."""
-    wanted = bool(row.get("platform")) if settings.html is None else settings.html
-    answer = row["answer"]
-    return wanted and isinstance(answer, str) and len(answer) <= MAX_HTML_CHARACTERS and looks_like_html(answer)
+    answer, platform = row["answer"], row.get("platform")
+    wanted = bool(platform) if settings.html is None else settings.html
+    if not (wanted and isinstance(answer, str) and len(answer) <= MAX_HTML_CHARACTERS):
+        return False
+    return looks_like_html(answer) if settings.html or platform in WITH_EDITOR else is_wrapped_in_html(answer)
 
 
 def _overridden(settings: DataSettings, overrides: dict[str, Any]) -> DataSettings:

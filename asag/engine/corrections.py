@@ -41,7 +41,13 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -
             found = read_corrections(file, encoding, list(answers.values()), scale)
             if not found:
                 raise InputError(f"{file} holds no correction. Write a label or the points under `correction`.")
-            marks |= {key: (mark, PurePosixPath(file.partition("?")[0]).name) for key, mark in found.items()}
+            name = PurePosixPath(file.partition("?")[0]).name
+            if clash := next((key for key in found if key in marks and marks[key][0] != found[key]), None):
+                raise InputError(
+                    f"{marks[clash][1]} and {name} give the answer with the key {clash} different grades. "
+                    "Nothing was stored. Review them one at a time, the one that should hold last."
+                )
+            marks |= {key: (mark, name) for key, mark in found.items()}
         batch = len(run.files("corrections"))
         new = [
             answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "batch": batch, "source": source}
@@ -56,19 +62,25 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -
         return [f"Read {counted(len(marks), 'correction')}: {changes}.", *standing(database)]
 
 
-def with_corrections(answers: pa.Table, recipe: Recipe) -> pa.Table:
+def with_corrections(answers: pa.Table, recipe: Recipe, notes: list[str]) -> pa.Table:
     """The answers, labelled with the grades that people gave them in the runs of `recipe.corrections`."""
     for source in recipe.corrections:
-        answers = _labelled_from(RunFolder(source), answers, list(recipe.data.credits))
+        answers = _labelled_from(RunFolder(source), answers, list(recipe.data.credits), notes)
     return answers
 
 
-def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str]) -> pa.Table:
+def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str], notes: list[str]) -> pa.Table:
     read_manifest(source)
     with connect(source.datasets()) as database:
         database.register("new_answers", answers.append_column("place", pa.arange(0, len(answers))))
         merged = database.sql(_WITH_PEOPLES_GRADES).to_arrow_table()
-    if not pc.any(merged["found"]).as_py():
+        [held] = rows(database, "SELECT count(*) AS grades FROM final_grades WHERE by_person(graded_by)")
+    found = pc.sum(merged["found"]).as_py()
+    notes.append(
+        f"Took {found:,} of the {counted(held['grades'], 'grade')} that people gave in {source}."
+        + " The others' answers, or their ids, have changed or gone." * (found < held["grades"])
+    )
+    if not found:
         raise InputError(f"{source} holds no person's grade of these answers. Bring grades in with `asag review`.")
     if unknown := set(merged["label"].drop_null().unique().to_pylist()) - set(labels):
         raise InputError(f"{source} has the label {min(unknown)!r}, and this grader's are {', '.join(labels)}.")

@@ -5,7 +5,7 @@ from asag.engine.handouts import write_sheets
 from asag.engine.manifest import Manifest, read_manifest
 from asag.engine.run_folder import RunFolder
 from asag.errors import InputError
-from asag.gradebook.sheets import answer_rows, sample_rows, student_rows, student_totals
+from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
 from asag.gradebook.uploads import upload_rows
 from asag.metrics.database import Database, connect, rows
 from asag.review_notes import UNTRAINED, review_notes
@@ -37,7 +37,7 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
     with database:
         untrained = UNTRAINED in manifest.caveats
         totals = student_totals(database)
-        remarks = [*standing(database), *manifest.caveats]
+        remarks = [*standing(database), *remarks_on_totals(database, totals), *manifest.caveats]
         if platform:
             name = (item or f"{run.root.rpartition('/')[2]} written answers") + " (untrained grader)" * untrained
             sheets = {"Upload": upload_rows(platform, totals, name)}
@@ -45,7 +45,6 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
             sheets = {"Answers": answer_rows(database), "Students": student_rows(totals, UNTRAINED * untrained)}
             if not totals:
                 del sheets["Students"]
-                remarks.append("No answer names its student, so there are no totals.")
             kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
             remarks += review_notes(rows(database, kinds))
             if to.lower().endswith(".xlsx"):

@@ -54,7 +54,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
     config = checkpoint.load_config(model, recipe.trust_remote_code)
     recipe = with_labels_of(config, recipe)
     reading = read_source(None, recipe.data)
-    answers = with_corrections(reading.answers, recipe)
+    answers = with_corrections(reading.answers, recipe, reading.findings.notes)
     tasks = plan_tasks(recipe, stages)
     if any(task.stage != "grade" for task in tasks):
         require_text_tools(recipe.text)

@@ -30,7 +30,7 @@ class Mark(NamedTuple):
 
 def as_exported(grade: str | None, points: float | None) -> str:
     """Goes into the sheet beside them, to show later whether someone has typed over them."""
-    return f"{grade or ''}; {'' if points is None else format(points, '.6g')}"
+    return f"{grade or ''}|{'' if points is None else format(points, '.6g')}"
 
 
 def read_corrections(
@@ -48,7 +48,7 @@ def read_corrections(
     for where, values in sheet.rows:
         with reported_at(where):
             row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
-            if not any(typed := _typed(row)):
+            if not _is_filled_in(row):
                 continue
             name = "key" if "key" in row else "answerid"
             if not (answer := known.get((name, row[name]))):
@@ -56,7 +56,7 @@ def read_corrections(
                     f"{shown(row[name])} names no answer of this run. "
                     "The sheet is of another run, or the answer has changed since. Nothing was stored."
                 )
-            mark = _mark(*typed, answer["max_points"], scale)
+            mark = _mark(row, answer["max_points"], scale)
             if marks.setdefault(answer["key"], mark) != mark:
                 raise InputError("an earlier row gives this answer another grade. Keep one.")
     return marks
@@ -67,40 +67,52 @@ def _rank(headers: Sequence[str]) -> int:
     return COMPLETE if names & _NAMES and names & _GRADES else 0
 
 
-def _typed(row: dict[str, str]) -> tuple[str, str, str]:
-    """What a person wrote: as a label or points, as a label, and as points."""
-    label, points = row.get("label") or row.get("grade", ""), row.get("score") or row.get("points", "")
-    correction = row.get("correction", "")
-    if correction.casefold() in (ACCEPT, "ok"):
-        if not (label or points):
-            raise InputError(f"there is no grade in this row to {ACCEPT}. Write the grade itself.")
-    elif correction:
-        return correction, "", ""
-    elif not row.keys() & _OF_AN_EXPORT:
-        return "", label, points
-    elif not row.get("asexported"):
-        return "", "", ""
-    old_label, _, old_points = row.get("asexported", "").lstrip("'").rpartition(";")
-    new_label = label * (label.lstrip("'") != old_label)
-    new_points = points * (as_exported(None, cells.number("points", points)) != f"; {old_points.strip()}")
-    return ("", label, points) if correction and not (new_label or new_points) else ("", new_label, new_points)
+def _is_filled_in(row: dict[str, str]) -> bool:
+    return bool(row.get("correction")) or any(_typed_over(row))
 
 
-def _mark(either: str, label: str, points: str, maximum: float, scale: Scale) -> Mark:
-    if either.casefold() == WITHDRAW:
+def _shown(row: dict[str, str]) -> tuple[str, str]:
+    return (row.get("label") or row.get("grade", "")).lstrip("'"), row.get("score") or row.get("points", "")
+
+
+def _typed_over(row: dict[str, str]) -> tuple[str, str]:
+    """The label and the points, as far as they are a person's."""
+    label, points = _shown(row)
+    if not row.keys() & _OF_AN_EXPORT:
+        return label, points
+    if not row.get("asexported"):
+        return "", ""
+    old_label, _, old_points = row["asexported"].lstrip("'").rpartition("|")
+    same_points = cells.score(points)[1] is None and as_exported(None, cells.score(points)[0]) == f"|{old_points}"
+    return label * (label != old_label), "" if same_points else points
+
+
+def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
+    correction, (label, points) = row.get("correction", ""), _typed_over(row)
+    if correction.casefold() == WITHDRAW:
         return Mark(None)
-    # Of two labels, 1 is a point and not "correct".
-    if either and (found := find_label(either, scale.labels) or (_is_two_way(scale) and cells.label_word(either))):
-        return Mark(found)
-    if either[:1].isalpha():
-        raise InputError(f"{shown(either)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
-    score = _points(either or points, maximum)
+    if correction.casefold() in (ACCEPT, "ok"):
+        correction, (label, points) = "", (label, points) if label or points else _shown(row)
     given = cells.label(label) if _is_two_way(scale) else cells.own_label(label, list(scale.labels))
+    score = _points(points, maximum)
+    # Of two labels, 1 is a point and not "correct".
+    if named := find_label(correction, scale.labels) or (_is_two_way(scale) and cells.label_word(correction)):
+        given = _agreed(named, given)
+    elif correction[:1].isalpha():
+        raise InputError(f"{shown(correction)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
+    elif correction:
+        score = _agreed(_points(correction, maximum), score)
     if given:
         return Mark(given, score)
     if score is None:
-        raise InputError(f"{shown(either or label or points)} is no grade. Leave the cell empty to give none.")
+        raise InputError("this row holds no grade. Write a label or the points, or leave the cell empty.")
     return Mark(_label_of(score / maximum, scale), score)
+
+
+def _agreed(correction: Any, typed_over: Any) -> Any:
+    if typed_over not in (None, correction):
+        raise InputError(f"`correction` says {correction}, and another cell of the row {typed_over}. Keep one.")
+    return correction
 
 
 def _points(typed: str, maximum: float) -> float | None:

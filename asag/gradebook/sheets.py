@@ -1,8 +1,10 @@
 """The rows of the gradebook: by answer, by student, and of a sample to grade."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+from asag.data.records import counted, listed
 from asag.gradebook.corrections import as_exported
 from asag.gradebook.sampling import varied_sample
 from asag.metrics.database import Database, Row, rows
@@ -28,13 +30,11 @@ _ANSWERS = """
     ORDER BY final_grades.needs_review DESC, if(final_grades.needs_review, grades.confidence, NULL),
              name, student_id, question_id, attempt, key
 """
-# In an export, an attempt is at the whole quiz. In a plain table, it is at one question.
 _COUNTED = """
     SELECT student_id, name, email, sis_id, section, platform, question_id, question, points, max_points, needs_review
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
     WHERE student_id IS NOT NULL
-    QUALIFY attempt IS NOT DISTINCT FROM
-            max(attempt) OVER (PARTITION BY student_id, if(platform IS NULL, question_id, ''))
+    QUALIFY attempt IS NOT DISTINCT FROM max(attempt) OVER (PARTITION BY student_id, question_id)
     ORDER BY name, student_id, question_id
 """
 _UNGRADED = """
@@ -51,7 +51,10 @@ def answer_rows(database: Database) -> list[Row]:
 
 
 def student_totals(database: Database) -> list[Row]:
-    """Each student's details and totals, and under `questions` their points. An ungraded answer leaves no total."""
+    """Each student's details and totals, and under `questions` their points.
+
+    An ungraded answer leaves no total, and so do two answers to one question of which neither is the later.
+    """
     by_student = defaultdict(list)
     for row in rows(database, _COUNTED):
         by_student[row["student_id"]].append(row)
@@ -63,12 +66,30 @@ def _totals(answers: list[Row], headers: dict[str, str]) -> Row:
     points = defaultdict(list)
     for answer in answers:
         points[answer["question_id"]].append(answer["points"])
+    single = {question: given[0] if len(given) == 1 else None for question, given in points.items()}
     return answers[0] | {
-        "questions": {header: _sum(points[question]) for question, header in headers.items()},
-        "total": _sum([answer["points"] for answer in answers]),
-        "max_total": _sum([answer["max_points"] for answer in answers]),
+        "questions": {header: single.get(question) for question, header in headers.items()},
+        "total": _sum(list(single.values())),
+        "max_total": _sum(list({answer["question_id"]: answer["max_points"] for answer in answers}.values())),
+        "answered_twice": len(answers) > len(points),
         "to_review": sum(answer["needs_review"] for answer in answers),
     }
+
+
+def remarks_on_totals(database: Database, totals: list[Row]) -> Iterator[str]:
+    if not totals:
+        yield "No answer names its student, so there are no totals."
+        return
+    [nameless] = rows(database, "SELECT count(*) AS answers FROM answers WHERE student_id IS NULL")
+    if nameless["answers"]:
+        yield f"In no total, since they name no student: {counted(nameless['answers'], 'answer')}."
+    if twice := [student["student_id"] for student in totals if student["answered_twice"]]:
+        yield f"These answered a question twice, and have no total without an `attempt` column: {listed(twice)}."
+    if len(maxima := {student["max_total"] for student in totals}) > 1:
+        yield (
+            f"Students were given different questions, worth {min(maxima):g} to {max(maxima):g} points in all. "
+            "Their totals are not scaled, and an upload has one maximum for everyone."
+        )
 
 
 def student_rows(totals: list[Row], warning: str | None) -> list[Row]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from asag.data.exports.platforms import UNNAMED
 from asag.errors import InputError
 from asag.metrics.database import Row
 
@@ -10,7 +11,8 @@ def canvas(students: list[Row], item: str) -> list[Row]:
     """Canvas wants these columns in this order, and finds a student by any one of the ids."""
 
     def row(student: Row) -> Row:
-        own = student["platform"] == "Canvas" and student["student_id"].isdigit()
+        known_as = student["student_id"]
+        own = student["platform"] == "Canvas" and known_as.isdigit() and known_as != student["sis_id"]
         return {
             "Student": student["name"] or student["student_id"],
             "ID": student["student_id"] if own else None,
@@ -38,8 +40,8 @@ UPLOADS: dict[str, Callable[[list[Row], str], list[Row]]] = {"canvas": canvas, "
 
 
 def upload_rows(platform: str, students: list[Row], item: str) -> list[Row]:
-    if not students:
-        raise InputError("No answer names its student, so there are no totals. Use --column student_id=HEADER.")
+    if not students or any(student["student_id"].startswith(UNNAMED) for student in students):
+        raise InputError("An upload needs an id or an address for every student. Use --column student_id=HEADER.")
     if item in ("Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Email address", "ID number", "Username"):
         raise InputError(f"--item {item} is the name of another column. Choose another.")
     return UPLOADS[platform](students, item)

@@ -48,7 +48,8 @@ _JUDGED_GRADES = f"""
 # A key covers the text, so that no correction passes to a changed answer. Its letter stops a spreadsheet from taking
 # it for a number. A correction outranks a grade in the input, and that outranks the model's.
 _FINAL_GRADES = """
-    CREATE MACRO answer_key(answer_id, answer) AS 'k' || left(md5(length(answer_id) || ':' || answer_id || answer), 16);
+    CREATE MACRO answer_key(answer_id, answer) AS
+        'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16);
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
     CREATE VIEW standing_corrections AS
     FROM corrections QUALIFY batch = max(batch) OVER (PARTITION BY key) AND label IS NOT NULL;

@@ -107,6 +107,8 @@ def test_a_mark_above_the_maximum_names_its_row_and_question(read_file):
         ("<p>V1<V2 <!-- so</p>", "V1<V2 <!-- so"),
         ('<style>p {}</style><p><img src="x"></p>', "[image]"),
         ("<p><br></p>", ""),
+        ("<p>if a<b and c>d, use List<T> in a <script> tag</p>", "if a<b and c>d, use List<T> in a <script> tag"),
+        ("<p class=MsoNormal>Word<o:p></o:p></p>", "Word"),
     ],
 )
 def test_html_becomes_what_the_student_saw(typed, text):
@@ -116,6 +118,31 @@ def test_html_becomes_what_the_student_saw(typed, text):
 def test_html_stays_in_a_plain_table_and_on_request(read_file):
     assert read_file("question,answer\nQ,<b>x</b>\n")[0]["answer"] == "<b>x</b>"
     assert read_file("name,id,12: Q,2\nA,1,<b>x</b>,0\n", html=False)[0]["answer"] == "<b>x</b>"
+
+
+def test_text_about_tags_stays_as_typed(read_file):
+    assert read_file("name,id,12: Q,2\nA,1,End with </div>,0\n")[0]["answer"] == "End with </div>"
+    assert read_file("Timestamp,Email,Q\n1,a@b,Use <b>x</b> or <br>\n")[0]["answer"] == "Use <b>x</b> or <br>"
+
+
+def test_a_form_in_any_order_keeps_its_marks_and_its_students_details_are_no_questions(read_file):
+    header = "Why? [Score],Student name,Your e-mail,Why?,Email,Timestamp\n"
+    rows = "0 / 2,Ann,a@b,No,A@b,2026-03-01\n1 / 2,Ann,a@b,So,a@b,2026-03-02\n"
+    assert [(row["answer"], row["score"]) for row in read_file(header + rows, marks=True)] == [("So", 1)]
+
+
+def test_a_canvas_question_whose_points_were_erased_is_kept(read_file):
+    assert [row["max_score"] for row in read_file("name,id,1: Q,2,2: R,,score\nA,1,a,0,b,0,0\n")] == [2, None]
+
+
+def test_blackboard_questions_that_read_alike_are_no_attempts(read_file):
+    rows = "".join(f"ann,Question ID {number},Explain,{number},0\n" for number in (2, 4))
+    assert len(read_file(f"Username,Question ID,Question,Answer,Auto Score\n{rows}")) == 2
+
+
+def test_attempts_that_are_joined_by_a_name_alone_are_told_of(read_file, caplog):
+    read_file("Surname,First name,Response 1\nWang,Wei,a\nWang,Wei,b\n")
+    assert "one student's attempts: 'Wei Wang'" in caplog.text
 
 
 @needs_data

@@ -21,7 +21,9 @@ def clean(tmp_path_factory):
 def workbook(path, **sheets):
     with pd.ExcelWriter(path) as writer:
         for name, rows in sheets.items():
-            pd.DataFrame(rows).to_excel(writer, sheet_name=name, header=False, index=False)
+            pd.DataFrame([dict(enumerate(row)) for row in rows]).to_excel(
+                writer, sheet_name=name, header=False, index=False
+            )
     return path
 
 

@@ -51,12 +51,18 @@ def test_an_id_that_a_spreadsheet_changed_is_found_by_its_text(read):
     assert answers["references"].to_pylist() == [["W"], ["H"]]
 
 
+def test_a_match_by_id_alone_shows_both_texts(read):
+    [note] = read("qid,question,answer\n1,Pick one,Red\n", "id,question,reference\n1,Why?,So\n").findings.notes
+    assert "'Why?' was matched by its id alone, to 'Pick one'" in note
+
+
 @pytest.mark.parametrize(
     ("questions", "message"),
     [
         ("id,reference\n2,So\n", "includes none of the answers' questions: '1'"),
         ("id,reference,include\n1,So,maybe\n", "row 2: `include` is 'maybe'"),
         ("id,reference,points\n1,So,5\n", "row 2: this score is out of 2, but .*q.csv, row 2 gives 5"),
+        ("id,reference,include\n1,So,yes\n2,So,\n", "row 3: `include` is empty here"),
         ("reference,points\nSo,1\n", "no 'question_id' or 'question' column"),
     ],
 )

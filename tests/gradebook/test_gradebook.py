@@ -18,7 +18,7 @@ from asag.engine.run_folder import RunFolder
 from asag.gradebook.sampling import varied_sample
 from asag.recipe import Recipe
 from asag.scale import Scale
-from asag.spreadsheets import xlsx_bytes
+from asag.spreadsheets import csv_bytes, xlsx_bytes
 from asag.tables import ATTRIBUTIONS, GRADES
 from tests.data.layouts import Asked, Sitting, canvas, save
 from tests.metrics.runs import attribution
@@ -27,11 +27,11 @@ QUESTIONS = [Asked("Why?", "So", 2), Asked("How?", "Thus", 3)]
 SITTINGS = [Sitting(1, [("It is cold. So it is right", 0), ("=1+1", 0)]), Sitting(2, [("@no", 0), ("right", 0)])]
 
 
-def graded(folder, sittings=SITTINGS, trained=True):
+def graded(folder, sittings=SITTINGS, trained=True, rows=None, **data):
     """An answer with "right" in it passes, and one with "=" needs review."""
     run, reading = (
         RunFolder(folder / "run"),
-        read_source(save(folder / "a.csv", canvas(QUESTIONS, sittings)), DataSettings()),
+        read_source(save(folder / "a.csv", rows or canvas(QUESTIONS, sittings)), DataSettings(**data)),
     )
     model = ModelRecord(source="tiny", fingerprint="0", trained=trained, reading={})
     Manifest(settings=Recipe().model_dump(mode="json"), model=model).save(run)
@@ -184,6 +184,7 @@ def test_corrections_override_the_model_and_are_kept_apart(cli, run, final, tmp_
     [
         ({"correction": {"@no": 2.5}}, "'2.5' is not between 0 and the maximum of 2"),
         ({"correction": {"@no": "corect"}}, "'corect' is no grade"),
+        ({"correction": {"@no": 1}, "points": {"@no": 2}}, "`correction` says 1.0, and another cell of the row 2.0"),
         ({"correction": {"@no": 1}, "key": {"@no": "k0"}}, "'k0' names no answer"),
     ],
 )
@@ -206,7 +207,10 @@ def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, final, tmp_pat
 def test_a_graded_sample_labels_the_answers_for_the_next_training(cli, run, tmp_path):
     cli("sample", run, "--to", tmp_path / "s.xlsx", "--per-question", 2)
     cli("review", run, edit(tmp_path / "s.xlsx", correction={"=1+1": 2, "@no": "fail"}))
-    answers = with_corrections(RunFolder(run).dataset("answers").to_table(), Recipe(corrections=[str(run)]))
+    stored, recipe, notes = RunFolder(run).dataset("answers").to_table(), Recipe(corrections=[str(run)]), []
+    answers = with_corrections(stored, recipe, notes)
+    with_corrections(stored.slice(0, 2), recipe, notes)
+    assert [(note[:15], "changed" in note) for note in notes] == [("Took 2 of the 2", False), ("Took 1 of the 2", True)]
     assert answers.select(["label", "score"]).to_pydict() == {
         "label": [None, "correct", "incorrect", None],
         "score": [None, 2, 0, None],
@@ -222,3 +226,57 @@ def test_a_sample_covers_each_kind_of_answer_however_rare_and_in_any_order():
     sample = varied_sample(rows, 3)
     assert {row["answer"].rstrip("! ") for row in sample} == set(kinds)
     assert varied_sample(rows[::-1], 3) == sample
+
+
+def test_a_label_and_typed_over_points_hold_together(cli, run, final, tmp_path):
+    cli("export", run, "--to", tmp_path / "g.xlsx")
+    edit(tmp_path / "g.xlsx", correction={"right": "correct", "=1+1": "100%"}, points={"right": 2})
+    cli("review", run, tmp_path / "g.xlsx")
+    assert (final()["right"][:2], final()["=1+1"][:2]) == (("correct", 2), ("correct", 3))
+    header, first, *_ = openpyxl.load_workbook(tmp_path / "g.xlsx")["Answers"].rows
+    assert first[[cell.value for cell in header].index("correction")].number_format == "@"
+
+
+def test_files_that_disagree_are_refused(cli, run, tmp_path):
+    for name, grade in {"a.xlsx": "correct", "b.xlsx": "incorrect"}.items():
+        cli("export", run, "--to", tmp_path / name)
+        edit(tmp_path / name, correction={"@no": grade})
+    assert "a.xlsx and b.xlsx give" in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
+    assert not (run / "corrections").exists()
+
+
+def test_a_correction_survives_other_line_ends(cli, tmp_path):
+    run = graded(tmp_path, [Sitting(1, [("one\r\ntwo", 0), ("x", 0)])])
+    cli("sample", run, "--to", tmp_path / "s.xlsx")
+    cli("review", run, edit(tmp_path / "s.xlsx", correction={"x": 1, "one\r\n": 1, "one_x": 1}))
+    graded(tmp_path, [Sitting(1, [("one\ntwo", 0), ("x", 0)])])
+    assert "People graded 2 answers" in cli("export", run, "--to", tmp_path / "g.csv").out
+
+
+@pytest.mark.parametrize(
+    ("rows", "totals", "remark"),
+    [
+        ("ann,1,Q,no ann,2,Q,right ann,1,R,right", ["2.0"], "Wrote"),
+        ("ann,,Q,right ,,R,right", ["1.0"], "name no student: 1 answer"),
+        ("ann,,Q,right ann,,Q,no bob,,Q,no", ["", "0.0"], "a question twice"),
+        ("ann,,Q,right ann,,R,right bob,,Q,right", ["2.0", "1.0"], "worth 1 to 2 points"),
+    ],
+)
+def test_a_total_takes_each_questions_last_answer_and_says_what_is_amiss(cli, tmp_path, rows, totals, remark):
+    table = [[number, *row.split(",")] for number, row in enumerate(rows.split())]
+    run = graded(tmp_path, rows=[["id", "student", "attempt", "question", "answer"], *table])
+    assert remark in cli("export", run, "--to", tmp_path / "g.csv").out
+    assert [row["total"] for row in csv_rows(tmp_path / "g-students.csv")] == totals
+
+
+def test_an_upload_guesses_no_id(cli, tmp_path):
+    upload = ("--to", tmp_path / "up.csv", "--for", "canvas")
+    run = graded(tmp_path, rows=[["Timestamp", "Your name", "Why?"], ["2026-03-01", "Ann", "So"]])
+    assert "an id or an address" in cli("export", run, *upload).err
+    graded(tmp_path, rows=[["name", "sis_id", "12: Why?", 2], ["Ann", "20231", "So", 0]])
+    cli("export", run, *upload)
+    assert [csv_rows(tmp_path / "up.csv")[1][name] for name in ("ID", "SIS User ID")] == ["", "20231"]
+
+
+def test_no_formula_begins_after_a_semicolon():
+    assert csv_bytes([{"answer": "x;=1+1; -1"}]).decode("utf-8-sig").splitlines()[1] == "x;'=1+1; -1"

@@ -76,6 +76,8 @@ def _attempts(sheet: Sheet, read: RowReader, settings: DataSettings) -> Iterator
             row = [verbatim("cell", value) for value in values]
         submission, chosen = read(row), {column: row[at] for column, at in named.items()}
         student = chosen.pop("student_id", submission.student_id).strip()
+        # People type their address now with capitals and now without.
+        student = student.lower() if "@" in student else student
         responses = [response for response in submission.responses if response.question not in not_questions]
         if responses and not student:
             raise InputError(f"{where}: no student is named. Fill that in, or use --column student_id=HEADER.")

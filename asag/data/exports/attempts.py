@@ -9,7 +9,7 @@ from dateutil import parser
 
 from asag.data import cells
 from asag.data.exports.submission import Submission
-from asag.data.records import counted, reported_at, shown
+from asag.data.records import counted, listed, reported_at, shown
 from asag.data.settings import DataSettings
 from asag.errors import InputError
 
@@ -32,12 +32,19 @@ def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes:
     for group in groups.values():
         numbered = list(_numbered(group, readings))
         eligible = [attempt for attempt in numbered if attempt.submission.finished] or numbered
-        kept += {"first": eligible[:1], "last": eligible[-1:], "all": numbered}[which]
+        kept += {"first": eligible[:1], "last": eligible[-1:], "all": eligible}[which]
     if left_out := len(found) - len(kept):
         by_row = "" if any(it.attempt or it.serial or it.time for _, it, _ in found) else ", by the order of the rows"
+        rule = "only the finished ones count" if which == "all" else f"the {which} counts{by_row}"
         notes.append(
-            f"Of several attempts, the {which} counts{by_row}: {counted(left_out, 'attempt')} left out. "
+            f"Of several attempts, {rule}: {counted(left_out, 'attempt')} left out. "
             "--attempts takes first, last or all."
+        )
+    repeaters = [group[0].submission for group in groups.values() if len(group) > 1]
+    if namesakes := [it.student_id for it in repeaters if it.student_id == it.details.get("name")]:
+        notes.append(
+            f"Rows with the same name were taken for one student's attempts: {listed(namesakes)}. "
+            "If they are different people, use --column student_id=HEADER."
         )
     if unfinished := sum(not attempt.submission.finished for attempt in kept):
         notes.append(f"Read as far as they got: {counted(unfinished, 'unfinished attempt')}.")

@@ -24,11 +24,11 @@ def with_marks(attempts: list[Attempt], report: str, encoding: str | None) -> li
     if not (columns := {match[1]: (at, match[2]) for at, match in headers.matching(_MARK)}):
         raise InputError(f"{report} is not Moodle's Grades report: it has no column such as 'Q. 1 /1.00'.")
     rows = ([verbatim("cell", cell) for cell in row.cells] for row in sheet.rows)
-    by_attempt = {(moodle_student(headers, row), moodle_start(headers, row)): row for row in rows}
+    by_attempt = {(moodle_student(headers, row).lower(), moodle_start(headers, row)): row for row in rows}
 
     def marked(attempt: Attempt) -> Attempt:
         submission = attempt.submission
-        if (row := by_attempt.get((submission.student_id, submission.time))) is None:
+        if (row := by_attempt.get((submission.student_id.lower(), submission.time))) is None:
             raise InputError(f"{attempt.where}: this attempt is not in {report}. Download both reports together.")
         responses = []
         for response in submission.responses:

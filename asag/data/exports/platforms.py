@@ -8,15 +8,21 @@ from asag.data.exports.submission import Headers, Platform, Response, RowReader,
 from asag.draws import digest
 
 _NUMBER = re.compile(r"\d+([.,]\d+)*")
-_ABOUT_THE_STUDENT = {"email", "emailaddress", "name", "fullname", "firstname", "lastname", "username", "studentid"}
+_ABOUT_THE_STUDENT = re.compile(
+    r"(whatis|enter)?(your)?(student)?((full|first|last|sur|given|family|user)?name|email(address)?|id|number|no)"
+)
+# Stands for the student in a form that asked for none.
+UNNAMED = "response "
+WITH_EDITOR = ("Canvas", "Moodle", "Blackboard")
 
 
 def canvas(headers: Headers) -> RowReader | None:
     """A question's header is followed by its points. One that the student was not given leaves both cells blank."""
     typed = [*headers.typed, ""]
-    found = [(at, match) for at, match in headers.matching(r"(\d+) ?: ?(.*)") if _NUMBER.fullmatch(typed[at + 1])]
+    found = list(headers.matching(r"(\d+) ?: ?(.*)"))
 
     def read(row: Sequence[str]) -> Submission:
+        row = [*row, ""]
         responses = [
             Response(match[1], match[2], row[at], mark=row[at + 1], points=typed[at + 1])
             for at, match in found
@@ -28,7 +34,7 @@ def canvas(headers: Headers) -> RowReader | None:
             student, responses, details, headers.cell(row, "attempt"), time=headers.cell(row, "submitted")
         )
 
-    return read if found else None
+    return read if any(_NUMBER.fullmatch(typed[at + 1]) for at, _ in found) else None
 
 
 def moodle(headers: Headers) -> RowReader | None:
@@ -82,7 +88,10 @@ def blackboard(headers: Headers) -> RowReader | None:
 
     def read(row: Sequence[str]) -> Submission:
         responses = [it for it in (response(row, slot) for slot in slots) if (it.question + it.answer).strip()]
-        name, part = headers.full_name(row), "" if slots[0] else headers.cell(row, "question")
+        name, part = (
+            headers.full_name(row),
+            "" if slots[0] else " ".join(headers.cell(row, it) for it in ("question id", "question")),
+        )
         return Submission(headers.cell(row, "username", "student id") or name, responses, {"name": name}, part=part)
 
     return read if slots else None
@@ -119,28 +128,29 @@ def microsoft_forms(headers: Headers) -> RowReader | None:
     if not (headers.has("start time") and headers.has("completion time")):
         return None
     own = {"id", "starttime", "completiontime", "totalpoints", "quizfeedback", "lastmodifiedtime", "gradepostedtime"}
-    responses = _form_questions(headers, own, mark=r"points ?[-–].*", feedback=r"feedback ?[-–].*")
+    responses = _form_questions(headers, own, mark=r"points ?[-–] ?(.*)", feedback=r"feedback ?[-–].*")
 
     def read(row: Sequence[str]) -> Submission:
         email, serial = _unless("anonymous", headers.cell(row, "email")), headers.cell(row, "id")
         details = {"name": headers.full_name(row), "email": email}
-        student = email or headers.cell(row, "student id") or f"response {serial or digest(list(row))}"
+        student = email or headers.cell(row, "student id") or f"{UNNAMED}{serial or digest(list(row))}"
         return Submission(student, responses(row), details, serial=serial, time=headers.cell(row, "completion time"))
 
     return read
 
 
 def google_forms(headers: Headers) -> RowReader | None:
-    if not (headers.typed and plain(headers.typed[0]) == "timestamp"):
+    is_quiz = headers.has("timestamp") and any(headers.matching(r".*\[score\]"))
+    if not (is_quiz or (headers.typed and plain(headers.typed[0]) == "timestamp")):
         return None
     own = {"timestamp", "totalscore", "score"}
-    responses = _form_questions(headers, own, mark=r".*\[score\]", feedback=r".*\[feedback\]")
+    responses = _form_questions(headers, own, mark=r"(.*?) ?\[score\]", feedback=r".*\[feedback\]")
 
     def read(row: Sequence[str]) -> Submission:
         email = headers.cell(row, "username", "email address", "email")
-        given = responses(row)
-        student = email or headers.cell(row, "student id") or f"response {digest(row[0], [it.answer for it in given])}"
-        return Submission(student, given, {"name": headers.full_name(row), "email": email}, time=row[0])
+        given, time = responses(row), headers.cell(row, "timestamp")
+        student = email or headers.cell(row, "student id") or f"{UNNAMED}{digest(time, [it.answer for it in given])}"
+        return Submission(student, given, {"name": headers.full_name(row), "email": email}, time=time)
 
     return read
 
@@ -148,19 +158,26 @@ def google_forms(headers: Headers) -> RowReader | None:
 def _form_questions(
     headers: Headers, own: set[str], mark: str, feedback: str
 ) -> Callable[[Sequence[str]], list[Response]]:
-    """Every header that is not the form's `own` is a question. Its mark, in a quiz, is in the next column."""
-    marks, comments = ({at for at, _ in headers.matching(pattern)} for pattern in (mark, feedback))
+    """Every header that is not the form's `own` is a question. The header of its mark repeats it."""
+    marks = {at: match[1].casefold() for at, match in headers.matching(mark)}
+    others = marks.keys() | {at for at, _ in headers.matching(feedback)}
     questions = [
         (at, header)
         for at, header in enumerate(headers.typed)
-        if header and at not in marks | comments and plain(header) not in own | _ABOUT_THE_STUDENT
+        if header and at not in others and plain(header) not in own and not _ABOUT_THE_STUDENT.fullmatch(plain(header))
     ]
     texts = [header for _, header in questions]
     # Several questions may read "Explain your answer".
     ids = [f"q-{digest(text.casefold(), texts[:index].count(text))[:8]}" for index, text in enumerate(texts)]
 
+    def place_of_mark(at: int, question: str) -> int:
+        named = [place for place, text in marks.items() if text == question.casefold()]
+        return named[0] if len(named) == 1 == texts.count(question) else at + 1
+
+    mark_at = {at: place for at, question in questions if (place := place_of_mark(at, question)) in marks}
+
     def response(row: Sequence[str], at: int, question: str, question_id: str) -> Response:
-        given, _, points = (row[at + 1] if at + 1 in marks else "").partition("/")
+        given, _, points = (row[mark_at[at]] if at in mark_at else "").partition("/")
         return Response(question_id, question, row[at], mark=_unless("--", given), points=points)
 
     return lambda row: [response(row, *question, name) for question, name in zip(questions, ids, strict=True)]

@@ -53,7 +53,7 @@ class Headers:
 
     def full_name(self, row: Sequence[str]) -> str:
         parts = self.cell(row, "first name").strip(), self.cell(row, "last name", "surname").strip()
-        return " ".join(filter(None, parts)) or self.cell(row, "name", "full name")
+        return " ".join(filter(None, parts)) or self.cell(row, "name", "full name", "student name", "your name")
 
 
 RowReader = Callable[[Sequence[str]], Submission]
