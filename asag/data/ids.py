@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from typing import Any
+from unicodedata import normalize
 
 from asag.data.records import Record, shown
 from asag.draws import digest
@@ -10,7 +11,11 @@ from asag.errors import InputError
 
 def derive_question_id(question: str | None, references: list[str]) -> str:
     # The references count too, since different questions share prompts such as "Explain your reasoning."
-    return "q-" + digest((question or "").split(), sorted(reference.split() for reference in references))
+    return "q-" + digest(_words(question or ""), sorted(map(_words, references)))
+
+
+def _words(text: str) -> list[str]:
+    return normalize("NFC", text).split()
 
 
 def assign_answer_ids(records: list[Record]) -> None:

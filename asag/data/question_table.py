@@ -12,6 +12,7 @@ from asag.data.files.sheet import Sought
 from asag.data.question_columns import find_question_layout, rank_question_header
 from asag.data.records import Record, counted, listed, reported_at, shown
 from asag.data.storage import stored_file
+from asag.data.summary_rows import without_summary
 from asag.errors import InputError
 from asag.spreadsheets import as_typed
 from asag.tables import CORRECT
@@ -30,12 +31,14 @@ class Question:
 def read_questions(location: str, encoding: str | None, notes: list[str]) -> list[Question]:
     """Further rows for one question add references."""
     sheet = read_sheet(stored_file(location), Sought(rank_question_header, encoding))
+    if not sheet.headers:
+        raise InputError(f"{location} is empty. `asag check DATA --write-questions FILE` writes one to fill in.")
     notes += sheet.notes
     with reported_at(location):
         layout = find_question_layout(sheet.headers)
     found: dict[str, Question] = {}
     unstated, some_say_yes = [], False
-    for where, row in sheet.rows:
+    for where, row in without_summary(sheet, notes):
         with reported_at(where):
             given = layout.cells([as_typed(cell) if isinstance(cell, str) else cell for cell in row])
             question = _question(where, given)

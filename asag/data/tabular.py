@@ -1,21 +1,16 @@
 """A sheet of answers to records, whether it has a row for each answer or is a platform's export."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from asag.data import cells
 from asag.data.columns import count_known, find_layout, has_answer_column
 from asag.data.exports import export_records, recognise, refuse_marks_alone
 from asag.data.exports.submission import RowReader
-from asag.data.files.sheet import COMPLETE, Row, Sheet, Sought
+from asag.data.files.sheet import COMPLETE, Sheet, Sought
 from asag.data.records import Record, reported_at
 from asag.data.settings import DataSettings
+from asag.data.summary_rows import without_summary
 from asag.errors import InputError
-
-_SUMMARY = re.compile(r"((grand|overall|class) )?(totals?|sum|average|mean):?", re.IGNORECASE)
-_FIGURE = re.compile(r"[-+\d.,%/ ]*|na", re.IGNORECASE)
 
 
 @dataclass
@@ -43,7 +38,7 @@ def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> I
     findings.notes += sheet.notes
     if platform := _platform(sheet.headers, settings):
         findings.platforms.add(platform[0])
-        rows = _without_summary(sheet, findings.notes, answer=None)
+        rows = without_summary(sheet, findings.notes)
         yield from export_records(Sheet(sheet.name, sheet.headers, rows), *platform, settings, findings.notes)
         return
     refuse_marks_alone(sheet)
@@ -54,7 +49,7 @@ def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> I
                 "--attempts is for quiz exports. In a table with a row for each answer, all rows are read."
             )
     findings.unread += [header for header in layout.unread if header not in findings.unread]
-    for where, row in _without_summary(sheet, findings.notes, layout.columns["answer"]):
+    for where, row in without_summary(sheet, findings.notes, layout.columns["answer"]):
         yield Record(where, layout.cells(row))
 
 
@@ -62,27 +57,3 @@ def _platform(headers: Sequence[str], settings: DataSettings) -> tuple[str, RowR
     found = None if "answer" in settings.columns else recognise(headers)
     # Only Blackboard has a layout with a column called Answer.
     return None if found and found[0] != "Blackboard" and has_answer_column(headers, {}) else found
-
-
-def _without_summary(sheet: Sheet, notes: list[str], answer: int | None) -> Iterator[Row]:
-    """Rows such as "Total" or "Overall average", but only at the foot, where no answer follows them."""
-    held: list[Row] = []
-    for row in sheet.rows:
-        held.append(row)
-        if not _is_summary(row.cells, answer):
-            yield from held
-            held = []
-    notes += [f"{row.where} sums up the others, and is no answer." for row in held]
-
-
-def _is_summary(row: Sequence[Any], answer: int | None) -> bool:
-    first = next((at for at, cell in enumerate(row) if cell not in (None, "")), None)
-    if (
-        first is None
-        or first == answer
-        or not isinstance(row[first], str)
-        or not _SUMMARY.fullmatch(row[first].strip())
-    ):
-        return False
-    rest = (cell for cell in row[first + 1 :] if not isinstance(cell, list | dict))
-    return all(_FIGURE.fullmatch(cells.verbatim("cell", cell).strip()) for cell in rest)

@@ -10,6 +10,7 @@ from asag.data.files.sheet import COMPLETE, Sought
 from asag.data.label_sets import find_label
 from asag.data.records import listed, reported_at, shown
 from asag.data.storage import stored_file
+from asag.data.summary_rows import without_summary
 from asag.errors import InputError
 from asag.scale import Scale
 from asag.tables import CORRECT, INCORRECT, LABELS
@@ -45,7 +46,7 @@ def read_corrections(
         )
     known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
     marks: dict[str, Mark] = {}
-    for where, values in sheet.rows:
+    for where, values in without_summary(sheet, notes=[]):
         with reported_at(where):
             row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
             if not _is_filled_in(row):

@@ -90,3 +90,8 @@ def test_a_mistyped_column_choice_is_refused(read_file, columns, message):
 def test_a_bad_file_gets_a_message_that_names_the_place(read_file, content, message):
     with pytest.raises(InputError, match=rf"answers\.csv.*{message}"):
         read_file(content)
+
+
+def test_a_question_is_one_however_its_accents_are_stored(read_file):
+    first, second = read_file("question,answer\nCaf\u00e9?,a\nCafe\u0301?,b\n")
+    assert first["question_id"] == second["question_id"]

@@ -51,6 +51,10 @@ def test_an_id_that_a_spreadsheet_changed_is_found_by_its_text(read):
     assert answers["references"].to_pylist() == [["W"], ["H"]]
 
 
+def test_a_row_of_total_points_is_no_question(read):
+    assert len(read("qid,answer\n1,a\n", "id,include,reference,points\n1,yes,So,2\nTotal,,,2\n").answers) == 1
+
+
 def test_a_match_by_id_alone_shows_both_texts(read):
     [note] = read("qid,question,answer\n1,Pick one,Red\n", "id,question,reference\n1,Why?,So\n").findings.notes
     assert "'Why?' was matched by its id alone, to 'Pick one'" in note
