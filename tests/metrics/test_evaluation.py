@@ -24,7 +24,7 @@ def test_parquet_folders_give_the_same_figures_as_tables(tmp_path):
         ds.write_dataset(table, tmp_path / name, format="parquet", **flavour)
     from_disk = evaluate({name: ds.dataset(tmp_path / name, partitioning="hive") for name in tables})
     in_memory = evaluate(tables)
-    assert len(in_memory) == 8
+    assert len(in_memory) == 10
     for topic, table in in_memory.items():
         assert from_disk[topic].to_pylist() == [pytest.approx(row) for row in table.to_pylist()]
 
@@ -32,7 +32,7 @@ def test_parquet_folders_give_the_same_figures_as_tables(tmp_path):
 def test_topics_without_input_are_left_out(tmp_path):
     tables = whole_run(8)
     some = {"answers": tables["answers"], "grades": tables["grades"], "attacks": ds.dataset(tmp_path)}
-    assert list(evaluate(some)) == ["classification", "confusion", "fairness", "agreement"]
+    assert list(evaluate(some)) == ["classification", "confusion", "fairness", "acceptance", "agreement"]
 
 
 def test_the_summary_fits_80_columns_and_leads_with_test_sets():
