@@ -10,7 +10,8 @@ def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
     """`thresholds` are the rows of that table for the kinds of question, seen or not, that were graded."""
     rows = list(thresholds)
     bare = list(dict.fromkeys(_kind(row) for row in rows if row["temperature"] is None))
-    notes = [f"This grader was never calibrated for {' or '.join(bare)}, so it may be far too sure."] if bare else []
+    which = f" for {bare[0]}" if len(bare) == 1 else ""
+    notes = [f"This grader was never calibrated{which}, so its confidence may be far too high."] if bare else []
     return notes + [_without_bound(row) for row in rows if row["requested"] and row["threshold"] is None]
 
 

@@ -26,7 +26,8 @@ def sample(
     from asag.engine.run_folder import RunFolder
 
     count = export_sample(RunFolder(run), to, per_question, overwrite)
-    print(f"Wrote {count:,} answers to {to}. Under `correction`, give each a label or points. Then run `asag review`.")
+    print(f"Wrote {count:,} answers to {to}.")
+    print("Under `correction`, give each a label, such as correct or incorrect, or its points. Then run `asag review`.")
 
 
 def review(

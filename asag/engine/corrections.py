@@ -56,9 +56,9 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -
         ]
         if new:
             run.write_table(f"corrections/part-{batch:05d}.parquet", pa.Table.from_pylist(new, CORRECTIONS))
-    replaced = sum(row["key"] in earlier for row in new)
+    replaced = sum(row["graded_by"] in ("correction", "input") for row in new)
     with connect(run.datasets()) as database:
-        changes = f"{len(new) - replaced:,} new, {replaced:,} in place of earlier ones"
+        changes = f"{len(new) - replaced:,} new, {replaced:,} in place of a person's earlier grade"
         return [f"Read {counted(len(marks), 'correction')}: {changes}.", *standing(database)]
 
 

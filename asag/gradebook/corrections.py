@@ -42,7 +42,8 @@ def read_corrections(
     headers = list(map(plain, sheet.headers))
     if _rank(sheet.headers) < COMPLETE:
         raise InputError(
-            f"{location} needs a `key` or `answer_id` column, and one of `correction`. It has {listed(sheet.headers)}."
+            f"{location} needs a `key` or `answer_id` column, and a `correction` column. "
+            f"It has {listed(sheet.headers) or 'no headers'}."
         )
     known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
     marks: dict[str, Mark] = {}

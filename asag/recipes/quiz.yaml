@@ -7,5 +7,5 @@ train:
   batch_size: 8
 review: {min_confidence: 0.9}
 # Every answer, so that each grade in the gradebook has its rationale.
-explain: {methods: [ig]}
+explain: {methods: [ig], faithfulness: false}
 attack: {limit: 100}

@@ -24,7 +24,7 @@ def downloaded(page, tables):
 def test_grades_are_accepted_and_corrected_by_keyboard_and_read_back(show):
     tables = course(*["q all -c!"] * 25)
     page = show(tables)
-    page.keyboard.type("jk" + "ai" + "p1.5\n" + "cku" + "j" * 19 + "c")
+    page.keyboard.type("jk" + "ai" + "p1.5\n" + "cku" + "iu" + "j" * 19 + "c")
     expected = {"0": Mark("correct", 2), "1": Mark("incorrect"), "2": Mark("correct", 1.5), "22": Mark("correct")}
     assert downloaded(page, tables) == expected
     page.reload()

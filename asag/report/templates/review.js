@@ -30,6 +30,7 @@ function reviewAnswers(answers, neighbour) {
   const corrections = storedCorrections(`asag-${bar.dataset.name}`);
   let current = null;
   let unsaved = false;
+  let lastCorrected = null;
 
   function showCorrection(answer) {
     answer.querySelector(".yours")?.remove();
@@ -71,13 +72,21 @@ function reviewAnswers(answers, neighbour) {
     unsaved = corrections.size > 0;
     showCorrection(current);
     showCount();
+    lastCorrected = correction && current;
     if (correction) move(1);
+  }
+
+  // Grading moves on, so the slip to undo is often in the answer before.
+  function undo() {
+    if (!corrections.has(current.dataset.key)) select(lastCorrected);
+    current.scrollIntoView({ block: "nearest" });
+    record(null);
   }
 
   const actions = {
     accept: () => record({ label: current.dataset.label, points: current.dataset.points }),
     label: (button) => record({ label: button.value, points: "" }),
-    undo: () => record(null),
+    undo,
   };
   controls.addEventListener("click", (event) => {
     const button = event.target.closest("button");
