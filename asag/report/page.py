@@ -66,7 +66,7 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
         Section("plausibility", "Plausibility", plausibility),
         Section("words", "Words", words(database, metrics)),
         Section("answers", "Answers", browser(database, bool(about.get("names")))),
-        Section("about", "About this run", provenance),
+        Section("about", "About", provenance),
     ]
 
 
