@@ -14,7 +14,7 @@ from asag.engine.lock import locked
 from asag.engine.manifest import Manifest, ModelRecord, read_or_start_manifest
 from asag.engine.model_store import MODEL, store_model
 from asag.engine.progress import Progress
-from asag.engine.reconcile import SUMMARIES, reconcile, record_stages
+from asag.engine.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished
 from asag.engine.request import Request, check_request
 from asag.engine.run_folder import RunFolder
 from asag.engine.shards import pending_shards
@@ -132,6 +132,8 @@ class _Job:
         answers = with_roles(self.request.answers, self.run.dataset("roles").to_table())
         shards = pending_shards(self.run, answers, tasks)
         if not shards:
+            # A job may have died between its last shard and saying so.
+            record_unfinished(self.run, self.manifest, tasks, [])
             return
         recipe = self._begin_work()
         from asag.engine.streaming import compute_shards
@@ -139,6 +141,7 @@ class _Job:
         assert self.manifest.model
         stages = {tasks[shard.task].stage for shard in shards}
         record_stages(self.run, self.manifest, self.request, stages)
+        record_unfinished(self.run, self.manifest, tasks, shards)
         settings = recipe.grader.model_copy(update=self.manifest.model.reading)
         self.run.write_table("scale/part-00000.parquet", self.request.scale.table())
         if "grade" in stages:
@@ -150,6 +153,7 @@ class _Job:
                 self.run.remove(name)
         with self._watched(recipe):
             compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
+        record_unfinished(self.run, self.manifest, tasks, [])
         if "grade" in stages:
             self._count_grades()
         if failed := self.run.dataset("errors").count_rows():

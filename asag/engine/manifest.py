@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
 _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
+_MOST_NAMED = 3
 
 
 class ModelRecord(BaseModel):
@@ -32,11 +33,15 @@ class ModelRecord(BaseModel):
 
 
 class StageRecord(BaseModel):
-    """Fingerprints of the input and the model, and the settings that shape the stage's results."""
+    """Fingerprints of the input and the model, and the settings that shape the stage's results.
+
+    `unfinished` describes each task that a job has begun and no job has ended, by the start of its shards' names.
+    """
 
     input: str
     model: str
     settings: dict[str, Any]
+    unfinished: dict[str, str] = {}
 
 
 class Manifest(BaseModel):
@@ -59,7 +64,16 @@ class Manifest(BaseModel):
         failures = (
             f"{failed} of the search's trials failed, and the grader was chosen from the rest." if failed else None
         )
-        return " ".join(filter(None, [self.settings.get("note"), failures])) or None
+        return " ".join(filter(None, [self.settings.get("note"), failures, self._unfinished_note])) or None
+
+    @property
+    def _unfinished_note(self) -> str | None:
+        left = ["train"] * ("train" in self.stages and self.model is None)
+        left += sorted({task for record in self.stages.values() for task in record.unfinished.values()})
+        if not left:
+            return None
+        named = ", ".join(left[:_MOST_NAMED]) + f" and {len(left) - _MOST_NAMED} more" * (len(left) > _MOST_NAMED)
+        return f"This run is incomplete: a job was stopped or is still at work ({named}). The same command finishes it."
 
     def save(self, run: RunFolder) -> None:
         self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}

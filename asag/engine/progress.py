@@ -39,6 +39,8 @@ class Progress:
     def start(self, stage: str, total: int, unit: str) -> None:
         self._bars.add_task(stage, total=total, unit=unit)
         self._stages[stage] = self._bars.tasks[-1]
+        if not self._console.is_terminal:
+            self.say(f"{stage}: 0 of {total} {unit}")
 
     def advance(self, stage: str) -> None:
         task = self._stages[stage]

@@ -1,6 +1,6 @@
 """Bringing a run folder in line with a request: keeping what still holds, and refusing to mix in what does not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from asag.engine.manifest import Manifest, StageRecord, differences
 from asag.engine.model_store import MODEL
 from asag.engine.request import Request
 from asag.engine.run_folder import RunFolder
+from asag.engine.shards import Shard
+from asag.engine.tasks import Task
 from asag.errors import InputError
 from asag.grader.settings import READING
 
@@ -78,8 +80,22 @@ def record_stages(run: RunFolder, manifest: Manifest, request: Request, stages: 
             input=_training_fingerprint(request) if trains else fingerprint_answers(request.answers),
             model=request.model_fingerprint if trains or not manifest.model else manifest.model.fingerprint,
             settings=_stage_settings(request, stage),
+            unfinished=manifest.stages[stage].unfinished if stage in manifest.stages else {},
         )
     manifest.save(run)
+
+
+def record_unfinished(run: RunFolder, manifest: Manifest, tasks: Sequence[Task], left: Sequence[Shard]) -> None:
+    """What an earlier job left of other tasks stays on record."""
+    before, pending = manifest.model_copy(deep=True), {shard.task for shard in left}
+    for index, task in enumerate(tasks):
+        key = f"{task.folder}/{task.prefix}"
+        if index in pending:
+            manifest.stages[task.stage].unfinished[key] = task.name or task.table
+        elif task.stage in manifest.stages:
+            manifest.stages[task.stage].unfinished.pop(key, None)
+    if manifest != before:
+        manifest.save(run)
 
 
 def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:

@@ -12,6 +12,8 @@ import pyarrow.dataset as ds
 import pytest
 
 import asag
+from asag.engine.manifest import read_manifest
+from asag.engine.run_folder import RunFolder
 from tests.cluster.network import is_alive, wait_for
 from tests.cluster.ray_cluster import ROOT
 from tests.engine.rows import assert_same_rows
@@ -66,7 +68,9 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
         assert survivors(started) == [], message
         assert ds.dataset(run / "attacks").count_rows() == len(shards(run)) * len(course)
 
+    assert ATTACK in read_manifest(RunFolder(run)).note
     ballast.unlink()
     assert sweep(run).wait() == 0
+    assert read_manifest(RunFolder(run)).note is None
     expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, ATTACK, seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")

@@ -1,7 +1,8 @@
 from asag.engine.manifest import read_manifest, stage_recipe
-from asag.engine.reconcile import reconcile
+from asag.engine.reconcile import reconcile, record_stages, record_unfinished
 from asag.engine.request import check_request
 from asag.engine.run_folder import RunFolder
+from asag.engine.shards import Shard
 from asag.recipe import Recipe
 from tests.tiny_models import COURSE
 
@@ -31,6 +32,33 @@ def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finishe
     assert after.settings["explain"]["sentences"] == 2
     for kept in ("train", "attack", "note", "precision"):
         assert after.settings[kept] == before.settings[kept] != Recipe().model_dump()[kept]
+
+
+def test_a_run_is_called_incomplete_until_the_task_that_was_stopped_has_ended(cli, finished_run, demo, without_ray):
+    run = RunFolder(finished_run)
+    manifest = read_manifest(run)
+    request = check_request(stage_recipe(run, None, to_train=False), ["explain"])
+    ig, *others = request.tasks
+    record_unfinished(run, manifest, request.tasks, [Shard(0, [], [])])
+    record_stages(run, manifest, request, {"explain"})
+    record_unfinished(run, manifest, others, [])
+
+    warning = f"incomplete: a job was stopped or is still at work ({ig.name})."
+    assert warning in cli("evaluate", run).out
+    assert warning in cli("export", run, "--to", finished_run.parent / "grades.csv").out
+    cli("report", run)
+    assert warning in (finished_run / "report.html").read_text()
+
+    # Every shard is there, as when a job dies just after its last.
+    again = cli(*demo.arguments, "--out", run)
+    assert (again.status, "incomplete" in again.out) == (0, False)
+
+
+def test_a_run_whose_training_was_stopped_is_called_incomplete(finished_run):
+    manifest = read_manifest(RunFolder(finished_run))
+    assert "incomplete" not in manifest.note
+    manifest.model = None
+    assert "at work (train)" in manifest.note
 
 
 def test_keys_in_a_uri_are_not_stored(finished_run):
