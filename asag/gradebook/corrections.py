@@ -8,7 +8,7 @@ from asag.data.columns import plain
 from asag.data.files import read_sheet
 from asag.data.files.sheet import COMPLETE, Sought
 from asag.data.label_sets import find_label
-from asag.data.records import listed, reported_at, shown
+from asag.data.records import counted, listed, shown
 from asag.data.storage import stored_file
 from asag.data.summary_rows import without_summary
 from asag.errors import InputError
@@ -20,6 +20,7 @@ _NAMES = {"key", "answerid"}
 _GRADES = {"correction", "label", "grade", "score", "points"}
 # These mark an exported sheet, whose `grade` and `points` are not a person's unless they were changed.
 _OF_AN_EXPORT = {"gradedby", "modelgrade", "asexported"}
+_MOST_FAULTS = 10
 
 
 class Mark(NamedTuple):
@@ -47,8 +48,9 @@ def read_corrections(
         )
     known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
     marks: dict[str, Mark] = {}
+    faults = []
     for where, values in without_summary(sheet, notes=[]):
-        with reported_at(where):
+        try:
             row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
             if not _is_filled_in(row):
                 continue
@@ -56,11 +58,16 @@ def read_corrections(
             if not (answer := known.get((name, row[name]))):
                 raise InputError(
                     f"{shown(row[name])} names no answer of this run. "
-                    "The sheet is of another run, or the answer has changed since. Nothing was stored."
+                    "The sheet is of another run, or the answer has changed since."
                 )
             mark = _mark(row, answer["max_points"], scale)
             if marks.setdefault(answer["key"], mark) != mark:
                 raise InputError("an earlier row gives this answer another grade. Keep one.")
+        except InputError as fault:
+            faults.append(f"{where}: {fault}")
+    if faults:
+        verdict = f"Nothing was stored, because of {counted(len(faults), 'row')}."
+        raise InputError("\n".join([verdict, *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]))
     return marks
 
 

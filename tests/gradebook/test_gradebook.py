@@ -196,6 +196,13 @@ def test_one_bad_row_is_named_and_nothing_is_stored(cli, run, tmp_path, changes,
     assert not (run / "corrections").exists()
 
 
+def test_every_bad_row_is_counted_and_the_first_ten_are_named(cli, run, tmp_path):
+    (tmp_path / "c.csv").write_text("key,correction\n" + "".join(f"k{row},correct\n" for row in range(12)))
+    first, *named, last = cli("review", run, tmp_path / "c.csv").err.splitlines()
+    assert (first, last) == ("asag: Nothing was stored, because of 12 rows.", "...")
+    assert [f"'k{row}' names no answer" in line for row, line in enumerate(named)] == [True] * 10
+
+
 def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, final, tmp_path):
     cli("export", run, "--to", tmp_path / "g.xlsx")
     cli("review", run, edit(tmp_path / "g.xlsx", correction={"=1+1": "correct", "@no": "correct"}))
