@@ -55,7 +55,7 @@ class Scale(Settings):
         return [label for label, it in pairs if it > self.credits[0] and (self.passes(it) or it == self.credits[-1])]
 
     def passes(self, credit: float) -> bool:
-        return credit >= self.pass_mark or math.isclose(credit, self.pass_mark)
+        return credit >= least_passing_credit(self.pass_mark)
 
     def two_way(self, answers: pa.Table) -> pa.Table:
         """The answers with `correct` for every label that passes, and `incorrect` for the others."""
@@ -65,7 +65,8 @@ class Scale(Settings):
 
     def labelled_by_score(self, answers: pa.Table) -> pa.Table:
         """A scoring grader passes by the pass mark, so the labels that it is compared with must too."""
-        reached = pc.greater_equal(pc.divide(answers["score"], answers["max_score"]), self.pass_mark - 1e-9)
+        credits = pc.divide(answers["score"], answers["max_score"])
+        reached = pc.greater_equal(credits, least_passing_credit(self.pass_mark))
         labels = pc.coalesce(pc.if_else(reached, CORRECT, INCORRECT), answers["label"])
         return answers.set_column(answers.schema.get_field_index("label"), "label", labels)
 
@@ -95,6 +96,11 @@ class Scale(Settings):
         pairs = zip(self.labels, self.credits, strict=True)
         rows = [{"label": label, "credit": credit, "passes": label in self.passing} | shared for label, credit in pairs]
         return pa.Table.from_pylist(rows, SCALE)
+
+
+def least_passing_credit(pass_mark: float | None) -> float:
+    """A hair under the pass mark, since 2.4 of 3 is 0.7999999999999999 in floating point."""
+    return (USUAL_PASS_MARK if pass_mark is None else pass_mark) - 1e-9
 
 
 def usual_step(scores: Sequence[float]) -> float | None:

@@ -1,6 +1,5 @@
 """Records from any reader to the answers table."""
 
-import math
 from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
@@ -16,7 +15,7 @@ from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
 from asag.data.settings import DataSettings
 from asag.errors import InputError
-from asag.scale import USUAL_PASS_MARK
+from asag.scale import least_passing_credit
 from asag.tables import ANSWERS, CORRECT, INCORRECT
 
 _TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
@@ -29,7 +28,7 @@ def normalise(records: Iterable[Record], name: str, settings: DataSettings) -> p
             clean.append(Record(where, _clean(row, settings)))
     if not clean:
         raise InputError(f"{name} holds no answers.")
-    _label_by_score(clean, USUAL_PASS_MARK if settings.pass_mark is None else settings.pass_mark)
+    _label_by_score(clean, least_passing_credit(settings.pass_mark))
     assign_answer_ids(clean)
     return pa.Table.from_pylist([record.cells for record in clean], schema=ANSWERS)
 
@@ -91,7 +90,7 @@ def _human_scores(given: dict[str, Any]) -> list[float]:
     return [score for score in scores if score is not None]
 
 
-def _label_by_score(records: list[Record], pass_mark: float) -> None:
+def _label_by_score(records: list[Record], passing_credit: float) -> None:
     scored = [record for record in records if record.cells["score"] is not None]
     binary = all(row["score"] in (0, 1) for _, row in scored)
     for where, row in scored:
@@ -104,8 +103,7 @@ def _label_by_score(records: list[Record], pass_mark: float) -> None:
                     "Add a max_score column, give points with --questions, or one for all with --set data.max_score=N."
                 )
             row["max_score"] = 1.0
-        needed = pass_mark * row["max_score"]
-        row["label"] = CORRECT if row["score"] >= needed or math.isclose(row["score"], needed) else INCORRECT
+        row["label"] = CORRECT if row["score"] / row["max_score"] >= passing_credit else INCORRECT
 
 
 def is_normalised(table: pa.Table, settings: DataSettings) -> bool:

@@ -18,7 +18,7 @@ from asag.engine.trial_store import stored_trials
 from asag.engine.tuning import Report, TrialLog, run_trials
 from asag.engine.worker import open_grader
 from asag.errors import JobError
-from asag.grader.search_space import Range, search_space, split_trial
+from asag.grader.search_space import search_space, searched_names, split_trial
 from asag.grader.training import FineTuning
 from asag.recipe import Recipe
 from asag.scale import Scale
@@ -55,7 +55,7 @@ def search(
     """Writes the table of trials. Returns where in the run folder the best model lies, and how many trials failed."""
     train = recipe.train
     space = search_space(train, recipe.grader_values)
-    searched = [name for name, given in space.items() if isinstance(given, list | Range)]
+    searched = searched_names(space)
     trials = count_trials(space, train)
     placement = place(recipe.cluster, trials * train.workers, together=train.workers, whole_gpus=True)
     plan = TrialPlan(run, _FineTuningCourse(base, train.eligible_epochs, scale), placement, train.workers, on_cluster)

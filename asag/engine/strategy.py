@@ -8,7 +8,7 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter
 
-from asag.grader.search_space import Range, TrainSettings, is_whole_number
+from asag.grader.search_space import Range, TrainSettings, is_whole_number, searched_names
 
 # Optuna's default of ten random trials would be all of a usual search.
 _RANDOM_STARTS = 4
@@ -33,14 +33,13 @@ def tune_config(
         {"metric": "dev_loss", "mode": "min"} if by_loss else {"metric": "dev_macro_f1", "mode": "max"}
     )
     searcher: Any = BasicVariantGenerator(max_concurrent=at_once, random_state=0)
-    if train.search == "optuna" and _varies(space, list | Range):
+    if train.search == "optuna" and searched_names(space):
         import optuna
         from ray.tune.search.optuna import OptunaSearch
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         sampler = optuna.samplers.TPESampler(seed=len(stored), n_startup_trials=_RANDOM_STARTS, constant_liar=True)
-        searched = [name for name, given in space.items() if isinstance(given, list | Range)]
-        first = [{name: values[name] for name in searched} for values in stored]
+        first = [{name: values[name] for name in searched_names(space)} for values in stored]
         searcher = ConcurrencyLimiter(OptunaSearch(sampler=sampler, points_to_evaluate=first, **metric), at_once)
     # A trial ends itself at its last epoch, so `max_t` lies beyond it.
     asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **metric)

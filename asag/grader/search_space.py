@@ -74,6 +74,10 @@ def search_space(train: TrainSettings, grader: dict[str, Any]) -> dict[str, Any]
     return space | {"epochs": train.eligible_epochs[-1]}
 
 
+def searched_names(space: dict[str, Any]) -> list[str]:
+    return [name for name, given in space.items() if isinstance(given, list | Range)]
+
+
 def split_trial(values: dict[str, Any]) -> tuple[GraderSettings, TrialSettings]:
     of_grader = {name: value for name, value in values.items() if name in GraderSettings.model_fields}
     of_trial = {name: value for name, value in values.items() if name not in of_grader}
