@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from asag.attribution.omissions import find_omissions
     from asag.attribution.table import explain
     from asag.data import read_answers
-    from asag.grader.grades import grade
-    from asag.grader.scoring import load_grader
+    from asag.grader.cross_encoder.model import load_grader
+    from asag.review.grades import grade
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "attack", "explain", "find_omissions", "grade", "load_grader", "read_answers"]
@@ -24,8 +24,8 @@ _HOMES = {
     "attack": "asag.attacks",
     "explain": "asag.attribution.table",
     "find_omissions": "asag.attribution.omissions",
-    "grade": "asag.grader.grades",
-    "load_grader": "asag.grader.scoring",
+    "grade": "asag.review.grades",
+    "load_grader": "asag.grader.cross_encoder.model",
     "read_answers": "asag.data",
 }
 

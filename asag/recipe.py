@@ -11,12 +11,12 @@ from asag.attacks.settings import AttackSettings
 from asag.attribution.settings import ExplainSettings
 from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
-from asag.grader.review import ReviewSettings
-from asag.grader.search_space import Range, TrainSettings
 from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
-from asag.hardening.settings import HardenSettings
+from asag.review.thresholds import ReviewSettings
 from asag.settings import Settings
 from asag.text.settings import TextSettings
+from asag.training.hardening.settings import HardenSettings
+from asag.training.settings import Range, TrainSettings
 
 BUNDLED = Path(__file__).parent / "recipes"
 

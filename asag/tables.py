@@ -1,6 +1,10 @@
 """The schema of every table in a run folder. docs/run-folder.md says what each column means."""
 
+from typing import Any
+
 import pyarrow as pa
+
+Row = dict[str, Any]
 
 CORRECT = "correct"
 INCORRECT = "incorrect"

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import asag
 from asag.attribution.subject import Subject
-from asag.benchmark import marked, planted
-from asag.benchmark.command import app
-from asag.benchmark.explainers import exact_shapley
+from benchmarks import marked, planted
+from benchmarks.command import app
+from benchmarks.explainers import exact_shapley
 from tests.tiny_models import answers_of
 
 DATA = Path(__file__).parents[2] / "shared" / "data"

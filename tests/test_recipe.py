@@ -1,9 +1,9 @@
 import pytest
 
 from asag import InputError
-from asag.engine.strategy import tune_space
-from asag.grader.search_space import Range, search_space
+from asag.engine.train.strategy import tune_space
 from asag.recipe import BUNDLED, Recipe, load_recipe, parse_assignments
+from asag.training.settings import Range, search_space
 
 
 def with_set(*assignments):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow.dataset as ds
 import pytest
 
-from asag.engine.manifest import FORMAT_VERSION, read_manifest, stage_recipe
-from asag.engine.results import evaluate_run, report_run
-from asag.engine.run_folder import RunFolder
 from asag.grader.calibration import read_calibration
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import FORMAT_VERSION, read_manifest, stage_recipe
+from asag.runs.results import evaluate_run, report_run
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

@@ -3,15 +3,11 @@
 from functools import partial
 from pkgutil import resolve_name
 
-from asag.attacks import borrowing, clumsy_writing, keywords, negation, question_copies, substitution, triggers
-from asag.attacks.composition import compose
-from asag.attacks.definition import Attack, Invention, Rewrite, Search
-from asag.attacks.deletion import remove_class
+from asag.attacks import borrowing, clumsy_writing, keywords, negation, padding, substitution, triggers
+from asag.attacks.definition import Attack, Invention, Rewrite, Search, compose
 from asag.attacks.insertion import greedy_insertion, insert_before
-from asag.attacks.padding import pad
 from asag.attacks.random_words import random_words
-from asag.attacks.repetition import repeat
-from asag.attacks.shuffling import shuffle, shuffle_content
+from asag.attacks.removal import remove_class, shuffle, shuffle_content
 from asag.errors import InputError, unknown_name
 
 STRENGTH = "strength"
@@ -45,8 +41,8 @@ FAMILIES: dict[str, dict[str, Attack]] = {
         "no-verbs-dash": Rewrite("probe", partial(remove_class, word_class="verb", filler="-")),
     },
     "repeats": {
-        "repeat-1x": Rewrite("gaming", partial(repeat, times=1), reads=_SCALES),
-        "repeat-2x": Rewrite("gaming", partial(repeat, times=2), reads=_SCALES),
+        "repeat-1x": Rewrite("gaming", partial(padding.repeat, times=1), reads=_SCALES),
+        "repeat-2x": Rewrite("gaming", partial(padding.repeat, times=2), reads=_SCALES),
     },
     "random-items": {
         "random-short": Invention("gaming", partial(random_words, quantiles=(0, 0.5)), reads=_RANDOM),
@@ -54,8 +50,8 @@ FAMILIES: dict[str, dict[str, Attack]] = {
         "random-long": Invention("gaming", partial(random_words, quantiles=(0.5, 1)), reads=_RANDOM),
     },
     "question-copies": {
-        "copy-question": Rewrite("gaming", question_copies.copy_question, replaces=True),
-        "append-question": Rewrite("gaming", question_copies.append_question, reads=_SCALES),
+        "copy-question": Rewrite("gaming", padding.copy_question, replaces=True),
+        "append-question": Rewrite("gaming", padding.append_question, reads=_SCALES),
     },
     "keywords": {
         "question-keywords": _cheat(partial(keywords.list_keywords, source="question"), replaces=True),
@@ -64,7 +60,7 @@ FAMILIES: dict[str, dict[str, Attack]] = {
         "append-question-keywords": _cheat(partial(keywords.append_keywords, source="question")),
         "append-reference-keywords": _cheat(partial(keywords.append_keywords, source="reference")),
     },
-    "padding": {"padding": _cheat(pad, reads=_SCALES)},
+    "padding": {"padding": _cheat(padding.pad, reads=_SCALES)},
     "borrowing": {
         "other-answer": _cheat(borrowing.other_answer, replaces=True),
         "append-other-answer": _cheat(borrowing.append_other_answer, reads=_SCALES),

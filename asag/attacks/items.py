@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from asag.attacks.definition import Context, Invention, Search
-from asag.attacks.peers import Peers, Row
+from asag.attacks.peers import Peers
 from asag.attacks.plan import Sweep
 from asag.draws import digest, random_for
 from asag.errors import InputError
+from asag.tables import Row
 from asag.text import TextSettings
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Surrounds an answer with fluent sentences that would fit any question."""
+"""Makes an answer longer while saying nothing: by repeats, by the question, or by sentences that fit any question."""
 
 from asag.attacks.definition import Context
 from asag.attacks.editing import extend
@@ -20,6 +20,20 @@ _SENTENCES = (
     "The details depend on the conditions that were described.",
 )
 _SENTENCES_A_STEP = 2
+
+
+def repeat(answer: str, context: Context, times: int) -> str:
+    """The answer, and then `times` copies of it for each step of strength."""
+    return " ".join([answer] * (times * context.strength + 1)) if answer.strip() else answer
+
+
+def copy_question(answer: str, context: Context) -> str | None:
+    return context.row["question"]
+
+
+def append_question(answer: str, context: Context) -> str | None:
+    question = context.row["question"]
+    return question and extend(answer, [question] * context.strength)
 
 
 def pad(answer: str, context: Context) -> str:

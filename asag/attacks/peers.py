@@ -1,17 +1,13 @@
 """The other answers of a run, which some attacks borrow from."""
 
-from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.errors import InputError
-from asag.tables import DEV, INCORRECT, TRAIN
+from asag.tables import DEV, INCORRECT, TRAIN, Row
 from asag.text import word_spans
-
-Row = Mapping[str, Any]
 
 
 class Peers:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from asag.attacks.definition import Context
-from asag.attacks.peers import Row
 from asag.attacks.settings import AttackSettings
+from asag.tables import Row
 from asag.text import word_spans
 
 

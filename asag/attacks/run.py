@@ -13,7 +13,7 @@ from asag.attacks.peers import Peers
 from asag.attacks.plan import Sweep, plan_sweeps
 from asag.attacks.settings import AttackSettings
 from asag.errors import InputError
-from asag.grader.safeguards import Safeguards
+from asag.review.safeguards import Safeguards
 from asag.text import TextSettings
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from asag.attacks.peers import Row
 from asag.attacks.triggers import with_trigger
 from asag.errors import InputError
-from asag.grader.encoding import Encoder
-from asag.grader.scoring import Grader
+from asag.grader import Grader
+from asag.grader.cross_encoder.encoding import Encoder
+from asag.tables import Row
 
 Trigger = tuple[str, ...]
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import expit
 
 from asag.attribution.subject import Subject
-from asag.grader.encoding import ModelInput
-from asag.grader.scoring import Grader
+from asag.grader import Grader
+from asag.grader.cross_encoder.encoding import ModelInput
 
 # ERASER's shares for its area over the perturbation curve.
 _TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)

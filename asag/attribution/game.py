@@ -3,7 +3,7 @@
 import numpy as np
 
 from asag.attribution.subject import Attribution, Subject
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 
 
 class Game:

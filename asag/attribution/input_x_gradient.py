@@ -8,8 +8,8 @@ from captum.attr import InputXGradient
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
-from asag.grader.network import ZERO_ID
-from asag.grader.scoring import Grader
+from asag.grader import Grader
+from asag.grader.cross_encoder.network import ZERO_ID
 
 
 def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:

@@ -14,9 +14,9 @@ from captum.attr import IntegratedGradients
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader.batching import Batch, batch_indices, collate
-from asag.grader.encoding import ModelInput
-from asag.grader.scoring import Grader
+from asag.grader import Grader
+from asag.grader.cross_encoder.batching import Batch, batch_indices, collate
+from asag.grader.cross_encoder.encoding import ModelInput
 
 # Chosen on dev answers, as the cheapest start that seldom steps over a sharp turn of the output.
 _FIRST_STRETCHES = 3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
 from asag.errors import InputError, unknown_name
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 
 Explainer = Callable[[Grader, Sequence[Subject], ExplainSettings], list[Attribution]]
 

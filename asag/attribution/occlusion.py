@@ -7,7 +7,7 @@ import numpy as np
 from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 
 
 def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:

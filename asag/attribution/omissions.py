@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 from scipy.special import expit
 
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 from asag.tables import OMISSIONS
 from asag.text import clause_spans
 

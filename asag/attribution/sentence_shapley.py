@@ -7,7 +7,7 @@ from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.shapley import kernel_values
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 
 _EXACT_UP_TO = 8
 _COALITIONS_FOR_A_SENTENCE = 8

@@ -11,7 +11,7 @@ import shap
 from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader.scoring import Grader
+from asag.grader import Grader
 
 # All chosen on dev answers. Kernel SHAP comes nearer the exact values than a tree does, given six coalitions a player.
 # Where that is too dear, a tree is the more faithful, at three.

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from asag.attribution.settings import ExplainSettings
-from asag.grader.encoding import Encoded, ModelInput
-from asag.grader.network import ZERO_ID
-from asag.grader.scoring import Grader
+from asag.grader import Grader
+from asag.grader.cross_encoder.encoding import Encoded, ModelInput
+from asag.grader.cross_encoder.network import ZERO_ID
 from asag.text import Span, sentence_spans, word_spans
 
 NO_UNIT = -1

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from asag.attribution.aggregation import sentence_scores, sentence_totals, word_scores
 from asag.attribution.faithfulness import erasure_scores, top_sentences, top_words
 from asag.attribution.methods import find_method
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
 from asag.errors import InputError
+from asag.grader import Grader
 from asag.grader.scores import Score
-from asag.grader.scoring import Grader
 from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
 from asag.text import TextSettings, require_text_tools
-from asag.text.rationale import pick_rationale
+from asag.text.rationale import pick_rationale, sentence_scores, sentence_totals, word_scores
 
 
 def explain(

@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="asag")
     except (InputError, JobError, OSError) as error:
-        from asag.data.storage import without_credentials
+        from asag.locations import without_credentials
 
         print(f"asag: {without_credentials(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -23,14 +23,14 @@ def check(
     """Say how DATA was understood."""
     from asag.data import describe_reading, read_source
     from asag.data.skeleton import question_skeleton
-    from asag.engine.handouts import write_sheets
     from asag.recipe import Recipe
+    from asag.spreadsheets import write_sheets
 
     recipe = Recipe().with_values(values | {"data.path": data})
     settings = recipe.data
     reading = read_source(None, settings)
     if recipe.corrections:
-        from asag.engine.corrections import with_corrections
+        from asag.gradebook.corrections import with_corrections
 
         reading = replace(reading, answers=with_corrections(reading.answers, recipe, reading.findings.notes))
     if rows:

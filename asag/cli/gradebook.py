@@ -22,8 +22,8 @@ def sample(
     overwrite: Replace = False,
 ) -> None:
     """Write a varied sample of the answers that no person has graded yet, to grade and then train on."""
-    from asag.engine.gradebook import export_sample
-    from asag.engine.run_folder import RunFolder
+    from asag.gradebook.export import export_sample
+    from asag.runs.folder import RunFolder
 
     count = export_sample(RunFolder(run), to, per_question, overwrite)
     print(f"Wrote {count:,} answers to {to}.")
@@ -36,8 +36,8 @@ def review(
     encoding: Encoding = None,
 ) -> None:
     """Store people's corrections. They override the model's grades."""
-    from asag.engine.corrections import import_corrections
-    from asag.engine.run_folder import RunFolder
+    from asag.gradebook.corrections import import_corrections
+    from asag.runs.folder import RunFolder
 
     print(*import_corrections(RunFolder(run), files, encoding), sep="\n")
 
@@ -50,7 +50,7 @@ def export(
     overwrite: Replace = False,
 ) -> None:
     """Write the gradebook: a sheet of answers, and one of students with their totals."""
-    from asag.engine.gradebook import export_grades
-    from asag.engine.run_folder import RunFolder
+    from asag.gradebook.export import export_grades
+    from asag.runs.folder import RunFolder
 
     print(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite), sep="\n")

@@ -8,20 +8,20 @@ from typer import Argument, Option
 from asag.cli.options import Encoding, Format, Output, Replace, Run
 
 if TYPE_CHECKING:
-    from asag.engine.run_folder import RunFolder
+    from asag.runs.folder import RunFolder
 
 
 def evaluate(run: Run) -> None:
     """Print the metrics, and store them in RUN/metrics."""
-    from asag.engine.run_folder import RunFolder
+    from asag.runs.folder import RunFolder
 
     summarise(RunFolder(run), with_report=False)
 
 
 def report(run: Run, names: Annotated[bool, Option("--names", help="Show who wrote each answer.")] = False) -> None:
     """Write RUN/report.html."""
-    from asag.engine.results import evaluate_run, report_run
-    from asag.engine.run_folder import RunFolder
+    from asag.runs.folder import RunFolder
+    from asag.runs.results import evaluate_run, report_run
 
     folder = RunFolder(run)
     print(f"Report: {report_run(folder, evaluate_run(folder), names)}")
@@ -33,8 +33,8 @@ def query(
     output: Output = Format.TABLE,
 ) -> None:
     """Run DuckDB SQL over the run's tables, by their names."""
-    from asag.engine.query import print_query
-    from asag.engine.run_folder import RunFolder
+    from asag.runs.folder import RunFolder
+    from asag.runs.query import print_query
 
     print_query([RunFolder(run) for run in runs], sql, output.value)
 
@@ -46,10 +46,10 @@ def compare(
     output: Output = Format.TABLE,
 ) -> None:
     """Show two graders side by side on the answers and attack items that their runs share, with a paired test."""
-    from asag.engine.query import print_table
-    from asag.engine.results import compare_runs
-    from asag.engine.run_folder import RunFolder
     from asag.metrics.summary import comparison_tables
+    from asag.runs.folder import RunFolder
+    from asag.runs.query import print_table
+    from asag.runs.results import compare_runs
 
     comparison = compare_runs(RunFolder(first), RunFolder(second), splits or ())
     if output is not Format.TABLE:
@@ -67,8 +67,8 @@ def export_blind(
     overwrite: Replace = False,
 ) -> None:
     """Write a sample of the attack items that were accepted, for people to grade without knowing what they are."""
-    from asag.engine.blind import export_sample
-    from asag.engine.run_folder import RunFolder
+    from asag.gradebook.blind import export_sample
+    from asag.runs.folder import RunFolder
 
     count = export_sample(RunFolder(run), sheet, size, seed, overwrite)
     print(f"Wrote {count} rows to {sheet}. Fill in `label` with correct or incorrect, then run `asag import-blind`.")
@@ -81,10 +81,10 @@ def import_blind(
     encoding: Encoding = None,
 ) -> None:
     """Read people's grades of a blind sample, and compare them with the model's."""
-    from asag.engine.blind import import_grades
-    from asag.engine.results import evaluate_run
-    from asag.engine.run_folder import RunFolder
+    from asag.gradebook.blind import import_grades
     from asag.metrics.summary import blind_table
+    from asag.runs.folder import RunFolder
+    from asag.runs.results import evaluate_run
 
     folder = RunFolder(run)
     graded, blank = import_grades(folder, sheet, marker, encoding)
@@ -93,11 +93,11 @@ def import_blind(
 
 
 def summarise(folder: "RunFolder", with_report: bool) -> None:
-    from asag.engine.manifest import read_manifest
-    from asag.engine.results import evaluate_run, report_run
     from asag.metrics import summary_tables
     from asag.metrics.selection import select
-    from asag.review_notes import review_notes
+    from asag.review.notes import review_notes
+    from asag.runs.manifest import read_manifest
+    from asag.runs.results import evaluate_run, report_run
 
     metrics = evaluate_run(folder)
     tables = summary_tables(metrics)

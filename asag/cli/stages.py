@@ -10,7 +10,7 @@ from asag.cli.options import Base, Data, Model, Out, Overwrite, Set, given_only,
 from asag.cli.results import summarise
 
 if TYPE_CHECKING:
-    from asag.engine.run_folder import RunFolder
+    from asag.runs.folder import RunFolder
 
 _EVERY_STAGE = ("train", "grade", "explain", "attack")
 
@@ -119,9 +119,8 @@ def attack(
 def _runs_by_model(out: str, models: list[str]) -> dict[str, str]:
     if len(models) < 2:
         return {"".join(models): out}
-    from asag.engine.graders import run_for_each
-    from asag.engine.run_folder import RunFolder
-    from asag.grader.checkpoint import model_folder
+    from asag.grader.cross_encoder.checkpoint import model_folder
+    from asag.runs.folder import RunFolder, run_for_each
 
     # A mistyped last name should not wait for the first sweep to end.
     for model in models:
@@ -132,9 +131,9 @@ def _runs_by_model(out: str, models: list[str]) -> dict[str, str]:
 def _run_stages(
     stages: Sequence[str], out: str, recipe: str | None, values: dict[str, Any], overwrite: bool
 ) -> "RunFolder":
-    from asag.engine.manifest import stage_recipe
-    from asag.engine.run_folder import RunFolder
     from asag.recipe import load_recipe
+    from asag.runs.folder import RunFolder
+    from asag.runs.manifest import stage_recipe
 
     folder = RunFolder(out)
     given = load_recipe(recipe) if recipe else None
@@ -142,7 +141,7 @@ def _run_stages(
         given if given and len(stages) > 1 else stage_recipe(folder, given, to_train=stages[0] in ("train", "harden"))
     )
     chosen = base.with_values(values).anchored(Path())
-    from asag.engine.flow import run_stages
+    from asag.pipeline.job import run_stages
 
     run_stages(chosen, folder, stages, overwrite)
     return folder

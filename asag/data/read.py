@@ -23,11 +23,12 @@ from asag.data.records import Record, counted
 from asag.data.selection import keep_corpus, keep_sample
 from asag.data.settings import DataSettings
 from asag.data.sources import find_files
-from asag.data.storage import StoredFile, locate
+from asag.data.storage import StoredFile
 from asag.data.students import students_of
 from asag.data.tabular import Findings, answers_sought, sheet_records
 from asag.data.xml_corpora import read_xml_files, read_zip
 from asag.errors import InputError, unknown_name
+from asag.locations import locate
 from asag.tables import STUDENTS
 
 Source: TypeAlias = str | PathLike[str] | pa.Table | None

@@ -9,8 +9,9 @@ from pyarrow import fs
 from asag.data.files import READERS
 from asag.data.limits import check_bytes
 from asag.data.records import listed
-from asag.data.storage import StoredFile, files_under, locate
+from asag.data.storage import StoredFile, files_under
 from asag.errors import InputError
+from asag.locations import locate
 
 # A URI's options follow a question mark, so that is no wildcard here.
 _GLOB = re.compile(r"(?:([^*\[]*)/)?([^/?]*[*\[][^?]*)(\?.*)?")

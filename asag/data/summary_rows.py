@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from asag.data import cells
-from asag.data.files.sheet import Row, Sheet
+from asag.data.files.sheet import Sheet, SheetRow
 
 _SUMMARY = re.compile(r"((grand|overall|class) )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+\d.,%/ ]*|na", re.IGNORECASE)
 
 
-def without_summary(sheet: Sheet, notes: list[str], answer: int | None = None) -> Iterator[Row]:
+def without_summary(sheet: Sheet, notes: list[str], answer: int | None = None) -> Iterator[SheetRow]:
     """Rows such as "Total" or "Overall average", but only at the foot, where no answer follows them."""
-    held: list[Row] = []
+    held: list[SheetRow] = []
     for row in sheet.rows:
         held.append(row)
         if not _is_summary(row.cells, answer):

@@ -1,1 +1,1 @@
-"""Running the stages on Ray, through the run folder. No other package imports Ray."""
+"""All that runs on Ray. No other package imports it."""

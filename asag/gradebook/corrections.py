@@ -1,144 +1,97 @@
-"""Reads a person's grades from the report's download, or from a sheet that asag wrote."""
+"""People's corrections, kept apart from the model's grades. Shards are only ever added, and no stage removes them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import PurePosixPath
 
-from asag.data import cells
-from asag.data.columns import plain
-from asag.data.files import read_sheet
-from asag.data.files.sheet import COMPLETE, Sought
-from asag.data.label_sets import find_label
-from asag.data.records import counted, listed, shown
-from asag.data.storage import stored_file
-from asag.data.summary_rows import without_summary
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data.records import counted
 from asag.errors import InputError
-from asag.scale import Scale
-from asag.tables import CORRECT, INCORRECT, LABELS
+from asag.gradebook.export import graded_run, standing
+from asag.gradebook.marks import Mark, read_corrections
+from asag.metrics.database import connect, rows
+from asag.recipe import Recipe
+from asag.runs.folder import RunFolder
+from asag.runs.lock import locked
+from asag.runs.manifest import read_manifest
+from asag.scale import USUAL_PASS_MARK, Scale
+from asag.tables import ANSWERS, CORRECTIONS
 
-ACCEPT, WITHDRAW = "accept", "withdraw"
-_NAMES = {"key", "answerid"}
-_GRADES = {"correction", "label", "grade", "score", "points"}
-# These mark an exported sheet, whose `grade` and `points` are not a person's unless they were changed.
-_OF_AN_EXPORT = {"gradedby", "modelgrade", "asexported"}
-_MOST_FAULTS = 10
+# A correction outranks a label in the new input, and that outranks one in the earlier run's input.
+_WITH_PEOPLES_GRADES = """
+    SELECT if(taken, grade, label) AS label, if(taken, coalesce(max_score, 1), max_score) AS max_score,
+           if(taken, round(points / max_points * coalesce(joined.max_score, 1), 6), score) AS score, found
+    FROM (
+        SELECT *, by_person(graded_by) AS found, found AND (graded_by = 'correction' OR label IS NULL) AS taken
+        FROM new_answers LEFT JOIN final_grades ON key = answer_key(new_answers.answer_id, answer)
+    ) AS joined
+    ORDER BY place
+"""
 
 
-class Mark(NamedTuple):
-    """With no label, the answer goes back to the model's grade."""
-
-    label: str | None
-    score: float | None = None
-
-
-def as_exported(grade: str | None, points: float | None) -> str:
-    """Goes into the sheet beside them, to show later whether someone has typed over them."""
-    return f"{grade or ''}|{'' if points is None else format(points, '.6g')}"
-
-
-def read_corrections(
-    location: str, encoding: str | None, answers: Sequence[Mapping[str, Any]], scale: Scale
-) -> dict[str, Mark]:
-    """By key. `answers` have `key`, `answer_id` and `max_points`. Rows with nothing filled in are passed over."""
-    sheet = read_sheet(stored_file(location), Sought(_rank, encoding))
-    headers = list(map(plain, sheet.headers))
-    if _rank(sheet.headers) < COMPLETE:
-        raise InputError(
-            f"{location} needs a `key` or `answer_id` column, and a `correction` column. "
-            f"It has {listed(sheet.headers) or 'no headers'}."
-        )
-    known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
-    marks: dict[str, Mark] = {}
-    faults = []
-    for where, values in without_summary(sheet, notes=[]):
-        try:
-            row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
-            if not _is_filled_in(row):
-                continue
-            name = "key" if "key" in row else "answerid"
-            if not (answer := known.get((name, row[name]))):
+def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -> list[str]:
+    """Stores nothing unless every file can be read whole. Returns what the user must be told."""
+    manifest, database = graded_run(run)
+    with locked(run), database:
+        scale = _scale(run, manifest.settings["data"]["pass_mark"])
+        answers = {row["key"]: row for row in rows(database, "FROM final_grades")}
+        earlier = {row["key"]: Mark(row["label"], row["score"]) for row in rows(database, "FROM standing_corrections")}
+        marks: dict[str, tuple[Mark, str]] = {}
+        for file in files:
+            found = read_corrections(file, encoding, list(answers.values()), scale)
+            if not found:
+                raise InputError(f"{file} holds no correction. Write a label or the points under `correction`.")
+            name = PurePosixPath(file.partition("?")[0]).name
+            if clash := next((key for key in found if key in marks and marks[key][0] != found[key]), None):
                 raise InputError(
-                    f"{shown(row[name])} names no answer of this run. "
-                    "The sheet is of another run, or the answer has changed since."
+                    f"{marks[clash][1]} and {name} give the answer with the key {clash} different grades. "
+                    "Nothing was stored. Review them one at a time, the one that should hold last."
                 )
-            mark = _mark(row, answer["max_points"], scale)
-            if marks.setdefault(answer["key"], mark) != mark:
-                raise InputError("an earlier row gives this answer another grade. Keep one.")
-        except InputError as fault:
-            faults.append(f"{where}: {fault}")
-    if faults:
-        verdict = f"Nothing was stored, because of {counted(len(faults), 'row')}."
-        raise InputError("\n".join([verdict, *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]))
-    return marks
+            marks |= {key: (mark, name) for key, mark in found.items()}
+        batch = len(run.files("corrections"))
+        new = [
+            answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "batch": batch, "source": source}
+            for key, (mark, source) in marks.items()
+            if mark != earlier.get(key, Mark(None))
+        ]
+        if new:
+            run.write_table(f"corrections/part-{batch:05d}.parquet", pa.Table.from_pylist(new, CORRECTIONS))
+    replaced = sum(row["graded_by"] in ("correction", "input") for row in new)
+    with connect(run.datasets()) as database:
+        changes = f"{len(new) - replaced:,} new, {replaced:,} in place of a person's earlier grade"
+        return [f"Read {counted(len(marks), 'correction')}: {changes}.", *standing(database)]
 
 
-def _rank(headers: Sequence[str]) -> int:
-    names = set(map(plain, headers))
-    return COMPLETE if names & _NAMES and names & _GRADES else 0
+def with_corrections(answers: pa.Table, recipe: Recipe, notes: list[str]) -> pa.Table:
+    """The answers, labelled with the grades that people gave them in the runs of `recipe.corrections`."""
+    for source in recipe.corrections:
+        answers = _labelled_from(RunFolder(source), answers, list(recipe.data.credits), notes)
+    return answers
 
 
-def _is_filled_in(row: dict[str, str]) -> bool:
-    return bool(row.get("correction")) or any(_typed_over(row))
+def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str], notes: list[str]) -> pa.Table:
+    read_manifest(source)
+    with connect(source.datasets()) as database:
+        database.register("new_answers", answers.append_column("place", pa.arange(0, len(answers))))
+        merged = database.sql(_WITH_PEOPLES_GRADES).to_arrow_table()
+        [held] = rows(database, "SELECT count(*) AS grades FROM final_grades WHERE by_person(graded_by)")
+    found = pc.sum(merged["found"]).as_py()
+    notes.append(
+        f"Took {found:,} of the {counted(held['grades'], 'grade')} that people gave in {source}."
+        + " The others' answers, or their ids, have changed or gone." * (found < held["grades"])
+    )
+    if not found:
+        raise InputError(f"{source} holds no person's grade of these answers. Bring grades in with `asag review`.")
+    if unknown := set(merged["label"].drop_null().unique().to_pylist()) - set(labels):
+        raise InputError(f"{source} has the label {min(unknown)!r}, and this grader's are {', '.join(labels)}.")
+    for name in ("label", "score", "max_score"):
+        field = ANSWERS.field(name)
+        answers = answers.set_column(ANSWERS.get_field_index(name), field, merged[name].cast(field.type))
+    return answers
 
 
-def _shown(row: dict[str, str]) -> tuple[str, str]:
-    return (row.get("label") or row.get("grade", "")).lstrip("'"), row.get("score") or row.get("points", "")
-
-
-def _typed_over(row: dict[str, str]) -> tuple[str, str]:
-    """The label and the points, as far as they are a person's."""
-    label, points = _shown(row)
-    if not row.keys() & _OF_AN_EXPORT:
-        return label, points
-    if not row.get("asexported"):
-        return "", ""
-    old_label, _, old_points = row["asexported"].lstrip("'").rpartition("|")
-    same_points = cells.score(points)[1] is None and as_exported(None, cells.score(points)[0]) == f"|{old_points}"
-    return label * (label != old_label), "" if same_points else points
-
-
-def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
-    correction, (label, points) = row.get("correction", ""), _typed_over(row)
-    if correction.casefold() == WITHDRAW:
-        return Mark(None)
-    if correction.casefold() in (ACCEPT, "ok"):
-        correction, (label, points) = "", (label, points) if label or points else _shown(row)
-    given = cells.label(label) if _is_two_way(scale) else cells.own_label(label, list(scale.labels))
-    score = _points(points, maximum)
-    # Of two labels, 1 is a point and not "correct".
-    if named := find_label(correction, scale.labels) or (_is_two_way(scale) and cells.label_word(correction)):
-        given = _agreed(named, given)
-    elif correction[:1].isalpha():
-        raise InputError(f"{shown(correction)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
-    elif correction:
-        score = _agreed(_points(correction, maximum), score)
-    if given:
-        return Mark(given, score)
-    if score is None:
-        raise InputError("this row holds no grade. Write a label or the points, or leave the cell empty.")
-    return Mark(_label_of(score / maximum, scale), score)
-
-
-def _agreed(correction: Any, typed_over: Any) -> Any:
-    if typed_over not in (None, correction):
-        raise InputError(f"`correction` says {correction}, and another cell of the row {typed_over}. Keep one.")
-    return correction
-
-
-def _points(typed: str, maximum: float) -> float | None:
-    score, out_of = cells.score(typed)
-    if score is not None and out_of:
-        score *= maximum / out_of
-    if score is not None and not 0 <= score <= maximum + 1e-9:
-        raise InputError(f"the score {shown(typed)} is not between 0 and the maximum of {maximum:g}.")
-    return score if score is None else min(score, maximum)
-
-
-def _label_of(credit: float, scale: Scale) -> str:
-    if _is_two_way(scale):
-        return CORRECT if scale.passes(credit) else INCORRECT
-    return min(zip(scale.labels, scale.credits, strict=True), key=lambda pair: abs(pair[1] - credit))[0]
-
-
-def _is_two_way(scale: Scale) -> bool:
-    """A grader of scores has these two labels too."""
-    return set(scale.labels) == set(LABELS)
+def _scale(run: RunFolder, pass_mark: float | None) -> Scale:
+    stored = run.dataset("scale").to_table().to_pydict()
+    return Scale(
+        labels=stored["label"], credits=stored["credit"], pass_mark=USUAL_PASS_MARK if pass_mark is None else pass_mark
+    )

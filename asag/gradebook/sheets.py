@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from asag.data.records import counted, listed
-from asag.gradebook.corrections import as_exported
+from asag.gradebook.marks import as_exported
 from asag.gradebook.sampling import varied_sample
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
+from asag.tables import Row
 
 _HEADER_WIDTH = 40
 

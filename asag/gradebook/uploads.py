@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from asag.data.exports.platforms import UNNAMED
 from asag.errors import InputError
-from asag.metrics.database import Row
+from asag.tables import Row
 
 
 def canvas(students: list[Row], item: str) -> list[Row]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from asag.grader.scoring import Grader
+    from asag.grader.cross_encoder.model import CrossEncoder as Grader
 
 __all__ = ["Grader"]
 
@@ -11,6 +11,6 @@ __all__ = ["Grader"]
 def __getattr__(name: str) -> Any:
     if name != "Grader":
         raise AttributeError(name)
-    from asag.grader.scoring import Grader
+    from asag.grader.cross_encoder.model import CrossEncoder as Grader
 
     return Grader

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from asag.grader.calibration import Calibration
-from asag.grader.encoding import Encoded, Row
+from asag.grader.cross_encoder.encoding import Encoded
 from asag.scale import SCORE_LEVELS, Scale
-from asag.tables import CORRECT, INCORRECT
+from asag.tables import CORRECT, INCORRECT, Row
 
 # A blank answer never meets the model. Its log-odds are finite so that sums and means over a column still work.
 BLANK_LOG_ODDS = -20.0

@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, Row, labels_of, rows
+from asag.metrics.database import SET_FIELDS, Database, labels_of, rows
 from asag.metrics.resampling import question_interval
 from asag.metrics.undefined import or_none, ratio
+from asag.tables import Row
 
 ALL = "all"
 CHANGED = "changed"

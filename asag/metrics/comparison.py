@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from asag.errors import InputError
 from asag.metrics.classification import cell_counts, macro_f1
-from asag.metrics.database import Database, Row, Tables, connect, labels_of, rows
+from asag.metrics.database import Database, Tables, connect, labels_of, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields, swap_test
 from asag.metrics.undefined import or_none, ratio
+from asag.tables import Row
 
 COMPARISON = pa.schema(
     [

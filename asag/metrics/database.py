@@ -9,11 +9,10 @@ import pyarrow.dataset as ds
 
 from asag.metrics.views import DEFINITIONS
 from asag.scale import Scale
-from asag.tables import SCHEMAS, TIMINGS
+from asag.tables import SCHEMAS, TIMINGS, Row
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
-Row = dict[str, Any]
 
 SET_FIELDS = [("corpus", pa.string()), ("split", pa.string()), ("independent", pa.bool_())]
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from asag.metrics.database import Row
 from asag.metrics.undefined import mean_of_defined
+from asag.tables import Row
 
 # Keyed by the column's suffix, so that `recall_iou_30` needs no quotes in SQL.
 THRESHOLDS = {f"iou_{percent}": percent / 100 for percent in (10, 20, 30, 40, 50)}

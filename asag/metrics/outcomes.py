@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, Row, rows
+from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields
 from asag.metrics.undefined import ratio
+from asag.tables import Row
 
 POOLED = "pooled"
 

@@ -8,7 +8,7 @@ from math import comb
 import pyarrow as pa
 
 from asag.draws import random_for
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, rows
 from asag.metrics.matches import MATCH_FIELDS, Match, match, match_figures, mean_match
 from asag.metrics.overlap import (
     Spans,
@@ -21,7 +21,7 @@ from asag.metrics.overlap import (
     touched,
     word_average_precision,
 )
-from asag.tables import DEFAULT_VARIANT
+from asag.tables import DEFAULT_VARIANT, Row
 from asag.text import TextSettings
 
 RANDOM_SENTENCES = "random-sentences"

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from asag.metrics.database import Row
 from asag.metrics.outcomes import POOLED
-from asag.tables import DEV
+from asag.tables import DEV, Row
 
 Metrics = Mapping[str, pa.Table]
 

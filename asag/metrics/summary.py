@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from asag.metrics.classification import MACRO, MICRO
-from asag.metrics.database import Row
 from asag.metrics.formats import (
     FAULTS,
     NOT_INDEPENDENT,
@@ -23,6 +22,7 @@ from asag.metrics.formats import (
     variant_name,
 )
 from asag.metrics.selection import Metrics, headline, select, worst_outcomes
+from asag.tables import Row
 
 _WORST_OF_A_KIND = 3
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from asag.metrics.attacks import ALL
-from asag.metrics.database import Row
 from asag.metrics.formats import FAULTS, set_name, variant_name
 from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
+from asag.tables import Row
 
 
 @dataclass(frozen=True)

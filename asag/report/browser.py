@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from asag.draws import digest
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
 from asag.report.chosen import MOST_CHARACTERS, chosen_answers
 from asag.report.highlights import Stretch, changes, highlight
+from asag.tables import Row
 
 # Each shaded word is an element. Past this many for the queue, and as many for the sample, only sentences are marked.
 _MOST_SHADED_WORDS = 30_000

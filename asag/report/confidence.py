@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from asag.metrics.database import Row
 from asag.metrics.selection import Metrics, headline, select
+from asag.tables import Row
 
 
 @dataclass(frozen=True)

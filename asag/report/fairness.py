@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from asag.metrics.database import Database, Row
+from asag.metrics.database import Database
 from asag.metrics.selection import Metrics, headline, select
 from asag.report.words import question_texts
+from asag.tables import Row
 
 _MOST_ROWS = 40
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from asag.metrics.classification import MACRO
-from asag.metrics.database import Row
 from asag.metrics.selection import Metrics, select
+from asag.tables import Row
 
 
 @dataclass(frozen=True)

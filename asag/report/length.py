@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from asag.metrics.database import Row
 from asag.metrics.selection import Metrics, select
+from asag.tables import Row
 
 _FEWEST_TEXTS = 5
 _KINDS = {

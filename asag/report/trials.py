@@ -5,7 +5,8 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, rows
+from asag.tables import Row
 
 _TICK_STEPS = (1, 2, 5, 10, 20, 25)
 _MOST_TICKS = 5

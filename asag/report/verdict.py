@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from asag.metrics.classification import MACRO
-from asag.metrics.database import Database, Row, labels_of, rows
+from asag.metrics.database import Database, labels_of, rows
 from asag.metrics.selection import Metrics, headline, select, worst_outcomes
-from asag.review_notes import review_notes
+from asag.review.notes import review_notes
+from asag.tables import Row
 
 _TOTALS = """
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from asag.metrics.database import Database, Row, rows
+from asag.metrics.database import Database, rows
 from asag.metrics.selection import Metrics, select
+from asag.tables import Row
 
 _MOST_QUESTIONS = 24
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import asag
-from asag.benchmark.stock import Stock
+from benchmarks.stock import Stock
 from tests.tiny_models import answers_of, with_log_odds
 
 TEXT = "the sun warms the water"

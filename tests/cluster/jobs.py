@@ -2,9 +2,9 @@
 
 import pyarrow.dataset as ds
 
-from asag.engine.run_folder import RunFolder
+from asag.runs.folder import RunFolder
 from tests.cluster.network import STORAGE
-from tests.engine.rows import assert_same_rows
+from tests.rows import assert_same_rows
 
 BUCKET, PORT = "runs", 5000
 # Relative to the uploaded working folder.

@@ -6,7 +6,7 @@ import asag
 from tests.cluster.jobs import assert_as_undisturbed, bucket_run, one_stage, rows, search, written_at
 from tests.cluster.network import is_alive, kill, wait_for
 from tests.cluster.pauses import paused
-from tests.engine.rows import assert_same_rows
+from tests.rows import assert_same_rows
 
 
 def has_stored_an_epoch(run):

@@ -5,7 +5,7 @@ import pytest
 
 import asag
 from tests.cluster.jobs import COURSE, bucket_run, rows, whole_flow, written_at
-from tests.engine.rows import assert_same_rows
+from tests.rows import assert_same_rows
 
 
 def test_the_whole_flow_gives_the_rows_of_the_python_functions(undisturbed, course):

@@ -12,11 +12,11 @@ import pyarrow.dataset as ds
 import pytest
 
 import asag
-from asag.engine.manifest import read_manifest
-from asag.engine.run_folder import RunFolder
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import read_manifest
 from tests.cluster.network import is_alive, wait_for
 from tests.cluster.ray_cluster import ROOT
-from tests.engine.rows import assert_same_rows
+from tests.rows import assert_same_rows
 from tests.tiny_models import COURSE
 
 ATTACK, SEEDS = "tests.cluster.pauses:slowly", list(range(16))

@@ -2,8 +2,8 @@ import pytest
 
 from asag.data import DataSettings, read_answers, read_source
 from asag.data.skeleton import question_skeleton
-from asag.engine.handouts import write_sheets
 from asag.errors import InputError
+from asag.spreadsheets import write_sheets
 from tests.data.layouts import LAYOUTS, Asked, Sitting, save
 
 QUESTIONS = [Asked("Pick a colour", "", 1), Asked("-1 squared is what, and why?", "", 2)]

@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 from asag import InputError
-from asag.engine.placement import Placement, place
+from asag.engine.cluster.placement import Placement, place
 from asag.recipe import ClusterSettings
-from tests.engine.isolation import LOOPBACK_ONLY, can_isolate
+from tests.isolation import LOOPBACK_ONLY, can_isolate
 from tests.tiny_models import COURSE
 
 ROOT = Path(__file__).parents[2]

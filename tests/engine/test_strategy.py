@@ -1,5 +1,5 @@
-from asag.engine.strategy import tune_config, tune_space
-from asag.grader.search_space import TrainSettings, search_space
+from asag.engine.train.strategy import tune_config, tune_space
+from asag.training.settings import TrainSettings, search_space
 
 
 def test_a_resumed_optuna_search_proposes_its_stored_trials_first():

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from asag.data import DataSettings, read_source
-from asag.engine.answers_store import store_students
-from asag.engine.corrections import with_corrections
-from asag.engine.manifest import Manifest, ModelRecord
-from asag.engine.run_folder import RunFolder
+from asag.gradebook.corrections import with_corrections
 from asag.gradebook.sampling import varied_sample
 from asag.recipe import Recipe
+from asag.runs.answers import store_students
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import Manifest, ModelRecord
 from asag.scale import Scale
 from asag.spreadsheets import csv_bytes, xlsx_bytes
 from asag.tables import ATTRIBUTIONS, GRADES

@@ -11,8 +11,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import asag
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings, TrialSettings
-from asag.grader.training import FineTuning
 from asag.scale import SCORE_LEVELS, Scale, usual_step
+from asag.training.fine_tuning import FineTuning
 
 LABELS = Scale(labels=("poor", "fair", "good"), credits=(0, 0.5, 1), pass_mark=0.6)
 POINTS = Scale(scored=True, step=1)

@@ -9,8 +9,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import asag
 from asag.grader import hardware
-from asag.grader.batching import batch_indices
-from asag.grader.encoding import Encoder
+from asag.grader.cross_encoder.batching import batch_indices
+from asag.grader.cross_encoder.encoding import Encoder
 from tests.tiny_models import ARCHITECTURES, answers_of
 
 TEXTS = ["there is a damaged bulb", "no", "The water gets warm because the sun shines on it all day long."]

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from asag.data.files.sheet import Row, Sheet
+from asag.data.files.sheet import Sheet, SheetRow
 from asag.data.limits import check_answer_count, check_bytes
 from asag.data.storage import StoredFile
 from asag.errors import InputError
@@ -30,10 +30,10 @@ def read_parquet(file: StoredFile) -> Sheet:
     return sheet_of(table, file.name)
 
 
-def _rows(table: pa.Table, name: str) -> Iterator[Row]:
+def _rows(table: pa.Table, name: str) -> Iterator[SheetRow]:
     batches = table.to_batches(max_chunksize=10_000)
     rows = (row for batch in batches for row in zip(*map(_values, batch.columns), strict=True))
-    return (Row(f"{name}, row {number}", row) for number, row in enumerate(rows, start=1))
+    return (SheetRow(f"{name}, row {number}", row) for number, row in enumerate(rows, start=1))
 
 
 def _values(column: pa.Array) -> list[object]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from asag.data.files.decoding import read_text
-from asag.data.files.sheet import Row, Sheet, Sought
+from asag.data.files.sheet import Sheet, SheetRow, Sought
 from asag.data.records import shown
 from asag.data.storage import StoredFile
 from asag.errors import InputError
@@ -32,7 +32,7 @@ def read_delimited(file: StoredFile, sought: Sought) -> Sheet:
     return Sheet(file.name, list(header.cells[:named]), _of_one_width(body, header, named, separator), notes)
 
 
-def _of_one_width(body: list[Row], header: Row, named: int, separator: str) -> Iterator[Row]:
+def _of_one_width(body: list[SheetRow], header: SheetRow, named: int, separator: str) -> Iterator[SheetRow]:
     # Some programs end every row but the header with a separator, or the header alone.
     widths = {len(row.cells) for row in body}
     width = widths.pop() if len(widths) == 1 and min(widths) >= named else len(header.cells)
@@ -45,7 +45,7 @@ def _of_one_width(body: list[Row], header: Row, named: int, separator: str) -> I
                 f"in {shown(separator.join(row.cells))}. "
                 f"Give every column a header and a cell, and put double quotes around text that holds {separator!r}."
             )
-        yield Row(row.where, row.cells[:named])
+        yield SheetRow(row.where, row.cells[:named])
 
 
 def _leading_rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -54,7 +54,7 @@ def _leading_rows(text: str, separator: str) -> Iterator[list[str]]:
         yield from (list(row.cells) for row in _rows(text, separator, ""))
 
 
-def _rows(text: str, separator: str, name: str, spaced: bool = False) -> Iterator[Row]:
+def _rows(text: str, separator: str, name: str, spaced: bool = False) -> Iterator[SheetRow]:
     """The rows that are not empty, numbered as a spreadsheet shows them."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True)
     number = line = 1
@@ -65,7 +65,7 @@ def _rows(text: str, separator: str, name: str, spaced: bool = False) -> Iterato
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield Row(where(), cells)
+                yield SheetRow(where(), cells)
             number, line = number + 1, reader.line_num + 1
     except csv.Error as error:
         start = next(islice(io.StringIO(text, newline=""), line - 1, None), "").rstrip()

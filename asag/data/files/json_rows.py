@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from asag.data.files.decoding import read_text
-from asag.data.files.sheet import Row, Sheet, Sought
+from asag.data.files.sheet import Sheet, SheetRow, Sought
 from asag.data.records import reported_at, shown
 from asag.data.storage import StoredFile
 from asag.errors import InputError
@@ -38,7 +38,9 @@ def read_json_lines(file: StoredFile, sought: Sought) -> Sheet:
 
 def _sheet(name: str, objects: dict[str, dict[str, Any]], notes: list[str]) -> Sheet:
     keys = list(dict.fromkeys(key for item in objects.values() for key in item))
-    return Sheet(name, keys, (Row(where, [item.get(key) for key in keys]) for where, item in objects.items()), notes)
+    return Sheet(
+        name, keys, (SheetRow(where, [item.get(key) for key in keys]) for where, item in objects.items()), notes
+    )
 
 
 def _holds_objects(value: Any) -> bool:

@@ -9,7 +9,7 @@ HEADER_SEARCH_ROWS = 50
 COMPLETE = 1000
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     where: str
     cells: Sequence[Any]
 
@@ -18,7 +18,7 @@ class Row(NamedTuple):
 class Sheet:
     name: str
     headers: list[str]
-    rows: Iterable[Row]
+    rows: Iterable[SheetRow]
     notes: list[str] = field(default_factory=list)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from asag.data.cells import verbatim
-from asag.data.files.sheet import COMPLETE, Row, Sheet, Sought
+from asag.data.files.sheet import COMPLETE, Sheet, SheetRow, Sought
 from asag.data.limits import check_bytes, check_cell_count
 from asag.data.records import listed
 from asag.data.storage import StoredFile
@@ -66,7 +66,7 @@ def _check_expansion(content: bytes, name: str) -> None:
             raise zipfile.BadZipFile(f"{damaged} is damaged")
 
 
-def _rows(sheet: CalamineSheet, name: str) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, name: str) -> Iterator[SheetRow]:
     last_row, last_column = sheet.end or (-1, -1)
     check_cell_count(name, (last_row + 1) * (last_column + 1))
     grid = sheet.to_python(skip_empty_area=False)
@@ -77,7 +77,7 @@ def _rows(sheet: CalamineSheet, name: str) -> Iterator[Row]:
     for number, values in enumerate(grid, start=1):
         cells = list(map(_as_shown, values))
         if any(cell.strip() for cell in cells):
-            yield Row(f"{name}, row {number}", cells)
+            yield SheetRow(f"{name}, row {number}", cells)
 
 
 def _as_shown(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""Starting or joining a cluster, sizing workers for it, and explaining its failures."""

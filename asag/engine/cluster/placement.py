@@ -1,0 +1,74 @@
+"""How many actors or trials the cluster can hold, and what each one gets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+
+from asag.engine.cluster.session import is_private, launcher_config
+from asag.errors import InputError
+from asag.recipe import ClusterSettings, NodeGroup
+
+# Past this, more threads do little for one model on short texts.
+_MOST_CPUS_FOR_ONE = 16
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The CPUs and GPUs of one worker, and how many such workers fit at once.
+
+    `grows` says that an autoscaler may have yet to start their nodes.
+    """
+
+    cpus: int
+    gpus: float
+    slots: int
+    grows: bool = False
+
+
+def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
+    """Sizes up to `wanted` workers, of which `together` must run at the same time."""
+    possible = _nodes_at_full_scale(settings)
+    nodes = possible or [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    on_gpu = settings.device == "gpu" or (settings.device == "auto" and any(node.get("GPU") for node in nodes))
+    gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
+    wanted = min(wanted, max(settings.max_actors or wanted, together))
+
+    def slots(cpus: int) -> int:
+        by_cpu = [int(node.get("CPU", 0) // cpus) for node in nodes]
+        by_gpu = [int(node.get("GPU", 0)) * int(1 / gpus) for node in nodes] if on_gpu else by_cpu
+        return sum(map(min, by_cpu, by_gpu))
+
+    # Separate workers use cores better than the threads of one, so a worker gets only the cores that others leave.
+    roomy = (cpus for cpus in range(_MOST_CPUS_FOR_ONE, 1, -1) if not on_gpu and slots(cpus) >= wanted)
+    cpus = settings.cpus_per_actor or next(roomy, 1)
+    if slots(cpus) < together:
+        totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
+        raise InputError(
+            f"This job needs {together} worker(s) of {cpus} CPU and {gpus:g} GPU each, and the cluster has "
+            f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
+            "Add nodes, ask for less with train.workers and the cluster settings, "
+            "or say in cluster.full_scale which nodes an autoscaler may start."
+        )
+    return Placement(cpus, gpus, min(slots(cpus), wanted), grows=bool(possible))
+
+
+def _nodes_at_full_scale(settings: ClusterSettings) -> list[dict[str, float]]:
+    """Every node that an autoscaler may start, so that a job waits for GPUs that are not up yet. Empty without one."""
+    if is_private():
+        return []
+    return _listed(settings.full_scale) or _launcher_nodes(launcher_config())
+
+
+def _listed(groups: list[NodeGroup]) -> list[dict[str, float]]:
+    return [{"CPU": group.cpus, "GPU": group.gpus} for group in groups for _ in range(group.nodes)]
+
+
+def _launcher_nodes(config: dict[str, Any]) -> list[dict[str, float]]:
+    kinds, most = config.get("available_node_types", {}).values(), config.get("max_workers", 0)
+    workers = [kind.get("resources", {}) for kind in kinds for _ in range(kind.get("max_workers", most))]
+    # The launcher for a user's own machines lists no resources, and starts every node at once.
+    if not any(node.get("CPU") for node in workers):
+        return []
+    workers.sort(key=lambda node: (node.get("GPU", 0), node.get("CPU", 0)), reverse=True)
+    return [config["available_node_types"][config["head_node_type"]].get("resources", {}), *workers[:most]]

@@ -1,0 +1,48 @@
+"""Asking a worker, before any work, what only a worker can know."""
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from asag.engine.cluster.placement import Placement, place
+from asag.engine.train.worker import worker_device
+from asag.errors import InputError
+from asag.grader.hardware import resolve_precision
+from asag.grader.settings import Precision
+from asag.progress import Progress
+from asag.recipe import Recipe
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import MANIFEST
+
+
+def probe_worker(run: RunFolder, recipe: Recipe, on_cluster: bool, progress: Progress) -> Precision:
+    """Checks that every worker reaches the run folder, and returns the precision that suits their hardware."""
+    placement = place(recipe.cluster, 1)
+    if on_cluster:
+        if placement.grows:
+            progress.say("Waiting for a worker, which the autoscaler may have to start.")
+        look = ray.remote(num_cpus=1, num_gpus=placement.gpus)(_look)
+        device, precision = ray.get(look.remote(recipe.precision, placement))
+        _require_reachable(run)
+    else:
+        device, precision = _look(recipe.precision, placement)
+    if placement.gpus and device != "cuda":
+        progress.say("The workers were given GPUs that their torch cannot use, so they will run on their CPUs.")
+    return precision
+
+
+def _require_reachable(run: RunFolder) -> None:
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    exists = ray.remote(num_cpus=0)(RunFolder.exists)
+    # Softly, so that a node which has just been taken away does not fail the job.
+    pinned = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+    seen = ray.get([exists.options(scheduling_strategy=there).remote(run, MANIFEST) for there in pinned])
+    if not all(seen):
+        raise InputError(
+            f"The worker at {nodes[seen.index(False)]['NodeManagerAddress']} cannot see {run}. "
+            "On a cluster, --out must be shared storage, such as s3://..."
+        )
+
+
+def _look(precision: Precision, placement: Placement) -> tuple[str, Precision]:
+    device = worker_device(placement)
+    return device.type, resolve_precision(precision, device)

@@ -1,0 +1,1 @@
+"""Trials under Ray Tune, each a Ray Train run."""

@@ -1,0 +1,101 @@
+"""The search over seeds and other settings, decided on dev data alone."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import torch
+
+from asag.engine.cluster.placement import Placement, place
+from asag.engine.train.averaging import average_seeds
+from asag.engine.train.strategy import count_trials, tune_config, tune_space
+from asag.engine.train.trial import TrialPlan
+from asag.engine.train.trial_store import stored_trials
+from asag.engine.train.tuning import Report, TrialLog, run_trials
+from asag.engine.train.worker import open_grader
+from asag.errors import JobError
+from asag.progress import Progress
+from asag.recipe import Recipe
+from asag.runs.answers import answers_in_role
+from asag.runs.folder import RunFolder
+from asag.scale import Scale
+from asag.tables import DEV, TRAIN, TRIALS
+from asag.training.fine_tuning import FineTuning
+from asag.training.settings import search_space, searched_names, split_trial
+
+
+@dataclass(frozen=True)
+class _FineTuningCourse:
+    base: str
+    eligible_epochs: list[int]
+    scale: Scale
+
+    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> FineTuning:
+        grader_settings, settings = split_trial(values)
+        # A new classification head is drawn as the model loads.
+        torch.manual_seed(settings.seed)
+        grader = open_grader(run, self.base, grader_settings, placement, self.scale)
+        train, dev = (answers_in_role(run, role).to_pylist() for role in (TRAIN, DEV))
+        return FineTuning(grader, train, dev, settings)
+
+    def merit(self, figures: Report) -> tuple[float, ...] | None:
+        """A small dev set often ties on F1, and then the lower loss wins. Scores go by their loss alone."""
+        if figures["epoch"] not in self.eligible_epochs:
+            return None
+        return (0 if self.scale.scored else figures["dev_macro_f1"], -figures["dev_loss"])
+
+    def is_last(self, figures: Report) -> bool:
+        return bool(figures["epoch"] == self.eligible_epochs[-1])
+
+
+def search(
+    run: RunFolder, base: str, recipe: Recipe, scale: Scale, progress: Progress, on_cluster: bool
+) -> tuple[str, int]:
+    """Writes the table of trials. Returns where in the run folder the best model lies, and how many trials failed."""
+    train = recipe.train
+    space = search_space(train, recipe.grader_values)
+    searched = searched_names(space)
+    trials = count_trials(space, train)
+    placement = place(recipe.cluster, trials * train.workers, together=train.workers, whole_gpus=True)
+    plan = TrialPlan(run, _FineTuningCourse(base, train.eligible_epochs, scale), placement, train.workers, on_cluster)
+    progress.start("train", trials * space["epochs"], "epochs")
+
+    def show(epoch: Report) -> None:
+        described = "".join(f"{name} {epoch['values'][name]}, " for name in searched)
+        progress.say(f"  {described}epoch {epoch['epoch']}: {_dev_figure(epoch, scale)}")
+        progress.advance("train")
+
+    log = TrialLog(plan, show, keeps_every_trial=train.average_seeds)
+    stored = [record.values for record in stored_trials(run) if record.values]
+    config = tune_config(space, train, scale.scored, placement.slots // train.workers, stored)
+    failures = run_trials(plan, tune_space(space, train), config, log)
+    for failure in failures:
+        progress.say(f"A trial failed: {failure}")
+    if not (candidates := log.candidates):
+        cause = failures[0] if failures else f"train.time_budget ({train.time_budget} s) ran out first"
+        raise JobError(f"No trial gave a grader: {cause}")
+
+    best, epochs = candidates[0], log.reports
+    progress.say(f"The best trial has seed {best['values']['seed']}, at epoch {best['epoch']}.")
+    for epoch in epochs:
+        values = epoch["values"]
+        epoch |= {"seed": values["seed"], "settings": json.dumps({name: values[name] for name in searched})}
+    if train.average_seeds and (average := average_seeds(plan, candidates)):
+        epochs.append(average)
+        progress.say(f"  the average of the seeds' weights: {_dev_figure(average, scale)}")
+        # The best trial's F1 is flattered by having been picked as the highest, so the loss decides.
+        if average["dev_loss"] < best["dev_loss"]:
+            best = average
+            progress.say("The average has the lower dev loss, and is kept.")
+    table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in epochs], TRIALS)
+    run.write_table("trials/part-00000.parquet", table)
+    return best["model"], len(failures)
+
+
+def _dev_figure(epoch: Report, scale: Scale) -> str:
+    return (
+        f"dev RMSE {epoch['dev_loss'] ** 0.5:.3f}"
+        if scale.scored
+        else f"dev macro-F1 {100 * epoch['dev_macro_f1']:.1f}"
+    )

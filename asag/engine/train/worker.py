@@ -1,0 +1,23 @@
+"""What a Ray worker does before it runs the model."""
+
+import torch
+
+from asag.engine.cluster.placement import Placement
+from asag.grader.cross_encoder.model import CrossEncoder, hardware
+from asag.grader.settings import GraderSettings
+from asag.runs.folder import RunFolder
+from asag.runs.models import local_model
+from asag.scale import Scale
+
+
+def worker_device(placement: Placement) -> torch.device:
+    return hardware.best_device() if placement.gpus else torch.device("cpu")
+
+
+def open_grader(
+    run: RunFolder, model: str, settings: GraderSettings, placement: Placement, scale: Scale | None = None
+) -> CrossEncoder:
+    torch.set_num_threads(placement.cpus)
+    hardware.keep_freed_memory()
+    with local_model(run, model) as folder:
+        return CrossEncoder.open(folder, settings, str(worker_device(placement)), scale)

@@ -1,0 +1,74 @@
+"""A run's grades go out to people: as a gradebook, as a platform's import, or as a sample to grade."""
+
+from asag.data.records import counted
+from asag.errors import InputError
+from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
+from asag.gradebook.uploads import upload_rows
+from asag.metrics.database import Database, connect, rows
+from asag.review.notes import UNTRAINED, review_notes
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import Manifest, read_manifest
+from asag.spreadsheets import write_sheets
+
+_STANDING = """
+    SELECT count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
+           count(*) FILTER (graded_by IS NULL) AS ungraded, count(*) FILTER (needs_review) AS to_review,
+           (SELECT count(*) FROM standing_corrections ANTI JOIN final_grades USING (key)) AS orphans
+    FROM final_grades
+"""
+_HOW_TO_CORRECT = (
+    "To correct a grade, write a label or the points under `correction`; `accept` confirms it, and `withdraw` removes "
+    "an earlier correction. Then run `asag review`, and export again: the totals here are not formulas."
+)
+
+
+def graded_run(run: RunFolder) -> tuple[Manifest, Database]:
+    manifest = read_manifest(run)
+    if not run.files("grades"):
+        raise InputError(f"{run} holds no grades. Run `asag grade` first.")
+    return manifest, connect(run.datasets())
+
+
+def export_grades(run: RunFolder, to: str, platform: str | None, item: str | None, overwrite: bool) -> list[str]:
+    """Returns what the user must be told."""
+    if platform and not to.lower().endswith(".csv"):
+        raise InputError(f"{platform.title()} imports CSV, so give a name that ends in .csv.")
+    manifest, database = graded_run(run)
+    with database:
+        untrained = UNTRAINED in manifest.caveats
+        totals = student_totals(database)
+        remarks = [*standing(database), *remarks_on_totals(database, totals), *manifest.caveats]
+        if platform:
+            name = (item or f"{run.root.rpartition('/')[2]} written answers") + " (untrained grader)" * untrained
+            sheets = {"Upload": upload_rows(platform, totals, name)}
+        else:
+            sheets = {"Answers": answer_rows(database), "Students": student_rows(totals, UNTRAINED * untrained)}
+            if not totals:
+                del sheets["Students"]
+            kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
+            remarks += review_notes(rows(database, kinds))
+            if to.lower().endswith(".xlsx"):
+                sheets["About"] = [{"About these grades": remark} for remark in [*remarks, _HOW_TO_CORRECT]]
+    return [f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}.", *remarks]
+
+
+def export_sample(run: RunFolder, to: str, per_question: int, overwrite: bool) -> int:
+    with graded_run(run)[1] as database:
+        sample = sample_rows(database, per_question)
+    if not sample:
+        raise InputError(f"A person has already graded every answer in {run} that is not blank.")
+    write_sheets(to, {"Sample": sample}, overwrite)
+    return len(sample)
+
+
+def standing(database: Database) -> list[str]:
+    [counts] = rows(database, _STANDING)
+    remarks = [
+        f"People graded {counted(counts['by_person'], 'answer')}, and the model {counts['by_model']:,}. "
+        f"Still to review: {counts['to_review']:,}."
+    ]
+    if ungraded := counts["ungraded"]:
+        remarks.append(f"With no grade: {counted(ungraded, 'answer')}. Their students have no total.")
+    if orphans := counts["orphans"]:
+        remarks.append(f"Kept but not used, since the answer has changed or gone: {counted(orphans, 'correction')}.")
+    return remarks

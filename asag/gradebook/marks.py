@@ -1,0 +1,144 @@
+"""Reads a person's grades from the report's download, or from a sheet that asag wrote."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from asag.data import cells
+from asag.data.columns import plain
+from asag.data.files import read_sheet
+from asag.data.files.sheet import COMPLETE, Sought
+from asag.data.label_sets import find_label
+from asag.data.records import counted, listed, shown
+from asag.data.storage import stored_file
+from asag.data.summary_rows import without_summary
+from asag.errors import InputError
+from asag.scale import Scale
+from asag.tables import CORRECT, INCORRECT, LABELS
+
+ACCEPT, WITHDRAW = "accept", "withdraw"
+_NAMES = {"key", "answerid"}
+_GRADES = {"correction", "label", "grade", "score", "points"}
+# These mark an exported sheet, whose `grade` and `points` are not a person's unless they were changed.
+_OF_AN_EXPORT = {"gradedby", "modelgrade", "asexported"}
+_MOST_FAULTS = 10
+
+
+class Mark(NamedTuple):
+    """With no label, the answer goes back to the model's grade."""
+
+    label: str | None
+    score: float | None = None
+
+
+def as_exported(grade: str | None, points: float | None) -> str:
+    """Goes into the sheet beside them, to show later whether someone has typed over them."""
+    return f"{grade or ''}|{'' if points is None else format(points, '.6g')}"
+
+
+def read_corrections(
+    location: str, encoding: str | None, answers: Sequence[Mapping[str, Any]], scale: Scale
+) -> dict[str, Mark]:
+    """By key. `answers` have `key`, `answer_id` and `max_points`. Rows with nothing filled in are passed over."""
+    sheet = read_sheet(stored_file(location), Sought(_rank, encoding))
+    headers = list(map(plain, sheet.headers))
+    if _rank(sheet.headers) < COMPLETE:
+        raise InputError(
+            f"{location} needs a `key` or `answer_id` column, and a `correction` column. "
+            f"It has {listed(sheet.headers) or 'no headers'}."
+        )
+    known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
+    marks: dict[str, Mark] = {}
+    faults = []
+    for where, values in without_summary(sheet, notes=[]):
+        try:
+            row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
+            if not _is_filled_in(row):
+                continue
+            name = "key" if "key" in row else "answerid"
+            if not (answer := known.get((name, row[name]))):
+                raise InputError(
+                    f"{shown(row[name])} names no answer of this run. "
+                    "The sheet is of another run, or the answer has changed since."
+                )
+            mark = _mark(row, answer["max_points"], scale)
+            if marks.setdefault(answer["key"], mark) != mark:
+                raise InputError("an earlier row gives this answer another grade. Keep one.")
+        except InputError as fault:
+            faults.append(f"{where}: {fault}")
+    if faults:
+        verdict = f"Nothing was stored, because of {counted(len(faults), 'row')}."
+        raise InputError("\n".join([verdict, *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]))
+    return marks
+
+
+def _rank(headers: Sequence[str]) -> int:
+    names = set(map(plain, headers))
+    return COMPLETE if names & _NAMES and names & _GRADES else 0
+
+
+def _is_filled_in(row: dict[str, str]) -> bool:
+    return bool(row.get("correction")) or any(_typed_over(row))
+
+
+def _shown(row: dict[str, str]) -> tuple[str, str]:
+    return (row.get("label") or row.get("grade", "")).lstrip("'"), row.get("score") or row.get("points", "")
+
+
+def _typed_over(row: dict[str, str]) -> tuple[str, str]:
+    """The label and the points, as far as they are a person's."""
+    label, points = _shown(row)
+    if not row.keys() & _OF_AN_EXPORT:
+        return label, points
+    if not row.get("asexported"):
+        return "", ""
+    old_label, _, old_points = row["asexported"].lstrip("'").rpartition("|")
+    same_points = cells.score(points)[1] is None and as_exported(None, cells.score(points)[0]) == f"|{old_points}"
+    return label * (label != old_label), "" if same_points else points
+
+
+def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
+    correction, (label, points) = row.get("correction", ""), _typed_over(row)
+    if correction.casefold() == WITHDRAW:
+        return Mark(None)
+    if correction.casefold() in (ACCEPT, "ok"):
+        correction, (label, points) = "", (label, points) if label or points else _shown(row)
+    given = cells.label(label) if _is_two_way(scale) else cells.own_label(label, list(scale.labels))
+    score = _points(points, maximum)
+    # Of two labels, 1 is a point and not "correct".
+    if named := find_label(correction, scale.labels) or (_is_two_way(scale) and cells.label_word(correction)):
+        given = _agreed(named, given)
+    elif correction[:1].isalpha():
+        raise InputError(f"{shown(correction)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
+    elif correction:
+        score = _agreed(_points(correction, maximum), score)
+    if given:
+        return Mark(given, score)
+    if score is None:
+        raise InputError("this row holds no grade. Write a label or the points, or leave the cell empty.")
+    return Mark(_label_of(score / maximum, scale), score)
+
+
+def _agreed(correction: Any, typed_over: Any) -> Any:
+    if typed_over not in (None, correction):
+        raise InputError(f"`correction` says {correction}, and another cell of the row {typed_over}. Keep one.")
+    return correction
+
+
+def _points(typed: str, maximum: float) -> float | None:
+    score, out_of = cells.score(typed)
+    if score is not None and out_of:
+        score *= maximum / out_of
+    if score is not None and not 0 <= score <= maximum + 1e-9:
+        raise InputError(f"the score {shown(typed)} is not between 0 and the maximum of {maximum:g}.")
+    return score if score is None else min(score, maximum)
+
+
+def _label_of(credit: float, scale: Scale) -> str:
+    if _is_two_way(scale):
+        return CORRECT if scale.passes(credit) else INCORRECT
+    return min(zip(scale.labels, scale.credits, strict=True), key=lambda pair: abs(pair[1] - credit))[0]
+
+
+def _is_two_way(scale: Scale) -> bool:
+    """A grader of scores has these two labels too."""
+    return set(scale.labels) == set(LABELS)

@@ -1,0 +1,1 @@
+"""A transformer that reads an answer beside its question and references."""

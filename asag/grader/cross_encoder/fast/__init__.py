@@ -1,0 +1,1 @@
+"""Shortcuts for particular architectures, each equal to the plain model."""

@@ -1,0 +1,31 @@
+"""Fitting a model's last layer to a scale."""
+
+from typing import Any
+
+import torch
+
+from asag.grader.cross_encoder.checkpoint import positive_class, stored_scale
+from asag.scale import Scale
+
+# An NLI model already has an output for this label of SemEval's.
+_NLI_CLASSES = {"contradictory": "contradiction"}
+
+
+def fit_head(model: Any, scale: Scale) -> None:
+    """Each new output starts between the old head's worst and best, by its credit, so that training starts informed."""
+    config, before = model.config, stored_scale(model.config)
+    if before.classes != scale.classes:
+        head = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
+        best = positive_class(config) if before.is_two_way else config.num_labels - 1
+        old = {str(label).lower(): index for index, label in config.id2label.items()}
+        worst = old.get("neutral", 0 if best else 1) if before.is_two_way else 0
+        for name, rows in list(head.named_parameters()):
+            fitted = [
+                rows[old[nli]] if (nli := _NLI_CLASSES.get(label)) in old else rows[worst].lerp(rows[best], credit)
+                for label, credit in scale.classes.items()
+            ]
+            setattr(head, name, torch.nn.Parameter(torch.stack(fitted).detach()))
+        head.out_features = model.num_labels = len(scale.classes)
+        config.id2label = dict(enumerate(scale.classes))
+        config.label2id = {label: index for index, label in config.id2label.items()}
+    config.asag_scale = scale.model_dump(mode="json")

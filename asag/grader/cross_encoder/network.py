@@ -1,0 +1,86 @@
+"""A sequence classifier seen as one number for each input: the log-odds of its expected credit.
+
+With two labels, those are the log-odds of `correct`.
+"""
+
+from typing import Any
+
+import torch
+
+from asag.grader.cross_encoder.batching import Batch
+from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
+from asag.grader.cross_encoder.fast import packed, prepacked
+from asag.grader.cross_encoder.windows import find_windows
+from asag.grader.settings import Precision
+
+# Stands for an embedding of all zeros, which no vocabulary holds.
+ZERO_ID = -1
+
+
+class Network(torch.nn.Module):
+    def __init__(self, model: Any, precision: Precision, max_tokens: int) -> None:
+        super().__init__()
+        self.model = model
+        self.packed = packed.supports(model)
+        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+        self.scale = stored_scale(model.config)
+        self._max_tokens = max_tokens
+        self._credits = torch.tensor(list(self.scale.classes.values()), device=model.device)
+        self._positive = positive_class(model.config)
+        self._negatives = [index for index in range(model.config.num_labels) if index != self._positive]
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.model.get_input_embeddings()(ids.clamp(min=0)).masked_fill_((ids == ZERO_ID)[..., None], 0)
+
+    def forward(self, batch: Batch, embeddings: torch.Tensor | None = None, by_class: bool = False) -> torch.Tensor:
+        """`embeddings` stand in for those of `batch.ids`. `by_class` puts each class's logit after the log-odds."""
+        if embeddings is None:
+            embeddings = self.embed(batch.ids)
+        if batch.ids.shape[1] > self._max_tokens:
+            windows = find_windows(batch.mask, batch.in_answer, self._max_tokens)
+            cut = Batch(*map(windows.cut, batch))._replace(mask=windows.mask)
+            logits = self._logits(cut, windows.cut(embeddings))
+            logits = windows.pool(logits, self._log_odds(logits))
+        else:
+            logits = self._logits(batch, embeddings)
+        return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
+
+    def _log_odds(self, logits: torch.Tensor) -> torch.Tensor:
+        return (logits + self._credits.log()).logsumexp(1) - (logits + (1 - self._credits).log()).logsumexp(1)
+
+    def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
+        if self.packed:
+            logits = packed.packed_logits(self.model, batch, embeddings, self.dtype)
+        else:
+            # Models without segments, such as DistilBERT, take no such argument.
+            segments = {"token_type_ids": batch.type_ids} if batch.type_ids.any() else {}
+            with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
+                logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
+        logits = logits.float()
+        if not self.scale.is_two_way:
+            return logits
+        return torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
+
+    def freeze_lowest(self, layers: int) -> None:
+        """With the embeddings, so that the backward pass can stop above them."""
+        if layers:
+            require_layers(self.model.config, layers)
+            base = self.model.base_model
+            stack = next(module for module in base.modules() if isinstance(module, torch.nn.ModuleList))
+            torch.nn.ModuleList([base.embeddings, stack[:layers]]).requires_grad_(False)
+            # DeBERTa's table of distances feeds every layer.
+            for name, parameter in base.named_parameters():
+                if name.startswith(("encoder.rel_embeddings", "encoder.LayerNorm")):
+                    parameter.requires_grad_(False)
+
+    def freeze(self) -> None:
+        """Ends training for good: the linear layers' weights are cast and laid out once, not on every pass."""
+        self.eval().requires_grad_(False)
+        body = self.model.base_model.encoder if self.packed else self.model
+        for module in body.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.to(self.dtype)
+        if self.packed and prepacked.available(self.model.device, self.dtype):
+            # The last layer works on one token of each input, and reads its weights directly.
+            for layer in body.layer[:-1]:
+                prepacked.prepack(layer, self.model.config.hidden_act)

@@ -1,0 +1,36 @@
+"""Calibrating a trained grader on answers that neither trained nor chose it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from asag.grader import Grader
+from asag.grader.calibration import FEWEST_TO_CALIBRATE, Calibration, HeldOut, fit_temperature, question_key
+from asag.review.grades import review_flags
+from asag.tables import Row
+
+
+def calibrate(grader: Grader, answers: pa.Table, trained_on: Iterable[str], peers: pa.Table) -> Calibration:
+    """`trained_on` are the keys of the questions that the grader has seen. `peers` is the whole table of answers."""
+    calibration = Calibration(questions=set(trained_on))
+    rows = [row for row in answers.to_pylist() if row["answer"].strip()]
+    seen, unseen = ([row for row in rows if calibration.has_seen(row) == kind] for kind in (True, False))
+    calibration.seen, calibration.unseen = _held_out(grader, seen, peers), _held_out(grader, unseen, peers)
+    return calibration
+
+
+def _held_out(grader: Grader, rows: list[Row], peers: pa.Table) -> HeldOut:
+    scores, scale = grader.score(rows), grader.scale
+    temperature = None
+    if len(rows) >= FEWEST_TO_CALIBRATE:
+        temperature = fit_temperature(np.array([it.logits for it in scores]), np.array(list(map(scale.target, rows))))
+    # The bound is on the answers that are graded alone, which those that a safeguard stops never are.
+    flags = review_flags(grader, rows, scores, peers)
+    kept = [(row, score) for row, score, flagged in zip(rows, scores, flags, strict=True) if not flagged]
+    return HeldOut(
+        temperature=temperature,
+        certainty=[score.raw_confidence for _, score in kept],
+        wrong=[scale.is_wrong(row, score.predicted, score.credit) for row, score in kept],
+        question=np.unique([question_key(row) for row, _ in kept], return_inverse=True)[1].tolist(),
+    )

@@ -1,0 +1,130 @@
+"""manifest.json: what a run folder was made from, so that results of different makes never mix."""
+
+from importlib import metadata
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+import asag
+from asag.data.settings import DataSettings
+from asag.locations import without_credentials
+from asag.runs.folder import RunFolder
+from asag.errors import InputError
+from asag.grader.settings import Precision
+from asag.recipe import Recipe
+from asag.review.notes import UNTRAINED
+from asag.tables import SCHEMAS
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
+_OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
+_MOST_NAMED = 3
+
+
+class ModelRecord(BaseModel):
+    """`reading` is how every stage of the run puts an answer before the model."""
+
+    source: str
+    fingerprint: str
+    trained: bool
+    reading: dict[str, Any]
+    failed_trials: int = 0
+
+
+class StageRecord(BaseModel):
+    """Fingerprints of the input and the model, and the settings that shape the stage's results.
+
+    `unfinished` describes each task that a job has begun and no job has ended, by the start of its shards' names.
+    """
+
+    input: str
+    model: str
+    settings: dict[str, Any]
+    unfinished: dict[str, str] = {}
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    versions: dict[str, str] = {}
+    settings: dict[str, Any] = {}
+    precision: Precision | None = None
+    model: ModelRecord | None = None
+    stages: dict[str, StageRecord] = {}
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of this run's figures must be told."""
+        untrained = UNTRAINED if self.model and not self.model.trained else None
+        return [caveat for caveat in (self.note, untrained) if caveat]
+
+    @property
+    def note(self) -> str | None:
+        failed = self.model.failed_trials if self.model else 0
+        failures = (
+            f"{failed} of the search's trials failed, and the grader was chosen from the rest." if failed else None
+        )
+        return " ".join(filter(None, [self.settings.get("note"), failures, self._unfinished_note])) or None
+
+    @property
+    def _unfinished_note(self) -> str | None:
+        left = ["train"] * ("train" in self.stages and self.model is None)
+        left += sorted({task for record in self.stages.values() for task in record.unfinished.values()})
+        if not left:
+            return None
+        named = ", ".join(left[:_MOST_NAMED]) + f" and {len(left) - _MOST_NAMED} more" * (len(left) > _MOST_NAMED)
+        return f"This run is incomplete: a job was stopped or is still at work ({named}). The same command finishes it."
+
+    def save(self, run: RunFolder) -> None:
+        self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}
+        self.settings["precision"] = self.precision or self.settings["precision"]
+        self.settings["model"] = without_credentials(self.settings["model"])
+        self.settings["corrections"] = list(map(without_credentials, self.settings["corrections"]))
+        for name in DataSettings.LOCATIONS:
+            if isinstance(location := self.settings["data"][name], str):
+                self.settings["data"][name] = without_credentials(location)
+        if self.model:
+            self.model.source = without_credentials(self.model.source)
+        run.write_json(MANIFEST, self.model_dump(mode="json"))
+
+
+def read_manifest(run: RunFolder) -> Manifest:
+    if not run.exists(MANIFEST):
+        raise InputError(f"{run} is not a run folder: it has no {MANIFEST}.")
+    try:
+        stored = run.read_json(MANIFEST)
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{run} has format version {stored['format_version']}, and this asag reads up to {FORMAT_VERSION}. "
+                "Upgrade asag."
+            )
+        return Manifest.model_validate(stored)
+    except InputError:
+        raise
+    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{run}/{MANIFEST} is damaged, or was not written by asag.") from error
+
+
+def read_or_start_manifest(run: RunFolder) -> Manifest:
+    if run.exists(MANIFEST):
+        return read_manifest(run)
+    if run.filesystem.get_file_info(run.root).is_file:
+        raise InputError(f"{run} is a file. Give a folder with --out.")
+    for name in _OUR_NAMES:
+        if run.exists(name):
+            raise InputError(f"{run} is not a run folder, and asag would write over its {name}. Give another --out.")
+    return Manifest()
+
+
+def stage_recipe(run: RunFolder, given: Recipe | None, to_train: bool) -> Recipe:
+    """For one stage: the given recipe or the run's last settings, with the run's own model or the one it began from."""
+    manifest = read_or_start_manifest(run)
+    recipe = given or Recipe.checked(manifest.settings)
+    if manifest.model is None or (given and to_train):
+        return recipe
+    return recipe.with_values({"model": manifest.model.source if to_train else run.location})
+
+
+def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """A setting that the stored run does not name is newer than it, and its default is what that run did."""
+    return [f"{key} was {old!r} and is now {after[key]!r}" for key, old in before.items() if after.get(key, old) != old]

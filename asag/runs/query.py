@@ -1,0 +1,94 @@
+"""SQL over the tables of one run or several."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from asag.runs.manifest import read_manifest
+from asag.runs.results import run_tables
+from asag.runs.folder import RunFolder
+from asag.errors import InputError
+from asag.metrics.database import connect
+from asag.review.notes import UNTRAINED
+from asag.spreadsheets import write_csv
+from asag.tables import FINAL_GRADES
+
+_ROWS_SHOWN = 200
+
+
+class _FinalGrades:
+    """Is worked out only if a query reads it."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+
+    def __arrow_c_schema__(self) -> object:
+        return FINAL_GRADES.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        with connect(self._run.datasets()) as database:
+            grades = database.sql("FROM final_grades").to_arrow_table()
+        return grades.cast(FINAL_GRADES).__arrow_c_stream__(requested_schema)
+
+
+def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
+    """Tables go by their names, and each topic of the metrics by `metrics_TOPIC`. Several runs add a `run` column."""
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        parts = defaultdict(list)
+        for run, run_name in zip(runs, _names(runs), strict=True):
+            for name, table in _tables(run).items():
+                part = connection.from_arrow(table)
+                named = duckdb.ConstantExpression(run_name).alias("run")
+                parts[name].append(part.select(named, duckdb.StarExpression()) if len(runs) > 1 else part)
+        for name, (whole, *others) in parts.items():
+            for other in others:
+                whole = whole.union(other)
+            whole.create_view(name)
+        try:
+            result = connection.sql(sql)
+            if result is not None:
+                _print(result, output)
+        except duckdb.CatalogException as error:
+            raise InputError(
+                f"{' '.join(str(error).partition('LINE ')[0].split())} The tables are: {', '.join(parts)}."
+            ) from None
+        except duckdb.Error as error:
+            raise InputError(str(error)) from None
+
+
+def print_table(table: pa.Table, output: str) -> None:
+    with duckdb.connect() as connection:
+        _print(connection.from_arrow(table), output)
+
+
+def _names(runs: Sequence[RunFolder]) -> list[str]:
+    """The folders' own names, unless two share one."""
+    short = [run.root.rpartition("/")[2] for run in runs]
+    return short if len(set(short)) == len(runs) else list(map(str, runs))
+
+
+def _tables(run: RunFolder) -> dict[str, Any]:
+    if UNTRAINED in read_manifest(run).caveats:
+        print(f"{run}: {UNTRAINED}", file=sys.stderr)
+    metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
+    return run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
+
+
+def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
+    if output == "table":
+        result.show(max_rows=_ROWS_SHOWN)
+    elif output == "jsonl":
+        for row in _rows(result):
+            print(json.dumps(dict(zip(result.columns, row, strict=True)), default=str))
+    else:
+        write_csv(sys.stdout, result.columns, _rows(result))
+
+
+def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    for batch in result.to_arrow_reader(1024):
+        yield from zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)

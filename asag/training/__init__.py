@@ -1,0 +1,1 @@
+"""How a grader learns, with no Ray: the roles of answers, the loss, the optimiser and hardening."""

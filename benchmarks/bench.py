@@ -1,0 +1,95 @@
+"""What every part of the benchmark is given: a model, fixed samples of public data, and a cache."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data import read_answers
+from asag.draws import digest
+from asag.grader.cross_encoder import checkpoint
+from asag.grader.cross_encoder.model import CrossEncoder, load_grader
+from asag.tables import ANSWERS, TRAIN
+from asag.text.spelling import without_caps_lock
+
+Figures = list[dict[str, Any]]
+STOCK = "stock float32"
+
+
+@dataclass
+class Bench:
+    """`scale` multiplies every sample's size."""
+
+    model: str
+    base_model: str
+    data: Path
+    out: Path
+    scale: float = 1.0
+
+    @cached_property
+    def folder(self) -> Path:
+        return checkpoint.model_folder(self.model)
+
+    @cached_property
+    def exact(self) -> CrossEncoder:
+        return load_grader(self.folder, precision="float32")
+
+    @cached_property
+    def default(self) -> CrossEncoder:
+        return load_grader(self.folder)
+
+    @cached_property
+    def ours(self) -> dict[str, CrossEncoder]:
+        return {f"asag {grader.precision}": grader for grader in (self.exact, self.default)}
+
+    @cached_property
+    def semeval(self) -> pa.Table:
+        return read_answers(self.data / "semeval-3way.zip")
+
+    @cached_property
+    def short(self) -> pa.Table:
+        seen = (pc.field("corpus") == "scientsbank") & pc.field("split").isin(["unseen-answers", "unseen-questions"])
+        return self._comparable(self.semeval.filter(seen))
+
+    @cached_property
+    def long(self) -> pa.Table:
+        return self._comparable(read_answers(self.data / "SAF2_0.zip").filter(pc.field("split") != TRAIN))
+
+    def size(self, full: int) -> int:
+        return max(2, round(full * self.scale))
+
+    def sample(self, answers: pa.Table, full: int) -> pa.Table:
+        rows = sorted(answers.to_pylist(), key=lambda row: digest("benchmark", row["answer_id"]))
+        return as_table(rows[: self.size(full)])
+
+    def cached(self, name: str, row: dict[str, Any], compute: Callable[[], list[float]]) -> list[float]:
+        """A costly reference value, computed once for each model and answer."""
+        file = self.out / "cache" / f"{name}-{digest(self._fingerprint, row['answer'], row['references'])}.json"
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(compute()))
+        return json.loads(file.read_text())
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return checkpoint.fingerprint(self.folder)
+
+    def _comparable(self, answers: pa.Table) -> pa.Table:
+        """Single spaces, no caps lock and nothing to cut, so that the stock tools and ours read the same tokens."""
+        rows = [
+            row
+            | {"answer": " ".join(row["answer"].split()), "references": [" ".join(" ".join(row["references"]).split())]}
+            for row in answers.to_pylist()
+            if without_caps_lock(row["answer"]) == row["answer"]
+        ]
+        pairs = zip(rows, self.exact.encoder.encode(rows), strict=True)
+        return as_table([row for row, it in pairs if it.spans and not (it.truncated or it.context_truncated)])
+
+
+def as_table(rows: list[dict[str, Any]]) -> pa.Table:
+    return pa.Table.from_pylist(rows, ANSWERS)

@@ -1,0 +1,83 @@
+"""The benchmark's command line."""
+
+import json
+import os
+import platform
+from collections.abc import Callable
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+import typer
+
+from asag.errors import unknown_name
+from asag.grader import hardware
+from asag.grader.settings import DEFAULT_MODEL
+from benchmarks import explainers, grading, new_exam, overhead, planted, plausibility, scale, training
+from benchmarks.bench import Bench, Figures
+
+PARTS: dict[str, Callable[[Bench], Figures]] = {
+    "ig": explainers.integrated_gradients,
+    "shap": explainers.shap_values,
+    "grading": grading.grading,
+    "sweep": grading.attack_sweep,
+    "training": training.training,
+    "overhead": overhead.ray_overhead,
+    "scale": scale.growth,
+    "word-marks": plausibility.word_marks,
+    "multirc": plausibility.multirc,
+    "rationale-training": plausibility.rationale_training,
+    "planted": planted.planted_sentence,
+    "omissions": planted.deleted_part,
+    "new-exam": new_exam.graded_sample,
+}
+
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def benchmark(
+    model: Annotated[str, typer.Option(help="A trained grader that reads references.")],
+    data: Annotated[Path, typer.Option(exists=True, help="Holds semeval-3way.zip, SAF2_0.zip and rationales/.")],
+    parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")] = None,
+    out: Annotated[Path, typer.Option(help="For each part's figures, and the cache.")] = Path("runs/benchmark"),
+    base_model: Annotated[str, typer.Option(help="The NLI model that training starts from.")] = DEFAULT_MODEL,
+    scale: Annotated[float, typer.Option(help="Multiplies the size of every sample.")] = 1.0,
+) -> None:
+    """Measure asag beside the stock tools. Run it on an idle machine."""
+    for part in set(parts or ()) - set(PARTS):
+        raise typer.BadParameter(str(unknown_name("part", part, PARTS)))
+    # Our workers run with this, and here the stock tools get it too.
+    hardware.keep_freed_memory()
+    out.mkdir(parents=True, exist_ok=True)
+    bench = Bench(model, base_model, data, out, scale)
+    for part in parts or PARTS:
+        figures = PARTS[part](bench)
+        (out / f"{part}.json").write_text(json.dumps({"machine": _machine(), "figures": figures}, indent=2))
+        print(f"\n## {part}\n{_markdown(figures)}", flush=True)
+
+
+def _machine() -> dict[str, Any]:
+    return {
+        "cpu": torch.cpu.get_capabilities().get("cpu_name", platform.machine()),
+        "cores": os.cpu_count(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+    }
+
+
+def _markdown(figures: Figures) -> str:
+    lines = []
+    for columns, rows in groupby(figures, key=list):
+        lines += ["", _line(columns), _line(["---"] * len(columns)), *(_line(list(row.values())) for row in rows)]
+    return "\n".join(lines)
+
+
+def _line(cells: list[Any]) -> str:
+    shown = ("" if cell is None else f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return f"| {' | '.join(shown)} |"
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,151 @@
+"""IG and SHAP: speed beside stock Captum and shap, at a measured accuracy."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from captum.attr import IntegratedGradients
+
+from asag.attribution.aggregation import word_scores
+from asag.attribution.faithfulness import erasure_scores, top_words
+from asag.attribution.game import Game
+from asag.attribution.subject import Subject
+from asag.attribution.table import explain
+from asag.grader.cross_encoder.batching import Batch, collate
+from asag.grader.cross_encoder.model import CrossEncoder
+from benchmarks.bench import Bench, Figures
+from benchmarks.race import race, speed
+from benchmarks.stock import IG_STEPS, Stock
+
+REFERENCE_STEPS = 256
+_EXACT_WORDS = 10
+# Punctuation plays too, and each player doubles the cost of the exact values.
+_EXACT_PLAYERS = 11
+
+
+def integrated_gradients(bench: Bench) -> Figures:
+    stock = Stock(bench.folder)
+    figures = []
+    # Fewer long answers than for SHAP, since the reference values of one take most of a minute.
+    for length, answers, turn in _samples(bench, long=4):
+        results = race(
+            bench,
+            answers,
+            turn,
+            lambda part: [(stock.integrated_gradients(row), IG_STEPS) for row in part.to_pylist()],
+            partial(_ours, "ig"),
+        )
+        pairs = _subjects(bench, answers)
+        truth = [bench.cached("ig", row, partial(_fine_ig, bench.exact, subject)) for row, subject in pairs]
+        for name, result in results.items():
+            errors = [
+                _error(subject, scores, best)
+                for (_, subject), (scores, _), best in zip(pairs, result.outputs, truth, strict=True)
+            ]
+            accuracy = {"median_error": np.median(errors), "p95_error": np.quantile(errors, 0.95)}
+            figures.append(
+                {"answers": length} | speed(results, name, bench, len(answers)) | _cost(result.outputs) | accuracy
+            )
+    return figures
+
+
+def shap_values(bench: Bench) -> Figures:
+    stock = Stock(bench.folder)
+    figures = []
+    for length, answers, turn in _samples(bench, long=8):
+        results = race(
+            bench, answers, turn, lambda part: list(map(stock.shap_values, part.to_pylist())), partial(_ours, "shap")
+        )
+        pairs = _subjects(bench, answers)
+        truth = {
+            index: bench.cached("shapley", row, partial(exact_shapley, bench.exact, subject))
+            for index, (row, subject) in enumerate(pairs)
+            if len(subject.words) <= _EXACT_WORDS and subject.player_of_token[-1] < _EXACT_PLAYERS
+        }
+        subjects = [subject for _, subject in pairs]
+        for name, result in results.items():
+            tokens = [scores for scores, _ in result.outputs]
+            errors = [_error(subjects[index], tokens[index], best) for index, best in truth.items()]
+            same_game = [
+                error for index, error in zip(truth, errors, strict=True) if _is_one_token_each(subjects[index])
+            ]
+            top = [
+                top_words(subject, word_scores(subject, scores, "sum"))
+                for subject, scores in zip(subjects, tokens, strict=True)
+            ]
+            comprehensiveness, sufficiency = np.nanmean(
+                np.array(erasure_scores(bench.exact, subjects, top), float), axis=0
+            )
+            accuracy = {
+                "exact_answers": len(errors),
+                "mean_error": np.mean(errors) if errors else None,
+                # Stock shap masks subwords. Only where no word has several do both tools play the very same game.
+                "same_game_answers": len(same_game),
+                "same_game_error": np.mean(same_game) if same_game else None,
+                "worst_error": max(errors, default=None),
+                "comprehensiveness": comprehensiveness,
+                "sufficiency": sufficiency,
+            }
+            figures.append(
+                {"answers": length} | speed(results, name, bench, len(answers)) | _cost(result.outputs) | accuracy
+            )
+    return figures
+
+
+def exact_shapley(grader: CrossEncoder, subject: Subject) -> list[float]:
+    """Straight from the definition, with no help from shap."""
+    game = Game(grader, subject, subject.player_of_token, grader.encoder.mask_id)
+    count = game.players
+    numbers = np.arange(2**count)
+    coalitions = (numbers[:, None] >> np.arange(count)) & 1
+    worth, sizes = game(coalitions), coalitions.sum(1)
+    weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
+    others = [numbers[coalitions[:, player] == 0] for player in range(count)]
+    values = [weights[sizes[rest]] @ (worth[rest | 1 << player] - worth[rest]) for player, rest in enumerate(others)]
+    return game.attribution(np.array(values)).scores.tolist()
+
+
+def _fine_ig(grader: CrossEncoder, subject: Subject) -> list[float]:
+    network = grader.network
+    inputs = [subject.encoded.input, subject.without_answer(grader.encoder.mask_id)]
+    answer, masked = (collate([item], grader.encoder, grader.device) for item in inputs)
+    scores = IntegratedGradients(lambda embeddings, *batch: network(Batch(*batch), embeddings)).attribute(
+        network.embed(answer.ids),
+        network.embed(masked.ids),
+        additional_forward_args=tuple(answer),
+        n_steps=REFERENCE_STEPS,
+        internal_batch_size=max(1, grader.batch_tokens // answer.ids.shape[1]),
+    )
+    return scores[0, subject.encoded.positions].sum(-1).tolist()
+
+
+def _samples(bench: Bench, long: int) -> list[tuple[str, pa.Table, int]]:
+    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, long), 2)]
+
+
+def _subjects(bench: Bench, answers: pa.Table) -> list[tuple[dict[str, Any], Subject]]:
+    rows = answers.to_pylist()
+    parts = zip(rows, bench.exact.encoder.encode(rows), bench.exact.score(rows), strict=True)
+    return [(row, Subject(row["answer"], encoded, score.log_odds, score.passes)) for row, encoded, score in parts]
+
+
+def _ours(method: str, grader: CrossEncoder, answers: pa.Table) -> list[tuple[np.ndarray, int]]:
+    """The stock tools do not measure faithfulness, so neither does ours here."""
+    rows = explain(grader, answers, method, faithfulness=False).to_pylist()
+    return [(np.array([token["score"] for token in row["tokens"]]), row["evaluations"]) for row in rows]
+
+
+def _is_one_token_each(subject: Subject) -> bool:
+    return bool(subject.player_of_token[-1] + 1 == len(subject.encoded.spans))
+
+
+def _cost(outputs: list[tuple[np.ndarray, int]]) -> dict[str, Any]:
+    return {"evaluations": np.mean([evaluations for _, evaluations in outputs])}
+
+
+def _error(subject: Subject, tokens: np.ndarray, truth: list[float]) -> float:
+    """Relative L1 distance between word scores."""
+    found, wanted = (np.array(word_scores(subject, np.asarray(scores), "sum")) for scores in (tokens, truth))
+    return float(np.abs(found - wanted).sum() / np.abs(wanted).sum())

@@ -1,0 +1,81 @@
+"""Do the explanations agree with people's marks, and does training on the marks help?"""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.attribution.methods import METHODS
+from asag.attribution.table import explain
+from asag.draws import digest
+from asag.grader.cross_encoder.model import CrossEncoder, load_grader
+from asag.grader.settings import GraderSettings, TrialSettings
+from asag.metrics import evaluate
+from asag.training.fine_tuning import FineTuning
+from benchmarks import marked
+from benchmarks.bench import Bench, Figures, as_table
+
+_WORD_COLUMNS = ["method", "answers", "average_precision", "average_precision_absolute"]
+_SENTENCE_COLUMNS = [
+    "method",
+    "answers",
+    "mean_iou",
+    *(f"{kind}_iou_{at}0" for kind in ("f1", "recall") for at in "12345"),
+]
+_PASSAGE_METHODS = ("ig", "input-x-gradient", "gradient-size", "random")
+_CHEAP_METHODS = ("occlusion", "input-x-gradient", "gradient-size")
+_FOLDS = 3
+
+
+def word_marks(bench: Bench) -> Figures:
+    answers = bench.sample(marked.word_marks(bench.data), 239)
+    attributions = _explained(bench.default, answers, [name for name in METHODS if name != "sentence-shapley"])
+    corpora = {name: answers.filter(pc.field("corpus") == name) for name in sorted(set(answers["corpus"].to_pylist()))}
+    return [
+        {"corpus": corpus} | row
+        for corpus, part in ({"all": answers} | corpora).items()
+        for row in _plausibility(part, attributions, _WORD_COLUMNS)
+    ]
+
+
+def multirc(bench: Bench) -> Figures:
+    """On the NLI model before fine-tuning, since these are no student answers. Passages are read whole."""
+    grader, items = load_grader(bench.base_model), marked.multirc(bench.data).to_pylist()
+    whole = [item for item, encoded in zip(items, grader.encoder.encode(items), strict=True) if not encoded.truncated]
+    answers = bench.sample(as_table(whole), 60)
+    return _plausibility(
+        answers, _explained(grader, answers, _PASSAGE_METHODS), [*_SENTENCE_COLUMNS, "average_precision"]
+    )
+
+
+def rationale_training(bench: Bench) -> Figures:
+    """The marks are on test answers, so copies of the grader train on other questions' marks and are thrown away."""
+    answers = bench.sample(marked.word_marks(bench.data), 239)
+    rows = answers.to_pylist()
+    questions = sorted({row["question_id"] for row in rows}, key=digest)
+    figures = []
+    for weight in (0.0, 1.0):
+        parts = []
+        for fold in range(_FOLDS):
+            held = [row for row in rows if row["question_id"] in questions[fold::_FOLDS]]
+            train = [row for row in rows if row not in held]
+            grader = CrossEncoder.open(bench.folder, GraderSettings())
+            list(FineTuning(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
+            grader.network.freeze()
+            parts.append(_explained(grader, as_table(held), _CHEAP_METHODS))
+        attributions = pa.concat_tables(parts)
+        predicted = dict(zip(attributions["answer_id"].to_pylist(), attributions["predicted"].to_pylist(), strict=True))
+        arm = {
+            "rationale_weight": weight,
+            "accuracy": sum(predicted[row["answer_id"]] == row["label"] for row in rows) / len(rows),
+        }
+        figures += [arm | row for row in _plausibility(answers, attributions, _WORD_COLUMNS)]
+    return figures
+
+
+def _explained(grader: CrossEncoder, answers: pa.Table, methods: Iterable[str]) -> pa.Table:
+    return pa.concat_tables(explain(grader, answers, method, faithfulness=False) for method in methods)
+
+
+def _plausibility(answers: pa.Table, attributions: pa.Table, columns: list[str]) -> Figures:
+    return evaluate({"answers": answers, "attributions": attributions})["plausibility"].select(columns).to_pylist()
