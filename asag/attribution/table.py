@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from asag.attribution.aggregation import sentence_scores, sentence_totals, word_scores
 from asag.attribution.faithfulness import erasure_scores, top_sentences, top_words
 from asag.attribution.methods import find_method
 from asag.attribution.settings import ExplainSettings
@@ -15,7 +16,7 @@ from asag.grader import Grader
 from asag.grader.scores import Score
 from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
 from asag.text import TextSettings, require_text_tools
-from asag.text.rationale import pick_rationale, sentence_scores, sentence_totals, word_scores
+from asag.text.rationale import pick_rationale
 
 
 def explain(
