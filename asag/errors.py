@@ -12,6 +12,10 @@ class JobError(RuntimeError):
     """The job cannot go on, for a known reason. The command prints the message alone and exits with status 1."""
 
 
+class GraderError(RuntimeError):
+    """The grader gave no usable output for an answer."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """An error for a mistyped name, which offers the nearest right one, or else all of them."""
     names = sorted(known)

@@ -1,12 +1,14 @@
 """Progress on standard error: bars in a terminal, and plain lines in a log."""
 
+import time
 from types import TracebackType
 from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
 
-_LINES_IN_A_LOG = 5
+# A log gets a line at each fifth of a stage, and more while the stage is slow.
+_PARTS_OF_A_STAGE, _SECONDS_BETWEEN_LINES = 5, 30
 
 
 class Progress:
@@ -18,11 +20,12 @@ class Progress:
             bars.MofNCompleteColumn(),
             bars.TextColumn("{task.fields[unit]}"),
             bars.TimeElapsedColumn(),
+            bars.TextColumn("{task.fields[left]}"),
             console=self._console,
             disable=not self._console.is_terminal,
             refresh_per_second=2,
         )
-        self._stages: dict[str, bars.Task] = {}
+        self._stages: dict[str, _Stage] = {}
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -37,14 +40,55 @@ class Progress:
         self._console.print(message)
 
     def start(self, stage: str, total: int, unit: str) -> None:
-        self._bars.add_task(stage, total=total, unit=unit)
-        self._stages[stage] = self._bars.tasks[-1]
+        self._stages[stage] = _Stage(self._bars.add_task(stage, total=total, unit=unit, left=""), total, unit)
         if not self._console.is_terminal:
             self.say(f"{stage}: 0 of {total} {unit}")
 
-    def advance(self, stage: str) -> None:
-        task = self._stages[stage]
-        self._bars.advance(task.id)
-        done, total = int(task.completed), int(task.total or 1)
-        if not self._console.is_terminal and done * _LINES_IN_A_LOG // total > (done - 1) * _LINES_IN_A_LOG // total:
-            self.say(f"{stage}: {done} of {total} {task.fields['unit']}, {task.elapsed:.0f} s")
+    def advance(self, stage: str, count: int = 1) -> None:
+        """A count of 0 is a sign of life."""
+        state = self._stages[stage]
+        part = state.part
+        state.advance(count)
+        self._bars.update(state.bar, completed=state.done, total=state.total, left=state.time_left)
+        is_due = state.part > part or time.monotonic() - state.said >= _SECONDS_BETWEEN_LINES
+        if is_due and not self._console.is_terminal:
+            state.said = time.monotonic()
+            figures = [f"{state.done} of {state.total} {state.unit}", _duration(state.said - state.started)]
+            self.say(f"{stage}: {', '.join(filter(None, [*figures, state.time_left]))}")
+
+    def resize(self, stage: str, total: int) -> None:
+        """For a stage that learns its size as it goes."""
+        state = self._stages[stage]
+        state.total = total
+        self._bars.update(state.bar, total=total, left=state.time_left)
+
+
+class _Stage:
+    def __init__(self, bar: bars.TaskID, total: int, unit: str) -> None:
+        self.bar, self.total, self.unit, self.done = bar, total, unit, 0
+        self.started = self.said = time.monotonic()
+        # The pace is taken from the first advance on, since starting workers takes long and happens once.
+        self._paced_since, self._done_by_then = self.started, 0
+
+    def advance(self, count: int) -> None:
+        if not self.done:
+            self._paced_since, self._done_by_then = time.monotonic(), count
+        self.done += count
+
+    @property
+    def part(self) -> int:
+        return self.done * _PARTS_OF_A_STAGE // max(self.total, 1)
+
+    @property
+    def time_left(self) -> str:
+        if not self._done_by_then < self.done < self.total:
+            return ""
+        pace = (time.monotonic() - self._paced_since) / (self.done - self._done_by_then)
+        return f"about {_duration(pace * (self.total - self.done))} left"
+
+
+def _duration(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min" if seconds >= 120 else f"{seconds:.0f} s"
