@@ -9,9 +9,10 @@ from asag.attribution.methods import METHODS
 from asag.attribution.table import explain
 from asag.draws import digest
 from asag.grader.cross_encoder.model import CrossEncoder, load_grader
-from asag.grader.settings import GraderSettings, TrialSettings
+from asag.grader.settings import GraderSettings
 from asag.metrics import evaluate
 from asag.training.fine_tuning import FineTuning
+from asag.training.settings import TrialSettings
 from benchmarks import marked
 from benchmarks.bench import Bench, Figures, as_table
 

@@ -14,9 +14,10 @@ import transformers
 from asag.grader import hardware
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.grader.settings import GraderSettings, TrialSettings
+from asag.grader.settings import GraderSettings
 from asag.tables import CORRECT, TRAIN, Row
 from asag.training.fine_tuning import FineTuning, dev_figures
+from asag.training.settings import TrialSettings
 from benchmarks.bench import STOCK, Bench, Figures
 from benchmarks.race import Result, measuring, speed
 from benchmarks.stock import log_odds

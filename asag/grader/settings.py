@@ -1,4 +1,4 @@
-"""Settings of the grader and of one training run."""
+"""How a grader reads and computes."""
 
 from typing import Any, Literal
 
@@ -30,19 +30,3 @@ class GraderSettings(Settings):
     @property
     def reading(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in READING}
-
-
-class TrialSettings(Settings):
-    """One training run. A search may vary any of these."""
-
-    seed: int = Field(default=1, ge=0, lt=2**32)
-    epochs: int = Field(default=3, ge=1)
-    learning_rate: float = Field(default=5e-5, gt=0)
-    batch_size: int = Field(default=16, ge=1)
-    weight_decay: float = Field(default=0.01, ge=0)
-    adam_epsilon: float = Field(default=1e-8, gt=0)
-    warmup: float = Field(default=0.1, ge=0, le=1)
-    freeze_embeddings: bool = True
-    frozen_layers: int = Field(default=0, ge=0)
-    dropout: bool = True
-    rationale_weight: float = Field(default=0.0, ge=0)

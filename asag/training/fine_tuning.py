@@ -9,10 +9,10 @@ from scipy.special import expit, log_softmax
 from sklearn.metrics import f1_score
 
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.grader.settings import TrialSettings
 from asag.tables import Row
 from asag.training.examples import training_examples
 from asag.training.optimiser import Optimiser
+from asag.training.settings import TrialSettings
 from asag.training.workers import shared_among_workers
 
 

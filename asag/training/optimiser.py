@@ -12,9 +12,9 @@ from transformers import get_linear_schedule_with_warmup
 from asag.draws import random_for
 from asag.grader.calibration import Calibration
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.grader.settings import TrialSettings
 from asag.training.examples import Example
 from asag.training.loss import backward
+from asag.training.settings import TrialSettings
 from asag.training.workers import rank_and_workers
 
 _MAX_GRADIENT_NORM = 1.0

@@ -10,9 +10,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import asag
 from asag.grader import Grader
-from asag.grader.settings import GraderSettings, TrialSettings
+from asag.grader.settings import GraderSettings
 from asag.scale import SCORE_LEVELS, Scale, usual_step
 from asag.training.fine_tuning import FineTuning
+from asag.training.settings import TrialSettings
 
 LABELS = Scale(labels=("poor", "fair", "good"), credits=(0, 0.5, 1), pass_mark=0.6)
 POINTS = Scale(scored=True, step=1)

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 import asag
 from asag.attacks.peers import Peers
 from asag.grader import Grader
-from asag.grader.settings import GraderSettings, TrialSettings
+from asag.grader.settings import GraderSettings
 from asag.text import TextSettings
 from asag.training.examples import Example
 from asag.training.fine_tuning import FineTuning
@@ -20,6 +20,7 @@ from asag.training.hardening.mining import mine
 from asag.training.hardening.rounds import Hardening
 from asag.training.hardening.settings import HardenSettings
 from asag.training.loss import backward
+from asag.training.settings import TrialSettings
 
 FLOAT32 = GraderSettings(precision="float32")
 TEXT = TextSettings()

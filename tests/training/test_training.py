@@ -7,11 +7,11 @@ from transformers import AutoModelForSequenceClassification
 
 import asag
 from asag.grader import Grader
-from asag.grader.settings import GraderSettings, TrialSettings
+from asag.grader.settings import GraderSettings
 from asag.training.examples import training_examples
 from asag.training.fine_tuning import FineTuning
 from asag.training.roles import assign_roles
-from asag.training.settings import TrainSettings
+from asag.training.settings import TrainSettings, TrialSettings
 
 FLOAT32 = GraderSettings(precision="float32")
 

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from asag.grader.settings import TrialSettings
 from asag.settings import Settings
+from asag.training.settings import TrialSettings
 
 # Padding, borrowing, insertions and substitutions are left out, to show how far hardening carries to new attacks.
 _TRAINED_ON = ["repeats", "random-items", "question-copies", "keywords", "triggers", "negations", "clumsy-writing"]
