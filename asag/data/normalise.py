@@ -21,19 +21,21 @@ from asag.tables import ANSWERS, CORRECT, INCORRECT
 _TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
 
 
-def normalise(records: Iterable[Record], name: str, settings: DataSettings) -> pa.Table:
+def normalise(records: Iterable[Record], name: str, settings: DataSettings, any_grades: bool = False) -> pa.Table:
+    """With `any_grades`, an unknown label stays as it was typed, and a score that gives no label stays without one."""
     clean = []
     for where, row in records:
         with reported_at(where):
-            clean.append(Record(where, _clean(row, settings)))
+            clean.append(Record(where, _clean(row, settings, any_grades)))
     if not clean:
         raise InputError(f"{name} holds no answers.")
-    _label_by_score(clean, least_passing_credit(settings.pass_mark))
+    if not settings.own_labels:
+        _label_by_score(clean, least_passing_credit(settings.pass_mark), any_grades)
     assign_answer_ids(clean)
     return pa.Table.from_pylist([record.cells for record in clean], schema=ANSWERS)
 
 
-def _clean(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
+def _clean(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> dict[str, Any]:
     answer = cells.verbatim("answer", given["answer"])
     if len(answer) > MAX_ANSWER_CHARACTERS:
         raise InputError(
@@ -51,16 +53,18 @@ def _clean(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
         "split": cells.split(given.get("split")),
         "references": references,
         "answer": answer,
-        **_grade(given, settings),
+        **_grade(given, settings, any_grades),
         "human_rationales": find_spans(answer, given.get("human_rationales"), given.get("rationales_by_marker", {})),
     }
 
 
-def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
+def _grade(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> dict[str, Any]:
     # A column headed "grade" or "mark" holds words as often as numbers.
     typed, own = cells.verbatim("score", given.get("score")), settings.own_labels
-    label = cells.own_label(given.get("label"), own) if own else cells.label(given.get("label"))
+    label = _label(given.get("label"), own, any_grades)
     word = (None if label else find_label(typed, own)) if own else cells.label_word(typed)
+    if any_grades and not word and typed.strip()[:1].isalpha():
+        word = _label(typed, own, any_grades)
     score, out_of = (None, None) if word else cells.score(given.get("score"))
     max_score = cells.number("max_score", given.get("max_score"))
     if out_of is not None and max_score is not None and out_of != max_score:
@@ -76,9 +80,18 @@ def _grade(given: dict[str, Any], settings: DataSettings) -> dict[str, Any]:
     for points in [] if score is None else [*by_marker, score]:
         if max_score is not None and points > max_score:
             raise InputError(f"the score {points:g} is above the maximum of {max_score:g}.")
-    if own and score is not None and not label:
+    if own and score is not None and not label and not any_grades:
         raise InputError(f"the score {score:g} has no label, and is none of {', '.join(own)}.")
     return {"label": label or word, "score": score, "max_score": max_score, "human_scores": by_marker or None}
+
+
+def _label(typed: Any, own: list[str], any_grades: bool) -> str | None:
+    try:
+        return cells.own_label(typed, own) if own else cells.label(typed)
+    except InputError:
+        if any_grades:
+            return cells.text("label", typed)
+        raise
 
 
 def _human_scores(given: dict[str, Any]) -> list[float]:
@@ -90,13 +103,15 @@ def _human_scores(given: dict[str, Any]) -> list[float]:
     return [score for score in scores if score is not None]
 
 
-def _label_by_score(records: list[Record], passing_credit: float) -> None:
+def _label_by_score(records: list[Record], passing_credit: float, any_grades: bool) -> None:
     scored = [record for record in records if record.cells["score"] is not None]
     binary = all(row["score"] in (0, 1) for _, row in scored)
     for where, row in scored:
         if row["label"] is not None:
             continue
         if row["max_score"] is None:
+            if any_grades and not binary:
+                continue
             if not binary:
                 raise InputError(
                     f"{where}: the score {row['score']:g} has no maximum, so it cannot become a label. "

@@ -5,21 +5,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 from pydantic import ValidationError
 
+from asag.data.columns import find_layout
 from asag.data.download import fetch_corpus
 from asag.data.exports import tell_questions_apart
 from asag.data.exports.platforms import WITH_EDITOR
 from asag.data.files import read_sheet
 from asag.data.files.arrow import sheet_of
+from asag.data.frames import as_arrow, cast_to_answers
 from asag.data.html_text import html_to_text, is_wrapped_in_html, looks_like_html
 from asag.data.limits import MAX_HTML_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
 from asag.data.question_table import read_questions, with_questions
-from asag.data.records import Record, counted
+from asag.data.records import Record, counted, reported_at
 from asag.data.selection import keep_corpus, keep_sample
 from asag.data.settings import DataSettings
 from asag.data.sources import find_files
@@ -29,10 +31,10 @@ from asag.data.tabular import Findings, answers_sought, sheet_records
 from asag.data.xml_corpora import read_xml_files, read_zip
 from asag.errors import InputError, unknown_name
 from asag.locations import locate
-from asag.tables import STUDENTS
+from asag.scale import Scale
+from asag.tables import ANSWERS, STUDENTS
 
-Source: TypeAlias = str | PathLike[str] | pa.Table | None
-
+_IN_MEMORY = "The table"
 _INSIDE_ZIP = re.compile(r"(.+?\.zip)/(.+)", re.IGNORECASE)
 
 
@@ -43,8 +45,8 @@ class Reading:
     findings: Findings
 
 
-def read_answers(source: Source = None, settings: DataSettings | None = None, **overrides: Any) -> pa.Table:
-    """The answers in a file, folder, glob, URI or Arrow table, with the schema `asag.tables.ANSWERS`.
+def read_answers(source: Any = None, settings: DataSettings | None = None, **overrides: Any) -> pa.Table:
+    """The answers in a file, folder, glob, URI, Arrow table or pandas frame, with the schema `asag.tables.ANSWERS`.
 
     Without `source`, reads `settings.path`, or else the corpus `settings.download`. Keywords override `settings`.
     Whatever was left out or changed is logged as a warning.
@@ -55,10 +57,30 @@ def read_answers(source: Source = None, settings: DataSettings | None = None, **
     return reading.answers
 
 
-def read_source(source: Source, settings: DataSettings) -> Reading:
+def as_answers(table: Any, scale: Scale | None = None) -> pa.Table:
+    """The same rows, in the same order, with the schema `asag.tables.ANSWERS`.
+
+    Takes an Arrow table or batch, a pandas frame, or a dictionary of columns. One that already has ids, answers and
+    lists of references is not checked. `scale` gives the labels and the pass mark by which any other is read.
+    """
+    table = as_arrow(table)
+    if not table.num_rows:
+        return ANSWERS.empty_table()
+    if (answers := cast_to_answers(table)) is not None:
+        return answers
+    scale = scale or Scale()
+    settings = DataSettings(labels=dict(zip(scale.labels, scale.credits, strict=True)), pass_mark=scale.pass_mark)
+    sheet = sheet_of(table, _IN_MEMORY)
+    with reported_at(sheet.name):
+        layout = find_layout(sheet.headers, {})
+    records = (Record(row.where, layout.cells(row.cells)) for row in sheet.rows)
+    return normalise(records, sheet.name, settings, any_grades=True)
+
+
+def read_source(source: Any, settings: DataSettings) -> Reading:
     findings = Findings()
-    if isinstance(source, pa.Table):
-        name = "The table"
+    if not (source is None or isinstance(source, str | PathLike)):
+        source, name = as_arrow(source), _IN_MEMORY
         ready = is_normalised(source, settings) and not (settings.questions or settings.html)
         found = None if ready else sheet_records(sheet_of(source, name), settings, findings)
     else:
