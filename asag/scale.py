@@ -1,7 +1,7 @@
 """The grades that can be given, and the credit, a share of the marks, that each one earns."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from asag.settings import Settings
 from asag.tables import CORRECT, INCORRECT, SCALE
 
+TWO_WAY = {INCORRECT: 0.0, CORRECT: 1.0}
 # A scoring model spreads its belief over these shares of the maximum, so that it can tell how sure it is.
 SCORE_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 USUAL_PASS_MARK = 0.5
@@ -24,16 +25,24 @@ class Scale(Settings):
     Points are given in multiples of `step`, and count as wrong when off by more than `tolerance` of the maximum.
     """
 
-    labels: tuple[str, ...] = (INCORRECT, CORRECT)
-    credits: tuple[float, ...] = (0.0, 1.0)
+    labels: tuple[str, ...] = tuple(TWO_WAY)
+    credits: tuple[float, ...] = tuple(TWO_WAY.values())
     pass_mark: float = USUAL_PASS_MARK
     scored: bool = False
     step: float | None = None
     tolerance: float = 0.25
 
+    @classmethod
+    def from_table(cls, table: pa.Table, pass_mark: float | None = None) -> "Scale":
+        """The reverse of `table`, which does not hold the pass mark."""
+        [first] = table.select(["scored", "step", "tolerance"]).slice(0, 1).to_pylist()
+        values = first | {"labels": table["label"].to_pylist(), "credits": table["credit"].to_pylist()}
+        values["pass_mark"] = pass_mark
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
     @property
     def is_two_way(self) -> bool:
-        return not self.scored and self.labels == (INCORRECT, CORRECT) and self.credits == (0, 1)
+        return self.classes == TWO_WAY
 
     @property
     def classes(self) -> dict[str, float]:
@@ -52,7 +61,8 @@ class Scale(Settings):
     def passing(self) -> list[str]:
         """The best label always passes and the worst never, wherever the pass mark lies."""
         pairs = zip(self.labels, self.credits, strict=True)
-        return [label for label, it in pairs if it > self.credits[0] and (self.passes(it) or it == self.credits[-1])]
+        least, most = min(self.credits), max(self.credits)
+        return [label for label, credit in pairs if credit > least and (self.passes(credit) or credit == most)]
 
     def passes(self, credit: float) -> bool:
         return credit >= least_passing_credit(self.pass_mark)
@@ -77,12 +87,19 @@ class Scale(Settings):
     def target(self, row: Mapping[str, Any]) -> tuple[float, ...]:
         """The probability of each class. A score is shared between the two nearest levels, which keeps its mean."""
         if self.scored:
-            distances = np.abs(np.array(SCORE_LEVELS) - self.credit_of(row)) / SCORE_LEVELS[1]
+            distances = np.abs(np.array(SCORE_LEVELS) - self.credit_of(row)) * (len(SCORE_LEVELS) - 1)
             return tuple((1 - distances).clip(min=0).tolist())
         return tuple(float(label == row["label"]) for label in self.labels)
 
     def is_wrong(self, row: Mapping[str, Any], predicted: str, credit: float) -> bool:
-        return abs(credit - self.credit_of(row)) > self.tolerance + 1e-9 if self.scored else predicted != row["label"]
+        given = self.credit_of(row) if self.scored else None
+        return bool(self.are_wrong(predicted, row.get("label"), credit, given).as_py())
+
+    def are_wrong(self, predicted: Any, label: Any, credit: Any, true_credit: Any) -> Any:
+        """Takes values or Arrow columns, so that calibration and the metrics' SQL judge alike."""
+        if self.scored:
+            return pc.greater(pc.abs(pc.subtract(credit, true_credit)), self.tolerance + 1e-9)
+        return pc.not_equal(predicted, label)
 
     def rounded(self, credit: float, max_score: float | None) -> float:
         """To the nearest score that can be given, which the maximum always is."""
@@ -96,6 +113,11 @@ class Scale(Settings):
         pairs = zip(self.labels, self.credits, strict=True)
         rows = [{"label": label, "credit": credit, "passes": label in self.passing} | shared for label, credit in pairs]
         return pa.Table.from_pylist(rows, SCALE)
+
+
+def own_labels(labels: Collection[str]) -> list[str]:
+    """Empty for the usual two, which have synonyms and can be told from a score. A grader of scores has those too."""
+    return [] if set(labels) == set(TWO_WAY) else list(labels)
 
 
 def least_passing_credit(pass_mark: float | None) -> float:

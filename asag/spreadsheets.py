@@ -12,8 +12,7 @@ from xlsxwriter import Workbook
 
 from asag.errors import InputError
 from asag.locations import locate, without_credentials
-
-Rows = Sequence[Mapping[str, Any]]
+from asag.tables import Row
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Where the list separator is a semicolon or a tab, a spreadsheet begins a new cell after one.
@@ -31,7 +30,7 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any
     writer.writerows(map(_as_text, row) for row in rows)
 
 
-def csv_bytes(rows: Rows) -> bytes:
+def csv_bytes(rows: Sequence[Row]) -> bytes:
     text = io.StringIO()
     write_csv(text, list(rows[0]), (row.values() for row in rows), newline="\r\n")
     # Without the BOM, Excel reads the file in the machine's code page.
@@ -45,7 +44,8 @@ def _as_text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("=")
-    return "'" * is_formula + _FORMULA_WITHIN.sub("'", value)
+    guarded = _FORMULA_WITHIN.sub("'", value)
+    return f"'{guarded}" if is_formula else guarded
 
 
 def as_typed(cell: str) -> str:
@@ -53,7 +53,7 @@ def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
 
 
-def xlsx_bytes(sheets: Mapping[str, Rows]) -> bytes:
+def xlsx_bytes(sheets: Mapping[str, Sequence[Row]]) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as workbook:
         for name, rows in sheets.items():
@@ -63,7 +63,7 @@ def xlsx_bytes(sheets: Mapping[str, Rows]) -> bytes:
     return content.getvalue()
 
 
-def _write_sheet(workbook: Workbook, name: str, rows: Rows) -> None:
+def _write_sheet(workbook: Workbook, name: str, rows: Sequence[Row]) -> None:
     sheet, headers = workbook.add_worksheet(name), list(rows[0])
     plain, bold = workbook.add_format({"valign": "top"}), workbook.add_format({"bold": True, "bottom": 1})
     # The prefix keeps a cell text even after someone has edited it.
@@ -93,7 +93,7 @@ def _fitted(text: str) -> str:
     return units[: 2 * (_MOST_CHARACTERS - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
 
 
-def write_sheets(location: str, sheets: Mapping[str, Rows], overwrite: bool = False) -> list[str]:
+def write_sheets(location: str, sheets: Mapping[str, Sequence[Row]], overwrite: bool = False) -> list[str]:
     """One workbook, or a CSV file for each sheet, the first under the given name. Returns the files' names."""
     filesystem, path = locate(location)
     target = PurePosixPath(path)

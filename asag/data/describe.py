@@ -3,16 +3,13 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from asag.data.columns import nearest_column
 from asag.data.read import Reading
 from asag.data.records import counted, shown
-from asag.tables import LABELS, TRAIN, TRAINING_ROLES
+from asag.tables import LABELS, TRAIN, TRAINING_ROLES, Row
 
 _EXAMPLES, _MOST_LINES, _WIDEST = 3, 50, 48
-
-Rows = list[dict[str, Any]]
 
 
 def describe_reading(reading: Reading, labels: Mapping[str, float] | None = None) -> str:
@@ -20,9 +17,9 @@ def describe_reading(reading: Reading, labels: Mapping[str, float] | None = None
     rows = table.to_pylist()
     students = len({row["student_id"] for row in rows} - {None})
     words = [len(row["answer"].split()) for row in rows]
+    size = f"{counted(len(rows), 'answer')} to {counted(_count_questions(rows), 'question')}"
     lines = [
-        f"{counted(len(rows), 'answer')} to {counted(_count_questions(rows), 'question')}"
-        + f", from {counted(students, 'student')}" * bool(students),
+        f"{size}, from {counted(students, 'student')}" if students else size,
         *([f"Read as an export from {' and '.join(sorted(findings.platforms))}"] if findings.platforms else []),
         f"Columns filled: {', '.join(_filled_columns(table.column_names, rows))}",
         *([f"Columns not read: {', '.join(map(shown, unread))}"] if unread else []),
@@ -34,24 +31,25 @@ def describe_reading(reading: Reading, labels: Mapping[str, float] | None = None
     ]
     remarks = [f"Note: {note}" for note in findings.notes]
     remarks += [f"Warning: {warning}" for warning in (*_near_misses(unread, rows), *_warnings(rows))]
-    return "\n".join(lines + ["", *remarks] * bool(remarks))
+    return "\n".join([*lines, "", *remarks] if remarks else lines)
 
 
-def _filled_columns(names: Sequence[str], rows: Rows) -> Iterator[str]:
+def _filled_columns(names: Sequence[str], rows: list[Row]) -> Iterator[str]:
     for name in names:
         if filled := sum(row[name] not in (None, []) for row in rows):
             yield name if filled == len(rows) else f"{name} ({filled:,})"
 
 
-def _grading_lines(rows: Rows, labels: Mapping[str, float] | None) -> Iterator[str]:
+def _grading_lines(rows: list[Row], labels: Mapping[str, float] | None) -> Iterator[str]:
     if labels:
         yield f"Credit: {', '.join(f'{label} {credit:.0%}' for label, credit in labels.items())}"
     if scores := [row["score"] for row in rows if row["score"] is not None]:
         several = sum(len(row.get("human_scores") or ()) > 1 for row in rows)
-        yield f"Scores: {min(scores):g} to {max(scores):g}" + f"; {several:,} from several markers" * bool(several)
+        line = f"Scores: {min(scores):g} to {max(scores):g}"
+        yield f"{line}; {several:,} from several markers" if several else line
 
 
-def _count_lines(rows: Rows, keys: Sequence[str]) -> Iterator[str]:
+def _count_lines(rows: list[Row], keys: Sequence[str]) -> Iterator[str]:
     """Counts by label, for each value of `keys`."""
     groups = defaultdict(list)
     for row in rows:
@@ -65,7 +63,7 @@ def _count_lines(rows: Rows, keys: Sequence[str]) -> Iterator[str]:
         counts = [len(group), blank, *(labels[name] for name in names), labels[None]]
         lines.append([*map(_short, values), *(f"{count:,}" for count in counts)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = ("<" * len(keys)).ljust(len(widths), ">")
+    sides = ["<" if column < len(keys) else ">" for column in range(len(widths))]
     yield ""
     for line in lines:
         yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True))
@@ -78,14 +76,14 @@ def _short(text: str | None) -> str:
     return line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..."
 
 
-def _near_misses(unread: Sequence[str], rows: Rows) -> Iterator[str]:
+def _near_misses(unread: Sequence[str], rows: list[Row]) -> Iterator[str]:
     for header in unread:
         column = nearest_column(header)
         if column and not any(row.get("references" if column == "reference" else column) for row in rows):
             yield f"if {shown(header)} is the {column} column, rename it or add --column {column}=HEADER"
 
 
-def _warnings(rows: Rows) -> Iterator[str]:
+def _warnings(rows: list[Row]) -> Iterator[str]:
     alike = defaultdict(list)
     for row in rows:
         alike[row["corpus"], row["question_id"], " ".join(row["answer"].casefold().split())].append(row)
@@ -104,7 +102,7 @@ def _warnings(rows: Rows) -> Iterator[str]:
         yield f"no reference to grade against: {_some(bare, 'question')}. Give references with --questions"
 
 
-def _count_questions(rows: Rows) -> int:
+def _count_questions(rows: list[Row]) -> int:
     return len({(row["corpus"], row["question_id"]) for row in rows})
 
 

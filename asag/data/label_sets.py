@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from asag.data.columns import plain
+from asag.scale import TWO_WAY
 from asag.tables import CORRECT, INCORRECT
 
 _NAMED = {
-    "2way": {INCORRECT: 0.0, CORRECT: 1.0},
+    "2way": TWO_WAY,
     "3way": {INCORRECT: 0.0, "contradictory": 0.0, CORRECT: 1.0},
     "5way": {
         **dict.fromkeys(("non_domain", "irrelevant", "contradictory"), 0.0),
@@ -37,7 +38,8 @@ def label_credits(given: Any) -> dict[str, float]:
         raise ValueError("credits are shares of the marks, from 0 to 1, and not all alike")
     if CORRECT in labels and credits[labels.index(CORRECT)] < max(credits):
         raise ValueError("list the labels from worst to best")
-    return dict(sorted(zip(labels, map(float, credits), strict=True), key=lambda pair: pair[1]))
+    credit_of = dict(zip(labels, map(float, credits), strict=True))
+    return {label: credit_of[label] for label in sorted(labels, key=lambda label: credit_of[label])}
 
 
 def find_label(typed: str, labels: Iterable[str]) -> str | None:

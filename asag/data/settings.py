@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from asag.data.label_sets import label_credits
+from asag.scale import TWO_WAY, own_labels
 from asag.settings import Settings
-from asag.tables import LABELS
 
 
 class DataSettings(Settings):
@@ -40,9 +40,8 @@ class DataSettings(Settings):
 
     @property
     def credits(self) -> dict[str, float]:
-        return self.labels or label_credits("2way")
+        return self.labels or TWO_WAY
 
     @property
     def own_labels(self) -> list[str]:
-        """Empty for the usual two, which have synonyms and can be told from a score."""
-        return [] if set(self.credits) == set(LABELS) else list(self.credits)
+        return own_labels(self.credits)

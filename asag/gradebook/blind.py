@@ -8,6 +8,7 @@ from asag.draws import digest
 from asag.errors import InputError
 from asag.metrics.blind_sample import blind_sample
 from asag.runs.folder import RunFolder
+from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest
 from asag.spreadsheets import write_sheets
 from asag.tables import BLIND_GRADES, BLIND_ITEMS
@@ -45,8 +46,11 @@ def import_grades(run: RunFolder, sheet: str, marker: str, encoding: str | None)
         raise InputError(f"{sheet} holds no grade. Write correct or incorrect in its label column.")
     name = f"blind_grades/part-{digest(marker)}.parquet"
     new = pa.table([graded["answer_id"], [marker] * len(graded), graded["label"]], schema=BLIND_GRADES)
-    earlier = run.read_table(name) if run.exists(name) else BLIND_GRADES.empty_table()
-    run.write_table(name, pa.concat_tables([earlier.filter(~pc.field("key").isin(new["key"].combine_chunks())), new]))
+    # Of two imports at once, the later would write the marker's file without the earlier one's grades.
+    with locked(run):
+        earlier = run.read_table(name) if run.exists(name) else BLIND_GRADES.empty_table()
+        kept = earlier.filter(~pc.field("key").isin(new["key"].combine_chunks()))
+        run.write_table(name, pa.concat_tables([kept, new]))
     return len(graded), len(rows) - len(graded)
 
 

@@ -1,21 +1,22 @@
 """People's corrections, kept apart from the model's grades. Shards are only ever added, and no stage removes them."""
 
 from pathlib import PurePosixPath
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.gradebook.export import graded_run, standing
+from asag.gradebook.export import graded_manifest, who_graded
 from asag.gradebook.marks import Mark, read_corrections
 from asag.metrics.database import connect, rows
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest
-from asag.scale import USUAL_PASS_MARK, Scale
-from asag.tables import ANSWERS, CORRECTIONS
+from asag.scale import Scale
+from asag.tables import ANSWERS, CORRECTIONS, Row
 
 # A correction outranks a label in the new input, and that outranks one in the earlier run's input.
 _WITH_PEOPLES_GRADES = """
@@ -31,35 +32,45 @@ _WITH_PEOPLES_GRADES = """
 
 def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -> list[str]:
     """Stores nothing unless every file can be read whole. Returns what the user must be told."""
-    manifest, database = graded_run(run)
-    with locked(run), database:
-        scale = _scale(run, manifest.settings["data"]["pass_mark"])
+    pass_mark = graded_manifest(run).settings["data"]["pass_mark"]
+    with locked(run), connect(run.datasets()) as database:
+        scale = Scale.from_table(run.dataset("scale").to_table(), pass_mark)
         answers = {row["key"]: row for row in rows(database, "FROM final_grades")}
         earlier = {row["key"]: Mark(row["label"], row["score"]) for row in rows(database, "FROM standing_corrections")}
-        marks: dict[str, tuple[Mark, str]] = {}
+        marks: dict[str, Mark] = {}
+        sources: dict[str, str] = {}
         for file in files:
             found = read_corrections(file, encoding, list(answers.values()), scale)
             if not found:
                 raise InputError(f"{file} holds no correction. Write a label or the points under `correction`.")
-            name = PurePosixPath(file.partition("?")[0]).name
-            if clash := next((key for key in found if key in marks and marks[key][0] != found[key]), None):
+            path, _, _ = file.partition("?")
+            name = PurePosixPath(path).name
+            if clash := next((key for key in found if marks.get(key, found[key]) != found[key]), None):
                 raise InputError(
-                    f"{marks[clash][1]} and {name} give the answer with the key {clash} different grades. "
+                    f"{sources[clash]} and {name} give the answer with the key {clash} different grades. "
                     "Nothing was stored. Review them one at a time, the one that should hold last."
                 )
-            marks |= {key: (mark, name) for key, mark in found.items()}
-        batch = len(run.files("corrections"))
+            marks |= found
+            sources |= dict.fromkeys(found, name)
         new = [
-            answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "batch": batch, "source": source}
-            for key, (mark, source) in marks.items()
+            answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "source": sources[key]}
+            for key, mark in marks.items()
             if mark != earlier.get(key, Mark(None))
         ]
         if new:
-            run.write_table(f"corrections/part-{batch:05d}.parquet", pa.Table.from_pylist(new, CORRECTIONS))
+            _add_batch(run, new)
     replaced = sum(row["graded_by"] in ("correction", "input") for row in new)
     with connect(run.datasets()) as database:
         changes = f"{len(new) - replaced:,} new, {replaced:,} in place of a person's earlier grade"
-        return [f"Read {counted(len(marks), 'correction')}: {changes}.", *standing(database)]
+        return [f"Read {counted(len(marks), 'correction')}: {changes}.", *who_graded(database)]
+
+
+def _add_batch(run: RunFolder, corrections: list[Row]) -> None:
+    """It outranks every stored batch, and takes no stored shard's name, whichever shards have been removed."""
+    highest = pc.max(run.dataset("corrections").to_table(columns=["batch"])["batch"]).as_py()
+    batch = 0 if highest is None else highest + 1
+    table = pa.Table.from_pylist([row | {"batch": batch} for row in corrections], CORRECTIONS)
+    run.write_table(f"corrections/part-{batch:05d}-{uuid4().hex}.parquet", table)
 
 
 def with_corrections(answers: pa.Table, recipe: Recipe, notes: list[str]) -> pa.Table:
@@ -76,10 +87,10 @@ def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str], note
         merged = database.sql(_WITH_PEOPLES_GRADES).to_arrow_table()
         [held] = rows(database, "SELECT count(*) AS grades FROM final_grades WHERE by_person(graded_by)")
     found = pc.sum(merged["found"]).as_py()
-    notes.append(
-        f"Took {found:,} of the {counted(held['grades'], 'grade')} that people gave in {source}."
-        + " The others' answers, or their ids, have changed or gone." * (found < held["grades"])
-    )
+    note = f"Took {found:,} of the {counted(held['grades'], 'grade')} that people gave in {source}."
+    if found < held["grades"]:
+        note += " The others' answers, or their ids, have changed or gone."
+    notes.append(note)
     if not found:
         raise InputError(f"{source} holds no person's grade of these answers. Bring grades in with `asag review`.")
     if unknown := set(merged["label"].drop_null().unique().to_pylist()) - set(labels):
@@ -88,10 +99,3 @@ def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str], note
         field = ANSWERS.field(name)
         answers = answers.set_column(ANSWERS.get_field_index(name), field, merged[name].cast(field.type))
     return answers
-
-
-def _scale(run: RunFolder, pass_mark: float | None) -> Scale:
-    stored = run.dataset("scale").to_table().to_pydict()
-    return Scale(
-        labels=stored["label"], credits=stored["credit"], pass_mark=USUAL_PASS_MARK if pass_mark is None else pass_mark
-    )

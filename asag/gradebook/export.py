@@ -1,5 +1,7 @@
 """A run's grades go out to people: as a gradebook, as a platform's import, or as a sample to grade."""
 
+from pathlib import PurePosixPath
+
 from asag.data.records import counted
 from asag.errors import InputError
 from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
@@ -10,7 +12,7 @@ from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, read_manifest
 from asag.spreadsheets import write_sheets
 
-_STANDING = """
+_WHO_GRADED = """
     SELECT count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
            count(*) FILTER (graded_by IS NULL) AS ungraded, count(*) FILTER (needs_review) AS to_review,
            (SELECT count(*) FROM standing_corrections ANTI JOIN final_grades USING (key)) AS orphans
@@ -22,27 +24,32 @@ _HOW_TO_CORRECT = (
 )
 
 
-def graded_run(run: RunFolder) -> tuple[Manifest, Database]:
+def graded_manifest(run: RunFolder) -> Manifest:
     manifest = read_manifest(run)
     if not run.files("grades"):
         raise InputError(f"{run} holds no grades. Run `asag grade` first.")
-    return manifest, connect(run.datasets())
+    return manifest
 
 
 def export_grades(run: RunFolder, to: str, platform: str | None, item: str | None, overwrite: bool) -> list[str]:
     """Returns what the user must be told."""
     if platform and not to.lower().endswith(".csv"):
         raise InputError(f"{platform.title()} imports CSV, so give a name that ends in .csv.")
-    manifest, database = graded_run(run)
-    with database:
+    manifest = graded_manifest(run)
+    with connect(run.datasets()) as database:
         untrained = UNTRAINED in manifest.caveats
         totals = student_totals(database)
-        remarks = [*standing(database), *remarks_on_totals(database, totals), *manifest.caveats]
+        remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats]
         if platform:
-            name = (item or f"{run.root.rpartition('/')[2]} written answers") + " (untrained grader)" * untrained
+            name = item or f"{PurePosixPath(run.root).name} written answers"
+            if untrained:
+                name += " (untrained grader)"
             sheets = {"Upload": upload_rows(platform, totals, name)}
         else:
-            sheets = {"Answers": answer_rows(database), "Students": student_rows(totals, UNTRAINED * untrained)}
+            sheets = {
+                "Answers": answer_rows(database),
+                "Students": student_rows(totals, UNTRAINED if untrained else None),
+            }
             if not totals:
                 del sheets["Students"]
             kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
@@ -53,7 +60,8 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
 
 
 def export_sample(run: RunFolder, to: str, per_question: int, overwrite: bool) -> int:
-    with graded_run(run)[1] as database:
+    graded_manifest(run)
+    with connect(run.datasets()) as database:
         sample = sample_rows(database, per_question)
     if not sample:
         raise InputError(f"A person has already graded every answer in {run} that is not blank.")
@@ -61,8 +69,8 @@ def export_sample(run: RunFolder, to: str, per_question: int, overwrite: bool) -
     return len(sample)
 
 
-def standing(database: Database) -> list[str]:
-    [counts] = rows(database, _STANDING)
+def who_graded(database: Database) -> list[str]:
+    [counts] = rows(database, _WHO_GRADED)
     remarks = [
         f"People graded {counted(counts['by_person'], 'answer')}, and the model {counts['by_model']:,}. "
         f"Still to review: {counts['to_review']:,}."

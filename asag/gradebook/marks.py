@@ -12,8 +12,8 @@ from asag.data.records import counted, listed, shown
 from asag.data.storage import stored_file
 from asag.data.summary_rows import without_summary
 from asag.errors import InputError
-from asag.scale import Scale
-from asag.tables import CORRECT, INCORRECT, LABELS
+from asag.scale import Scale, own_labels
+from asag.tables import CORRECT, INCORRECT
 
 ACCEPT, WITHDRAW = "accept", "withdraw"
 _NAMES = {"key", "answerid"}
@@ -67,7 +67,9 @@ def read_corrections(
             faults.append(f"{where}: {fault}")
     if faults:
         verdict = f"Nothing was stored, because of {counted(len(faults), 'row')}."
-        raise InputError("\n".join([verdict, *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]))
+        if len(faults) > _MOST_FAULTS:
+            faults = [*faults[:_MOST_FAULTS], "..."]
+        raise InputError("\n".join([verdict, *faults]))
     return marks
 
 
@@ -80,20 +82,21 @@ def _is_filled_in(row: dict[str, str]) -> bool:
     return bool(row.get("correction")) or any(_typed_over(row))
 
 
-def _shown(row: dict[str, str]) -> tuple[str, str]:
+def _label_and_points(row: dict[str, str]) -> tuple[str, str]:
     return (row.get("label") or row.get("grade", "")).lstrip("'"), row.get("score") or row.get("points", "")
 
 
 def _typed_over(row: dict[str, str]) -> tuple[str, str]:
     """The label and the points, as far as they are a person's."""
-    label, points = _shown(row)
+    label, points = _label_and_points(row)
     if not row.keys() & _OF_AN_EXPORT:
         return label, points
     if not row.get("asexported"):
         return "", ""
     old_label, _, old_points = row["asexported"].lstrip("'").rpartition("|")
-    same_points = cells.score(points)[1] is None and as_exported(None, cells.score(points)[0]) == f"|{old_points}"
-    return label * (label != old_label), "" if same_points else points
+    score, out_of = cells.score(points)
+    same_points = out_of is None and as_exported(None, score) == f"|{old_points}"
+    return "" if label == old_label else label, "" if same_points else points
 
 
 def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
@@ -101,11 +104,12 @@ def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
     if correction.casefold() == WITHDRAW:
         return Mark(None)
     if correction.casefold() in (ACCEPT, "ok"):
-        correction, (label, points) = "", (label, points) if label or points else _shown(row)
-    given = cells.label(label) if _is_two_way(scale) else cells.own_label(label, list(scale.labels))
+        correction, (label, points) = "", (label, points) if label or points else _label_and_points(row)
+    own = own_labels(scale.labels)
+    given = cells.own_label(label, own) if own else cells.label(label)
     score = _points(points, maximum)
     # Of two labels, 1 is a point and not "correct".
-    if named := find_label(correction, scale.labels) or (_is_two_way(scale) and cells.label_word(correction)):
+    if named := find_label(correction, scale.labels) or (not own and cells.label_word(correction)):
         given = _agreed(named, given)
     elif correction[:1].isalpha():
         raise InputError(f"{shown(correction)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
@@ -134,11 +138,6 @@ def _points(typed: str, maximum: float) -> float | None:
 
 
 def _label_of(credit: float, scale: Scale) -> str:
-    if _is_two_way(scale):
+    if not own_labels(scale.labels):
         return CORRECT if scale.passes(credit) else INCORRECT
-    return min(zip(scale.labels, scale.credits, strict=True), key=lambda pair: abs(pair[1] - credit))[0]
-
-
-def _is_two_way(scale: Scale) -> bool:
-    """A grader of scores has these two labels too."""
-    return set(scale.labels) == set(LABELS)
+    return min(scale.labels, key=lambda label: abs(scale.classes[label] - credit))

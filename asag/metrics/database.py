@@ -6,6 +6,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
+from duckdb.func import FunctionNullHandling, PythonUDFType
+from duckdb.sqltypes import BOOLEAN, DOUBLE, VARCHAR
 
 from asag.metrics.views import DEFINITIONS
 from asag.scale import Scale
@@ -61,14 +63,20 @@ def labels_of(database: Database) -> list[str]:
 
 def _define_scale(database: Database) -> None:
     """As variables, so that a user's label never becomes part of a query. Without its table, the scale is two-way."""
-    scale = list(rows(database, "FROM scale")) or Scale().table().to_pylist()
-    variables = {name: scale[0][name] for name in ("scored", "step", "tolerance")} | {
-        "labels": [row["label"] for row in scale],
-        "credits": [row["credit"] for row in scale],
-        "passing": [row["label"] for row in scale if row["passes"]],
-    }
+    stored = database.sql("FROM scale").to_arrow_table() or Scale().table()
+    scale = Scale.from_table(stored)
+    variables = scale.model_dump(mode="json", exclude={"pass_mark"})
+    variables["passing"] = stored.filter(stored["passes"])["label"].to_pylist()
     for name, value in variables.items():
         database.execute(f"SET VARIABLE {name} = ?", [value])
+    database.create_function(
+        "is_wrong",
+        scale.are_wrong,
+        [VARCHAR, VARCHAR, DOUBLE, DOUBLE],
+        BOOLEAN,
+        type=PythonUDFType.ARROW,
+        null_handling=FunctionNullHandling.SPECIAL,
+    )
 
 
 def rows(database: Database, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[Row]:

@@ -34,8 +34,7 @@ _SCALE_MACROS = f"""
 # The grades that a person's can be set beside.
 _JUDGED_GRADES = f"""
     CREATE VIEW judged_grades AS
-    SELECT *, CASE WHEN getvariable('scored') THEN abs(credit - true_credit) > getvariable('tolerance') + 1e-9
-                   ELSE predicted <> label END AS wrong
+    SELECT *, is_wrong(predicted, label, credit::DOUBLE, true_credit::DOUBLE) AS wrong
     FROM (
         SELECT * REPLACE (coalesce(credit, credit_of(predicted)) AS credit),
                CASE WHEN getvariable('scored') THEN greatest(score, 0) / max_score
@@ -46,13 +45,15 @@ _JUDGED_GRADES = f"""
     )
 """
 # A key covers the text, so that no correction passes to a changed answer. Its letter stops a spreadsheet from taking
-# it for a number. A correction outranks a grade in the input, and that outranks the model's.
+# it for a number. A correction outranks a grade in the input, and that outranks the model's. Two
+# corrections share a batch only where a removed shard was put back.
 _FINAL_GRADES = """
     CREATE MACRO answer_key(answer_id, answer) AS
         'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16);
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
     CREATE VIEW standing_corrections AS
-    FROM corrections QUALIFY batch = max(batch) OVER (PARTITION BY key) AND label IS NOT NULL;
+    FROM corrections
+    QUALIFY row_number() OVER (PARTITION BY key ORDER BY batch DESC, label, score, source) = 1 AND label IS NOT NULL;
     CREATE VIEW final_grades AS
     SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by,
            coalesce(flagged, true) AND NOT by_person(graded_by) AS needs_review

@@ -22,6 +22,7 @@ from asag.report.length import lengths
 from asag.report.trials import trials
 from asag.report.verdict import verdict
 from asag.report.words import words
+from asag.scale import own_labels
 
 
 class Section(NamedTuple):
@@ -98,7 +99,7 @@ def _environment() -> Environment:
         variant_name=formats.variant_name,
         whole=formats.count,
     )
-    environment.globals.update(not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS)
+    environment.globals.update(not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS, own_labels=own_labels)
     return environment
 
 

@@ -203,6 +203,28 @@ def test_every_bad_row_is_counted_and_the_first_ten_are_named(cli, run, tmp_path
     assert [f"'k{row}' names no answer" in line for row, line in enumerate(named)] == [True] * 10
 
 
+@pytest.mark.parametrize("released_names", [False, True])
+def test_a_removed_shard_costs_no_other_correction(cli, run, final, tmp_path, released_names):
+    def correct(answer, correction):
+        cli("export", run, "--to", tmp_path / "g.xlsx", "--overwrite")
+        before = set(run.glob("corrections/*"))
+        cli("review", run, edit(tmp_path / "g.xlsx", correction={answer: correction}))
+        [shard] = set(run.glob("corrections/*")) - before
+        return shard.rename(shard.with_name(f"part-{len(before):05d}.parquet")) if released_names else shard
+
+    first, _, _ = correct("It is", "0"), correct("=1+1", "1"), correct("@no", "1")
+    first.unlink()
+    released_names = False
+    last = correct("@no", "2")
+    assert final()["=1+1"][1:] == (1, "correction")
+    assert final()["@no"][1:] == (2, "correction")
+
+    last.rename(tmp_path / "aside.parquet")
+    correct("@no", "0")
+    (tmp_path / "aside.parquet").rename(last)
+    assert cli("query", run, "select count(*) as n from final_grades", "--format", "jsonl").out.strip() == '{"n": 4}'
+
+
 def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, final, tmp_path):
     cli("export", run, "--to", tmp_path / "g.xlsx")
     cli("review", run, edit(tmp_path / "g.xlsx", correction={"=1+1": "correct", "@no": "correct"}))
