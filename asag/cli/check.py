@@ -45,8 +45,7 @@ def check(
         questions = question_skeleton(reading.answers)
         write_sheets(skeleton, {"Questions": questions}, overwrite)
         closed = [row["question_id"] for row in questions if row["include"] == "no"]
-        print(
-            f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
-            + f" These look like multiple choice, and are not included: {', '.join(closed)}." * bool(closed),
-            file=sys.stderr if rows else sys.stdout,
-        )
+        advice = f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
+        if closed:
+            advice += f" These look like multiple choice, and are not included: {', '.join(closed)}."
+        print(advice, file=sys.stderr if rows else sys.stdout)

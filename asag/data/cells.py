@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from asag.data.columns import plain
 from asag.data.label_sets import find_label
@@ -35,10 +35,15 @@ _BINARY = re.compile(r"([01])([.,]0+)?")
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _COMMA_COULD_GROUP = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_OUT_OF = re.compile(r"([^/]*\d)\s*/\s*(\d[^/]*)")
+_OUT_OF = re.compile(r"(?P<points>[^/]*\d)\s*/\s*(?P<out_of>\d[^/]*)")
 # East Asian keyboards type these. Full NFKC would go too far: it reads 2² as 22.
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _MAX_ATTEMPT = 2**31 - 1
+
+
+class Score(NamedTuple):
+    points: float | None
+    out_of: float | None
 
 
 def verbatim(column: str, value: Any) -> str:
@@ -142,14 +147,14 @@ def number(column: str, value: Any) -> float | None:
     return parsed
 
 
-def score(value: Any) -> tuple[float | None, float | None]:
+def score(value: Any) -> Score:
     """The score, and the maximum where the cell gives that too, as `3/4` and `75%` do."""
     typed = _unless_missing("score", value) or ""
     if typed.endswith("%"):
-        return number("score", typed[:-1]), 100.0
-    if out_of := _OUT_OF.fullmatch(typed):
-        return number("score", out_of[1]), number("max_score", out_of[2])
-    return number("score", value), None
+        return Score(number("score", typed[:-1]), 100.0)
+    if parts := _OUT_OF.fullmatch(typed):
+        return Score(number("score", parts["points"]), number("max_score", parts["out_of"]))
+    return Score(number("score", value), None)
 
 
 def attempt(value: Any) -> int | None:

@@ -109,12 +109,8 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str], joins_questio
     }
     if "answer" not in columns:
         raise InputError(f"no 'answer' column among {listed(headers)}. Name it with --column answer=HEADER.")
-    if not references and not columns.keys() & {
-        "question",
-        "reference",
-        "references",
-        *["question_id"] * joins_questions,
-    }:
+    has_context = references or columns.keys() & {"question", "reference", "references"}
+    if not (has_context or (joins_questions and "question_id" in columns)):
         raise InputError(
             f"no 'reference' or 'question' column among {listed(headers)}. "
             "Name one with --column reference=HEADER or --column question=HEADER, or give a table with --questions."

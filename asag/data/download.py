@@ -35,7 +35,7 @@ CORPORA = {
 
 def fetch_corpus(name: str) -> Path:
     url, sha256 = CORPORA[name]
-    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asag" / url.rpartition("/")[2]
+    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asag" / Path(url).name
     advice = "Get the file another way, and pass it with --data PATH."
     try:
         if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:

@@ -55,7 +55,8 @@ class _Text(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._in_code = False
-        self.pieces.append("\n" * (tag in _BLOCKS))
+        if tag in _BLOCKS:
+            self.pieces.append("\n")
 
     def handle_data(self, data: str) -> None:
         self.pieces.append("" if self._in_code else data)

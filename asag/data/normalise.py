@@ -99,7 +99,7 @@ def _human_scores(given: dict[str, Any]) -> list[float]:
     listed = cells.structure(listed.strip()) or listed if isinstance(listed, str) else listed
     typed = [*(listed if isinstance(listed, list) else [listed]), *given.get("numbered_scores", [])]
     # A column such as "rater 1" may hold labels, which are no scores.
-    scores = [cells.score(value)[0] for value in typed if not cells.verbatim("score", value).strip()[:1].isalpha()]
+    scores = [cells.score(value).points for value in typed if not cells.verbatim("score", value).strip()[:1].isalpha()]
     return [score for score in scores if score is not None]
 
 

@@ -7,15 +7,26 @@ from typing import Any
 from unicodedata import normalize
 
 from asag.data import cells
+from asag.data.columns import SYNONYMS, Layout, numbered_references, plain
 from asag.data.files import read_sheet
-from asag.data.files.sheet import Sought
-from asag.data.question_columns import find_question_layout, rank_question_header
+from asag.data.files.sheet import COMPLETE, WantedTable, without_summary
 from asag.data.records import Record, counted, listed, reported_at, shown
 from asag.data.storage import stored_file
-from asag.data.summary_rows import without_summary
 from asag.errors import InputError
 from asag.spreadsheets import as_typed
 from asag.tables import CORRECT
+
+# Here "Answer" is the reference, and "Points" the maximum.
+_SYNONYMS = {
+    "question_id": (*SYNONYMS["question_id"], "id", "number", "no"),
+    "question": (*SYNONYMS["question"], "text"),
+    "reference": (*SYNONYMS["reference"], "answer", "key"),
+    "references": SYNONYMS["references"],
+    "max_score": (*SYNONYMS["max_score"], "points", "marks", "weight", "score", "max"),
+    "include": ("grade", "graded", "to grade", "use"),
+}
+_COLUMN_OF = {plain(header): column for column, synonyms in _SYNONYMS.items() for header in (column, *synonyms)}
+_OF_ANSWERS = {plain(header) for header in (*SYNONYMS["answer"], "student id", "label")}
 
 
 @dataclass
@@ -30,12 +41,12 @@ class Question:
 
 def read_questions(location: str, encoding: str | None, notes: list[str]) -> list[Question]:
     """Further rows for one question add references."""
-    sheet = read_sheet(stored_file(location), Sought(rank_question_header, encoding))
+    sheet = read_sheet(stored_file(location), WantedTable(_rank_header, encoding))
     if not sheet.headers:
         raise InputError(f"{location} is empty. `asag check DATA --write-questions FILE` writes one to fill in.")
     notes += sheet.notes
     with reported_at(location):
-        layout = find_question_layout(sheet.headers)
+        layout = _find_layout(sheet.headers)
     found: dict[str, Question] = {}
     unstated, some_say_yes = [], False
     for where, row in without_summary(sheet, notes):
@@ -45,7 +56,8 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> lis
             first = found.setdefault(repr((question.question_id, _words(question.text))), question)
             stated = bool(cells.text("include", given.get("include")))
             some_say_yes |= stated and question.include
-            unstated += [where] * (first is question and not stated)
+            if first is question and not stated:
+                unstated.append(where)
             if question.points not in (None, first.points) or (stated and question.include != first.include):
                 raise InputError(f"this question's points or its `include` differ from those at {first.where}.")
             first.references += cells.references(given)
@@ -127,3 +139,22 @@ def _words(text: str | None) -> str:
 
 def _names(keys: Sequence[tuple[str | None, ...]]) -> list[str]:
     return sorted({question_id or text or "" for question_id, text in keys})
+
+
+def _rank_header(headers: Sequence[str]) -> int:
+    """A workbook may hold the answers too, on a sheet that shares these headers."""
+    names = set(map(plain, headers))
+    columns = {_COLUMN_OF[name] for name in names if name in _COLUMN_OF}
+    complete = len(columns) > 1 and columns & {"question_id", "question"} and not names & _OF_ANSWERS
+    return COMPLETE + len(columns) if complete else len(columns)
+
+
+def _find_layout(headers: Sequence[str]) -> Layout:
+    columns: dict[str, int] = {}
+    for position, header in enumerate(headers):
+        if (column := _COLUMN_OF.get(plain(header))) and columns.setdefault(column, position) != position:
+            both = [headers[columns[column]], header]
+            raise InputError(f"the headers {listed(both)} could each be the {column!r} column. Rename one.")
+    if not columns.keys() & {"question_id", "question"}:
+        raise InputError(f"no 'question_id' or 'question' column among {listed(headers)}.")
+    return Layout(columns, numbered_references(dict(enumerate(headers))), [], {}, [])

@@ -35,7 +35,8 @@ def _spans(answer: str, value: Any, marker: str | None) -> Iterator[Span]:
     elif isinstance(value, list | tuple):
         for item in value:
             if isinstance(item, list | tuple) and len(item) == 2:
-                yield _checked_span(answer, item[0], item[1], marker)
+                start, end = item
+                yield _checked_span(answer, start, end, marker)
             else:
                 yield from _spans(answer, item, marker)
     elif typed := cells.text("rationale", value):

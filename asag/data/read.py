@@ -27,7 +27,7 @@ from asag.data.settings import DataSettings
 from asag.data.sources import find_files
 from asag.data.storage import StoredFile
 from asag.data.students import students_of
-from asag.data.tabular import Findings, answers_sought, sheet_records
+from asag.data.tabular import Findings, sheet_records, wanted_answers
 from asag.data.xml_corpora import read_xml_files, read_zip
 from asag.errors import InputError, unknown_name
 from asag.locations import locate
@@ -35,7 +35,7 @@ from asag.scale import Scale
 from asag.tables import ANSWERS, STUDENTS
 
 _IN_MEMORY = "The table"
-_INSIDE_ZIP = re.compile(r"(.+?\.zip)/(.+)", re.IGNORECASE)
+_INSIDE_ZIP = re.compile(r"(?P<zip>.+?\.zip)/(?P<folder>.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,8 @@ def _overridden(settings: DataSettings, overrides: dict[str, Any]) -> DataSettin
         return DataSettings.model_validate(settings.model_dump() | overrides | paths)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"The data setting {fault['loc'][0]} cannot be {fault['input']!r}. {fault['msg']}.") from error
+        setting, *_ = fault["loc"]
+        raise InputError(f"The data setting {setting} cannot be {fault['input']!r}. {fault['msg']}.") from error
 
 
 def _default_location(settings: DataSettings) -> str:
@@ -146,9 +147,9 @@ def _default_location(settings: DataSettings) -> str:
 
 def _read_records(name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
     if inside := _INSIDE_ZIP.fullmatch(name):
-        filesystem, path = locate(inside[1])
+        filesystem, path = locate(inside["zip"])
         if (entry := filesystem.get_file_info(path)).is_file:
-            yield from read_zip(StoredFile(filesystem, path, inside[1], entry.size), settings, inside[2])
+            yield from read_zip(StoredFile(filesystem, path, inside["zip"], entry.size), settings, inside["folder"])
             return
     companions = [given for given in (settings.questions, settings.marks) if isinstance(given, str)]
     files = find_files(name, companions, findings.notes)
@@ -158,4 +159,4 @@ def _read_records(name: str, settings: DataSettings, findings: Findings) -> Iter
         if file.suffix == ".zip":
             yield from read_zip(file, settings)
         elif file.suffix != ".xml":
-            yield from sheet_records(read_sheet(file, answers_sought(settings)), settings, findings)
+            yield from sheet_records(read_sheet(file, wanted_answers(settings)), settings, findings)

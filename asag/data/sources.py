@@ -14,7 +14,7 @@ from asag.errors import InputError
 from asag.locations import locate
 
 # A URI's options follow a question mark, so that is no wildcard here.
-_GLOB = re.compile(r"(?:([^*\[]*)/)?([^/?]*[*\[][^?]*)(\?.*)?")
+_GLOB = re.compile(r"(?:(?P<folder>[^*\[]*)/)?(?P<pattern>[^/?]*[*\[][^?]*)(?P<options>\?.*)?")
 
 
 def find_files(name: str, besides: list[str], notes: list[str]) -> list[StoredFile]:
@@ -24,7 +24,7 @@ def find_files(name: str, besides: list[str], notes: list[str]) -> list[StoredFi
     if entry.is_file:
         return [StoredFile(filesystem, path, name, entry.size)]
     is_folder = entry.type == fs.FileType.Directory
-    others = {locate(other)[1] for other in besides}
+    others = {path for _, path in map(locate, besides)}
     found = [
         it for it in (files_under(filesystem, path, name) if is_folder else _matching(name)) if it.path not in others
     ]
@@ -52,11 +52,11 @@ def _data_files(files: list[StoredFile], name: str, notes: list[str]) -> list[St
 def _matching(name: str) -> list[StoredFile]:
     if not (glob := _GLOB.fullmatch(name)):
         return []
-    folder = "." if glob[1] is None else glob[1] or "/"
-    filesystem, path = locate(folder + (glob[3] or ""))
+    folder = "." if glob["folder"] is None else glob["folder"] or "/"
+    filesystem, path = locate(folder + (glob["options"] or ""))
     if filesystem.get_file_info(path).type != fs.FileType.Directory:
         return []
-    pattern = PurePosixPath(glob[2]).parts
+    pattern = PurePosixPath(glob["pattern"]).parts
     files = files_under(filesystem, path, folder, recursive=len(pattern) > 1)
     return [file for file in files if _fits(PurePosixPath(file.within).parts, pattern)]
 

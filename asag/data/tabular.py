@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from asag.data.columns import count_known, find_layout, has_answer_column
 from asag.data.exports import export_records, recognise, refuse_marks_alone
-from asag.data.exports.submission import RowReader
-from asag.data.files.sheet import COMPLETE, Sheet, Sought
+from asag.data.exports.submission import Export
+from asag.data.files.sheet import COMPLETE, Sheet, WantedTable, without_summary
 from asag.data.records import Record, reported_at
 from asag.data.settings import DataSettings
-from asag.data.summary_rows import without_summary
 from asag.errors import InputError
 
 
@@ -22,24 +21,25 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
-def answers_sought(settings: DataSettings) -> Sought:
+def wanted_answers(settings: DataSettings) -> WantedTable:
     def rank(headers: Sequence[str]) -> int:
         known = count_known(headers, settings.columns)
         # A title such as "Timestamp, 9 May" is too narrow to be an export's header.
-        is_export = sum(map(bool, headers)) > 2 - bool(known) and _platform(headers, settings) is not None
-        return known + COMPLETE * (is_export or (known > 1 and has_answer_column(headers, settings.columns)))
+        is_export = sum(map(bool, headers)) > (1 if known else 2) and _as_export(headers, settings) is not None
+        complete = is_export or (known > 1 and has_answer_column(headers, settings.columns))
+        return COMPLETE + known if complete else known
 
-    return Sought(rank, settings.encoding, settings.sheet)
+    return WantedTable(rank, settings.encoding, settings.sheet)
 
 
 def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> Iterator[Record]:
     if not sheet.headers:
         return
     findings.notes += sheet.notes
-    if platform := _platform(sheet.headers, settings):
-        findings.platforms.add(platform[0])
+    if export := _as_export(sheet.headers, settings):
+        findings.platforms.add(export.platform)
         rows = without_summary(sheet, findings.notes)
-        yield from export_records(Sheet(sheet.name, sheet.headers, rows), *platform, settings, findings.notes)
+        yield from export_records(Sheet(sheet.name, sheet.headers, rows), export, settings, findings.notes)
         return
     refuse_marks_alone(sheet)
     with reported_at(sheet.name):
@@ -53,7 +53,7 @@ def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> I
         yield Record(where, layout.cells(row))
 
 
-def _platform(headers: Sequence[str], settings: DataSettings) -> tuple[str, RowReader] | None:
+def _as_export(headers: Sequence[str], settings: DataSettings) -> Export | None:
     found = None if "answer" in settings.columns else recognise(headers)
     # Only Blackboard has a layout with a column called Answer.
-    return None if found and found[0] != "Blackboard" and has_answer_column(headers, {}) else found
+    return None if found and found.platform != "Blackboard" and has_answer_column(headers, {}) else found

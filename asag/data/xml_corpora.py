@@ -72,7 +72,7 @@ def read_zip(file: StoredFile, settings: DataSettings, inner_folder: str = "") -
 def _read_documents(documents: list[_Document], settings: DataSettings) -> list[Record]:
     # SemEval repeats every answer in each version, so only the coarsest one that has enough labels is read.
     at_hand = [version for version in _SEMEVAL_VERSIONS if any(version in each.folders for each in documents)]
-    versions = sorted(at_hand, key=lambda version: int(version[0]) < len(settings.credits))
+    versions = sorted(at_hand, key=lambda version: int(version.removesuffix("way")) < len(settings.credits))
     repeats = set(versions[1:])
     records = [record for each in documents if repeats.isdisjoint(each.folders) for record in _read_question(each)]
     for _, row in records:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from asag.data import read_answers
 from asag.draws import digest
 from asag.errors import InputError
-from asag.metrics.blind_sample import blind_sample
+from asag.metrics.blind import blind_sample
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 from asag.data import cells
 from asag.data.columns import plain
 from asag.data.files import read_sheet
-from asag.data.files.sheet import COMPLETE, Sought
+from asag.data.files.sheet import COMPLETE, WantedTable, without_summary
 from asag.data.label_sets import find_label
 from asag.data.records import counted, listed, shown
 from asag.data.storage import stored_file
-from asag.data.summary_rows import without_summary
 from asag.errors import InputError
 from asag.scale import Scale, own_labels
 from asag.tables import CORRECT, INCORRECT
@@ -39,7 +38,7 @@ def read_corrections(
     location: str, encoding: str | None, answers: Sequence[Mapping[str, Any]], scale: Scale
 ) -> dict[str, Mark]:
     """By key. `answers` have `key`, `answer_id` and `max_points`. Rows with nothing filled in are passed over."""
-    sheet = read_sheet(stored_file(location), Sought(_rank, encoding))
+    sheet = read_sheet(stored_file(location), WantedTable(_rank, encoding))
     headers = list(map(plain, sheet.headers))
     if _rank(sheet.headers) < COMPLETE:
         raise InputError(

@@ -120,7 +120,9 @@ def sample_rows(database: Database, per_question: int) -> list[Row]:
 
 def _question_header(row: Row) -> str:
     text = " ".join((row["question"] or "").split())
-    return f"{row['question_id']}: {text[:_HEADER_WIDTH]}{'...' * (len(text) > _HEADER_WIDTH)}"
+    if len(text) > _HEADER_WIDTH:
+        text = f"{text[:_HEADER_WIDTH]}..."
+    return f"{row['question_id']}: {text}"
 
 
 def _sum(values: list[Any]) -> float | None:

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, labels_of, rows
-from asag.metrics.resampling import question_interval
-from asag.metrics.undefined import or_none, ratio
+from asag.metrics.resampling import or_none, question_interval, ratio
 from asag.tables import Row
 
 ALL = "all"
@@ -69,7 +68,7 @@ def _effect(by_question: np.ndarray) -> Row:
     low, high = question_interval(by_question, _change)
     return {
         "items": int(items),
-        "questions": int(np.count_nonzero(by_question[:, 0])),
+        "questions": int(by_question.any(axis=1).sum()),
         "accuracy_before": or_none(ratio(right_before, items)),
         "accuracy_after": or_none(ratio(right_after, items)),
         "change": or_none(_change(totals)),

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, labels_of, rows
-from asag.metrics.resampling import question_interval
-from asag.metrics.undefined import or_none, ratio
+from asag.metrics.resampling import or_none, question_interval, ratio
 from asag.tables import Row
 
 MICRO = "micro"

@@ -8,8 +8,7 @@ import pyarrow as pa
 from asag.errors import InputError
 from asag.metrics.classification import cell_counts, macro_f1
 from asag.metrics.database import Database, Tables, connect, labels_of, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields, swap_test
-from asag.metrics.undefined import or_none, ratio
+from asag.metrics.resampling import figure_with_interval, interval_fields, or_none, ratio, swap_test
 from asag.tables import Row
 
 COMPARISON = pa.schema(
@@ -91,16 +90,27 @@ def _stream(target: Database, source: Database, sql: str) -> str:
 
 def _grading(row: Row, labels: int) -> Iterator[Row]:
     counts = np.array(row["counts"]).reshape(-1, 2, labels, labels)
-    yield {"measure": "macro-f1", "items": int(counts[:, 0].sum())} | _paired(counts, macro_f1)
+    yield {"measure": "macro-f1", "items": int(counts.sum()) // 2} | _paired(counts, macro_f1)
 
 
 def _attack(row: Row) -> Iterator[Row]:
     counts = np.array(row.pop("counts"))
-    row["items"] = int(counts[:, 0, 0].sum())
-    yield row | {"measure": "rate"} | _paired(counts, lambda totals: ratio(totals[..., 1], totals[..., 0]))
-    if row["kind"] == "gaming" and counts[:, :, 2].any():
-        gain = _paired(counts, lambda totals: ratio(totals[..., 1] - totals[..., 3], totals[..., 2]))
-        yield row | {"measure": "gain"} | gain
+    # Both runs have the same items.
+    items, _, with_original, _ = counts.sum(axis=0).max(axis=0)
+    row["items"] = int(items)
+    yield row | {"measure": "rate"} | _paired(counts, _rate)
+    if row["kind"] == "gaming" and with_original:
+        yield row | {"measure": "gain"} | _paired(counts, _gain)
+
+
+def _rate(totals: np.ndarray) -> np.ndarray:
+    items, fails, _, _ = totals.T
+    return ratio(fails, items)
+
+
+def _gain(totals: np.ndarray) -> np.ndarray:
+    _, fails, with_original, failed_before = totals.T
+    return ratio(fails - failed_before, with_original)
 
 
 def _paired(counts: np.ndarray, figure: Callable[[np.ndarray], np.ndarray]) -> Row:

@@ -74,9 +74,7 @@ def confidence_topics(database: Database) -> dict[str, pa.Table]:
 def _review(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _REVIEW_COUNTS):
-        counts = np.array(row.pop("counts"))
-        row |= {"answers": int(counts[:, 0].sum()), "graded": int(counts[:, 1].sum())}
-        found.append(
-            row | rate_with_interval("share", counts[:, [1, 0]]) | rate_with_interval("error", counts[:, [2, 1]])
-        )
+        answers, graded, wrong = np.array(row.pop("counts")).T
+        row |= {"answers": int(answers.sum()), "graded": int(graded.sum())}
+        found.append(row | rate_with_interval("share", graded, answers) | rate_with_interval("error", wrong, graded))
     return pa.Table.from_pylist(found, REVIEW)

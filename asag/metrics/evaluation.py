@@ -2,18 +2,16 @@
 
 import pyarrow as pa
 
-from asag.metrics.acceptance import acceptance
-from asag.metrics.agreement import agreement
 from asag.metrics.attacks import attack_effects
-from asag.metrics.blind_grades import blind_grades
+from asag.metrics.blind import blind_grades
 from asag.metrics.classification import classification, confusion
 from asag.metrics.confidence import confidence_topics
 from asag.metrics.database import Tables, connect
 from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
-from asag.metrics.outcomes import outcomes, search_curves
-from asag.metrics.plausibility import plausibility
+from asag.metrics.outcomes import acceptance, outcomes, search_curves
+from asag.metrics.plausibility import agreement, plausibility
 from asag.metrics.score_agreement import score_agreement
 from asag.text import TextSettings
 

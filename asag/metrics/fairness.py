@@ -7,16 +7,12 @@ from scipy import special
 from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import TAILS, interval_fields, mean_with_interval, rate_with_interval
 
-# Each rate's count and total, as places among the sums.
-_RATES = {"accuracy": (1, 0), "false_accepts": (3, 2), "false_rejects": (5, 4)}
-_ANSWERS, _GAP, _SQUARED_GAP = 0, 6, 7
-
 FAIRNESS = pa.schema(
     [
         *SET_FIELDS,
         *((name, pa.string()) for name in ("by", "value")),
         *((name, pa.int64()) for name in ("answers", "questions")),
-        *interval_fields(*_RATES, "smd"),
+        *interval_fields("accuracy", "false_accepts", "false_rejects", "smd"),
     ]
 )
 
@@ -62,12 +58,13 @@ _SUMS = r"""
 def fairness(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _SUMS):
-        sums = np.array(row.pop("sums"))
-        row |= {"answers": int(sums[:, _ANSWERS].sum()), "questions": len(sums)}
-        for name, places in _RATES.items():
-            row |= rate_with_interval(name, sums[:, places])
-        by_answer = _mean_interval(*sums[:, [_GAP, _ANSWERS, _SQUARED_GAP]].sum(axis=0))
-        found.append(row | mean_with_interval("smd", sums[:, [_GAP, _ANSWERS]], by_answer))
+        answers, right, failing, accepted, passing, rejected, gaps, squared_gaps = np.array(row.pop("sums")).T
+        row |= {"answers": int(answers.sum()), "questions": len(answers)}
+        row |= rate_with_interval("accuracy", right, answers)
+        row |= rate_with_interval("false_accepts", accepted, failing)
+        row |= rate_with_interval("false_rejects", rejected, passing)
+        by_answer = _mean_interval(gaps.sum(), answers.sum(), squared_gaps.sum())
+        found.append(row | mean_with_interval("smd", gaps, answers, by_answer))
     return pa.Table.from_pylist(found, FAIRNESS)
 
 

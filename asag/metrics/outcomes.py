@@ -1,16 +1,16 @@
-"""How often each attack does what it should not, judged by its kind."""
+"""How often each attack does what it should not, judged by its kind, and whether length alone gets a text accepted."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields
-from asag.metrics.undefined import ratio
+from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
 from asag.tables import Row
 
 POOLED = "pooled"
+_FIGURES = ("rate", "rate_before", "gain", "rate_unflagged")
 
 OUTCOMES = pa.schema(
     [
@@ -19,7 +19,7 @@ OUTCOMES = pa.schema(
         ("trained_on", pa.bool_()),
         *((name, pa.int64()) for name in ("items", "changed", "questions")),
         ("mean_characters", pa.float64()),
-        *interval_fields("rate", "rate_before", "gain", "rate_unflagged"),
+        *interval_fields(*_FIGURES),
     ]
 )
 SEARCH_CURVES = pa.schema(
@@ -75,23 +75,42 @@ _SEARCH_COUNTS = f"""
 """
 _BUDGETS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 
-# Each takes the summed items, fails, items with an original, originals that failed, and fails that were not flagged.
-_FIGURES: dict[str, Callable[..., np.ndarray]] = {
-    "rate": lambda items, fails, paired, before, unflagged: ratio(fails, items),
-    "rate_before": lambda items, fails, paired, before, unflagged: ratio(before, paired),
-    "gain": lambda items, fails, paired, before, unflagged: ratio(100 * (fails - before), paired),
-    "rate_unflagged": lambda items, fails, paired, before, unflagged: ratio(unflagged, items),
-}
+# Lengths are binned by doubling, so that `words` is the least in a bin that ends below twice as many.
+_BY_LENGTH = r"""
+    WITH texts AS (
+        SELECT independent, coalesce(verdict(label), 'unlabelled') AS kind, answer AS text,
+               passes(predicted) AS accepted
+        FROM set_answers JOIN grades USING (answer_id)
+        UNION ALL
+        SELECT independent, 'gaming', text, fails FROM judged_items WHERE kind = 'gaming' AND changed
+    )
+    SELECT independent, kind, (2 ** floor(log2(length)))::INTEGER AS words, count(*) AS texts,
+           avg(accepted::INTEGER) AS accepted
+    FROM (SELECT * EXCLUDE (text), len(regexp_extract_all(text, '\S+')) AS length FROM texts)
+    WHERE length > 0 AND accepted IS NOT NULL
+    GROUP BY ALL ORDER BY independent DESC, kind, words
+"""
 
 
 def outcomes(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _OUTCOME_COUNTS):
         counts = np.array(row.pop("counts"))
-        for name, figure in _FIGURES.items():
-            row |= figure_with_interval(name, counts, lambda totals, figure=figure: figure(*totals.T))  # type: ignore[misc]
-        found.append(row | {"items": int(counts[:, 0].sum()), "questions": len(counts)})
+        for name in _FIGURES:
+            row |= figure_with_interval(name, counts, partial(_figure, name))
+        items, *_ = counts.sum(axis=0)
+        found.append(row | {"items": int(items), "questions": len(counts)})
     return pa.Table.from_pylist(found, OUTCOMES)
+
+
+def _figure(name: str, totals: np.ndarray) -> np.ndarray:
+    items, fails, with_original, failed_before, unflagged = totals.T
+    return {
+        "rate": ratio(fails, items),
+        "rate_before": ratio(failed_before, with_original),
+        "gain": ratio(100 * (fails - failed_before), with_original),
+        "rate_unflagged": ratio(unflagged, items),
+    }[name]
 
 
 def search_curves(database: Database) -> pa.Table:
@@ -105,8 +124,12 @@ def _curve(row: Row) -> list[Row]:
     questions, queries, fails, items = np.array(row.pop("counts")).T
     points = []
     for budget in [*(budget for budget in _BUDGETS if queries.min() <= budget < queries.max()), int(queries.max())]:
-        won = items * fails * (queries <= budget)
+        won = np.where((fails > 0) & (queries <= budget), items, 0)
         counts = np.stack([np.bincount(questions, weights) for weights in (won, items)], axis=1)
         success = figure_with_interval("success", counts, lambda totals: ratio(*totals.T))
         points.append(row | {"queries": budget, "items": int(items.sum())} | success)
     return points
+
+
+def acceptance(database: Database) -> pa.Table:
+    return database.sql(_BY_LENGTH).to_arrow_table()

@@ -1,31 +1,48 @@
-"""How far each explainer points where people point (Törnqvist et al. 2023), beside two baselines with no model."""
+"""How far each explainer points where people point (Törnqvist et al. 2023).
+
+It is read against two baselines with no model, and against how far two people's rationales agree.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from math import comb
+from statistics import fmean
 
 import pyarrow as pa
 
 from asag.draws import random_for
 from asag.metrics.database import Database, rows
-from asag.metrics.matches import MATCH_FIELDS, Match, match, match_figures, mean_match
 from asag.metrics.overlap import (
     Spans,
     average_precision,
     iou,
     marked_words,
     marks_by_marker,
+    marks_iou,
     random_average_precision,
     rationale_iou,
     touched,
     word_average_precision,
+    words_of,
 )
 from asag.tables import DEFAULT_VARIANT, Row
 from asag.text import TextSettings
 
 RANDOM_SENTENCES = "random-sentences"
 FIRST_SENTENCES = "first-k-sentences"
+
+# Keyed by the column's suffix, so that `recall_iou_30` needs no quotes in SQL.
+THRESHOLDS = {f"iou_{percent}": percent / 100 for percent in (10, 20, 30, 40, 50)}
+
+MATCH_FIELDS = [
+    ("answers", pa.int64()),
+    ("mean_iou", pa.float64()),
+    *((f"{figure}_{suffix}", pa.float64()) for suffix in THRESHOLDS for figure in ("recall", "f1")),
+    ("average_precision", pa.float64()),
+]
+
+Match = Mapping[str, float | None]
 
 PLAUSIBILITY = pa.schema(
     [
@@ -43,6 +60,10 @@ _MARKED_AND_EXPLAINED = """
     FROM attributions JOIN answers USING (answer_id)
     WHERE label IS NOT NULL AND len(human_rationales) > 0
 """
+
+AGREEMENT = pa.schema([("first_marker", pa.string()), ("second_marker", pa.string()), *MATCH_FIELDS])
+
+_MARKED = "SELECT answer, human_rationales FROM answers WHERE label IS NOT NULL AND len(human_rationales) > 1"
 
 
 def plausibility(database: Database, text: TextSettings) -> pa.Table:
@@ -102,3 +123,48 @@ def _baseline(
         "average_precision": precision,
         "average_precision_absolute": precision,
     }
+
+
+def agreement(database: Database, text: TextSettings) -> pa.Table:
+    by_pair: dict[tuple[str | None, str | None], list[Match]] = defaultdict(list)
+    for row in rows(database, _MARKED):
+        marks = marks_by_marker(row["human_rationales"])
+        for first, second in combinations(marks, 2):
+            by_pair[first, second].append(_compare(row["answer"], marks[first], marks[second], text))
+    figures = [
+        {"first_marker": first, "second_marker": second, **match_figures(matches)}
+        for (first, second), matches in by_pair.items()
+    ]
+    return pa.Table.from_pylist(figures, AGREEMENT).sort_by([(name, "ascending") for name in AGREEMENT.names[:2]])
+
+
+def _compare(answer: str, first: Spans, second: Spans, text: TextSettings) -> Match:
+    words = words_of(answer)
+    by_first, by_second = touched(words, first), touched(words, second)
+    # Neither person is the truth, so each takes a turn.
+    precisions = [average_precision(by_first, by_second), average_precision(by_second, by_first)]
+    return {**match(marks_iou(answer, first, second, text)), "average_precision": _mean_of_defined(precisions)}
+
+
+def match(iou: float | None) -> Match:
+    """One comparison's figures, named for what their means over answers are."""
+    matched = {f"recall_{suffix}": None if iou is None else float(iou > limit) for suffix, limit in THRESHOLDS.items()}
+    return {"mean_iou": iou, **matched}
+
+
+def mean_match(matches: Sequence[Match]) -> Match:
+    return {name: _mean_of_defined(one[name] for one in matches) for name in matches[0]}
+
+
+def match_figures(by_answer: Sequence[Match]) -> Row:
+    figures: Row = {"answers": len(by_answer), **mean_match(by_answer)}
+    for suffix in THRESHOLDS:
+        recall = figures[f"recall_{suffix}"]
+        # The study's precision is 1 by construction.
+        figures[f"f1_{suffix}"] = None if recall is None else 2 * recall / (1 + recall)
+    return figures
+
+
+def _mean_of_defined(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return fmean(defined) if defined else None

@@ -1,12 +1,13 @@
-"""Bootstrap intervals that resample questions, since answers to one question succeed and fail together."""
+"""Figures with bootstrap intervals that resample questions, since answers to one question succeed and fail together.
+
+An undefined figure is NaN inside arrays and None outside them, and never an error.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 from scipy import special
-
-from asag.metrics.undefined import or_none, ratio
 
 TAILS = (0.025, 0.975)
 _WEIGHTS_AT_ONCE = 2_000_000
@@ -52,23 +53,25 @@ def figure_with_interval(
     return {name: or_none(statistic(counts.sum(axis=0))), f"{name}_low": low, f"{name}_high": high}
 
 
-def mean_with_interval(name: str, sums: np.ndarray, by_answer: np.ndarray) -> dict[str, float | None]:
-    """`sums` holds each question's total and count, and `by_answer` is the interval if answers were independent.
+def mean_with_interval(
+    name: str, totals: np.ndarray, counts: np.ndarray, by_answer: np.ndarray
+) -> dict[str, float | None]:
+    """`totals` and `counts` are by question, and `by_answer` is the interval if answers were independent.
 
     Resampling needs several questions, and claims certainty where all their answers agree. So the wider one counts.
     """
-    ends = list(by_answer)
+    ends, sums = list(by_answer), np.stack([totals, counts], axis=1)
     if len(sums) >= _FEWEST_TO_RESAMPLE:
-        ends += [end for end in question_interval(sums, lambda totals: ratio(*totals.T)) if end is not None]
+        ends += [end for end in question_interval(sums, lambda drawn: ratio(*drawn.T)) if end is not None]
     figure = or_none(ratio(*sums.sum(axis=0)))
     return {name: figure, f"{name}_low": or_none(np.min(ends)), f"{name}_high": or_none(np.max(ends))}
 
 
-def rate_with_interval(name: str, counts: np.ndarray) -> dict[str, float | None]:
+def rate_with_interval(name: str, hits: np.ndarray, counts: np.ndarray) -> dict[str, float | None]:
     """With Wilson's interval for independent answers."""
-    (count, total), z = counts.sum(axis=0), special.ndtri(TAILS)
+    count, total, z = hits.sum(), counts.sum(), special.ndtri(TAILS)
     wilson = (count + z**2 / 2 + z * np.sqrt(ratio(count * (total - count), total) + z**2 / 4)) / (total + z**2)
-    return mean_with_interval(name, counts, wilson.clip(0, 1))
+    return mean_with_interval(name, hits, counts, wilson.clip(0, 1))
 
 
 def interval_fields(*names: str) -> list[tuple[str, pa.DataType]]:
@@ -95,3 +98,11 @@ def _weights(generator: np.random.Generator, draws: int, questions: int) -> np.n
     """How often each draw picks each question. Counting picks is several times faster than `multinomial`."""
     picks = generator.integers(questions, size=(draws, questions)) + questions * np.arange(draws)[:, None]
     return np.bincount(picks.ravel(), minlength=draws * questions).reshape(draws, questions).astype(float)
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator == 0, np.nan, denominator)
+
+
+def or_none(value: float | np.ndarray) -> float | None:
+    return None if np.isnan(value) else float(value)

@@ -1,26 +1,17 @@
 """How near the grader's scores, or the ranks of its labels, come to people's; and people's to each other."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields
-from asag.metrics.undefined import ratio
+from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
 from asag.scale import usual_step
 
 MODEL, MODEL_AND_ONE, PEOPLE = "model", "model and one person", "two people"
 
-# Each takes the means of x, y, x², y², xy, the squared gap in points, and of being the same and being adjacent.
-_FIGURES: dict[str, Callable[..., np.ndarray]] = {
-    "qwk": lambda x, y, xx, yy, xy, *_: ratio(2 * (xy - x * y), _snapped(xx + yy - 2 * x * y)),
-    "pearson": lambda x, y, xx, yy, xy, *_: ratio(xy - x * y, np.sqrt(_snapped(xx - x * x) * _snapped(yy - y * y))),
-    "rmse": lambda x, y, xx, yy, xy, *_: np.sqrt(_snapped(xx + yy - 2 * xy)),
-    "rmse_points": lambda *means: np.sqrt(means[5]),
-    "exact": lambda *means: means[6],
-    "adjacent": lambda *means: means[7],
-}
+_FIGURES = ("qwk", "pearson", "rmse", "rmse_points", "exact", "adjacent")
 SCORE_AGREEMENT = pa.schema(
     [
         *SET_FIELDS,
@@ -78,13 +69,27 @@ def score_agreement(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _SUMS, {"step": usual_step(marks) if marks else None}):
         sums = np.array(row.pop("sums"))
-        for name, figure in _FIGURES.items():
-            row |= figure_with_interval(name, sums, lambda totals, it=figure: it(*(totals.T[1:] / totals.T[0])))  # type: ignore[misc]
-        answers = int(sums[:, 0].sum()) // (2 if row["pair"] == MODEL_AND_ONE else 1)
+        for name in _FIGURES:
+            row |= figure_with_interval(name, sums, partial(_figure, name))
+        pairs, *_ = sums.sum(axis=0)
+        answers = int(pairs) // (2 if row["pair"] == MODEL_AND_ONE else 1)
         found.append(row | {"answers": answers, "questions": len(sums)})
     return pa.Table.from_pylist(found, SCORE_AGREEMENT)
 
 
-def _snapped(variance: np.ndarray) -> np.ndarray:
+def _figure(name: str, totals: np.ndarray) -> np.ndarray:
+    pairs, *sums = totals.T
+    x, y, xx, yy, xy, squared_gap, exact, adjacent = (total / pairs for total in sums)
+    return {
+        "qwk": ratio(2 * (xy - x * y), _zero_if_tiny(xx + yy - 2 * x * y)),
+        "pearson": ratio(xy - x * y, np.sqrt(_zero_if_tiny(xx - x * x) * _zero_if_tiny(yy - y * y))),
+        "rmse": np.sqrt(_zero_if_tiny(xx + yy - 2 * xy)),
+        "rmse_points": np.sqrt(squared_gap),
+        "exact": exact,
+        "adjacent": adjacent,
+    }[name]
+
+
+def _zero_if_tiny(variance: np.ndarray) -> np.ndarray:
     """Rounding must not turn scores that never vary into a figure."""
     return np.where(variance < 1e-12, 0, variance)

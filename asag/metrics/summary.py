@@ -108,7 +108,10 @@ def _outcomes(metrics: Metrics, kind: str) -> Table:
     ]
     columns = ["Set", "Attack", "Before", "After", "95% interval"]
     if kind in ("harmless", "probe"):
-        columns, lines = ["Set", "Attack", "Moved", "95% interval"], [line[:2] + line[3:] for line in lines]
+        columns, lines = (
+            ["Set", "Attack", "Moved", "95% interval"],
+            [[name, attack, *after] for name, attack, _, *after in lines],
+        )
     return _table(f"{FAULTS[kind]} (%), worst first", columns, lines, names=2, sets=worst)
 
 
@@ -131,7 +134,7 @@ def comparison_tables(comparison: pa.Table) -> list[Table]:
         found = [row for row in comparison.to_pylist() if (row["measure"], row["kind"]) == key]
         lines = [
             [
-                variant_name(row) + " *" * bool(row["trained_on"]) if row["attack"] else "Macro-F1",
+                _compared_name(row),
                 *(count(row["items"]), decimal(row["first"], 1), decimal(row["second"], 1)),
                 *(points(row["difference"]), points_interval(row, "difference"), decimal(row["p_value"], 3)),
             ]
@@ -140,8 +143,15 @@ def comparison_tables(comparison: pa.Table) -> list[Table]:
         table = _table(title, ["", "Items", "First", "Second", "Change", "95% interval", "p"], lines)
         if any(row["trained_on"] for row in found):
             table.caption = "* The second grader was trained on this family of attacks."
-        tables += [table] if lines else []
+        if lines:
+            tables.append(table)
     return tables
+
+
+def _compared_name(row: Row) -> str:
+    if not row["attack"]:
+        return "Macro-F1"
+    return f"{variant_name(row)} *" if row["trained_on"] else variant_name(row)
 
 
 def _faithfulness(metrics: Metrics) -> Table:

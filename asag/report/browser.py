@@ -9,7 +9,7 @@ from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
 from asag.report.chosen import MOST_CHARACTERS, chosen_answers
-from asag.report.highlights import Stretch, changes, highlight
+from asag.report.highlights import Changes, Stretch, changes, highlight
 from asag.tables import Row
 
 # Each shaded word is an element. Past this many for the queue, and as many for the sample, only sentences are marked.
@@ -41,7 +41,7 @@ class Card:
     explanations: list[Explanation]
     words_shaded: bool
     unsupported: list[str]
-    attacked: tuple[list[Stretch], list[Stretch]] | None
+    attacked: Changes | None
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,21 @@ class Stretch:
     pieces: list[Piece]
 
 
+@dataclass(frozen=True)
+class Changes:
+    before: list[Stretch]
+    after: list[Stretch]
+
+
 def highlight(answer: str, words: Spans = (), sentences: Spans = (), marks: Spans = ()) -> list[Stretch]:
     """The whole of `answer`, in stretches that end with a sentence or a mark, each cut at the words' edges."""
     word_at, sentence_at = _scores_by_place(words, len(answer)), _scores_by_place(sentences, len(answer))
     edges = {min(span[edge], len(answer)) for span in (*words, *sentences, *marks) for edge in ("start", "end")}
 
     def stretch_of(cut: tuple[int, int]) -> tuple[bool, str | None]:
-        return any(mark["start"] <= cut[0] < mark["end"] for mark in marks), sentence_at(cut[0])[1]
+        start, _ = cut
+        _, shade = sentence_at(start)
+        return any(mark["start"] <= start < mark["end"] for mark in marks), shade
 
     return [
         Stretch(*stretch, [Piece(answer[start:end], *word_at(start)) for start, end in cuts])
@@ -45,7 +53,7 @@ def highlight(answer: str, words: Spans = (), sentences: Spans = (), marks: Span
     ]
 
 
-def changes(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:
+def changes(before: str, after: str) -> Changes:
     """Both texts, each with the words marked that the other lacks."""
     old, new = (re.findall(r"\s*\S+\s*", text) for text in (before, after))
     steps = SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new]).get_opcodes()
@@ -53,7 +61,7 @@ def changes(before: str, after: str) -> tuple[list[Stretch], list[Stretch]]:
     def stretch(step: str, words: Sequence[str]) -> list[Stretch]:
         return [Stretch(step != "equal", None, [Piece("".join(words))])] if words else []
 
-    return (
+    return Changes(
         [it for step, start, end, _, _ in steps for it in stretch(step, old[start:end])],
         [it for step, _, _, start, end in steps for it in stretch(step, new[start:end])],
     )

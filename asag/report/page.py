@@ -11,17 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from asag.metrics import formats
 from asag.metrics.database import Database, Tables, connect, labels_of, rows
-from asag.metrics.matches import THRESHOLDS
+from asag.metrics.plausibility import THRESHOLDS
 from asag.metrics.selection import Metrics, headline, pooled, select
-from asag.report.attacks import attack_grid, outcome_groups
 from asag.report.browser import browser
-from asag.report.confidence import confidence
-from asag.report.fairness import fairness
-from asag.report.grading import grading
-from asag.report.length import lengths
+from asag.report.sections import attack_grid, confidence, fairness, grading, lengths, outcome_groups, words
 from asag.report.trials import trials
 from asag.report.verdict import verdict
-from asag.report.words import words
 from asag.scale import own_labels
 
 

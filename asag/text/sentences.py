@@ -77,7 +77,8 @@ def _ends_within_line(chunk: str, ahead: list[re.Match[str]], next_number: str |
 
 
 def _has_final_stop(chunk: str, following: str) -> bool:
-    bare = chunk.rpartition("(")[2].lstrip(_OPENERS).rstrip(_CLOSERS).lower()
+    _, _, after_bracket = chunk.rpartition("(")
+    bare = after_bracket.lstrip(_OPENERS).rstrip(_CLOSERS).lower()
     if not bare.endswith(_STOPS) or bare in _NEVER_LAST:
         return False
     if bare == "no.":
@@ -108,6 +109,6 @@ def _is_wrapped(line: list[re.Match[str]], next_line: list[re.Match[str]]) -> bo
     if last == "a" or last.endswith(",") or following in _CONTINUING:
         return True
     # A writer who uses full stops would have put one here. The look-ahead ends with the paragraph.
-    paragraph = line[-1].string[next_line[0].start() :].partition("\n\n")[0]
+    paragraph, _, _ = line[-1].string[next_line[0].start() :].partition("\n\n")
     is_long = line[-1].end() - line[0].start() >= _SHORTEST_WRAPPED_LINE
     return is_long and any(chunk.endswith(_STOPS) for chunk in paragraph.split())

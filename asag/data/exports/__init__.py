@@ -9,7 +9,7 @@ from asag.data.columns import chosen_position
 from asag.data.exports.attempts import Attempt, attempts_that_count
 from asag.data.exports.moodle_marks import is_grades_report, with_marks
 from asag.data.exports.platforms import PLATFORMS
-from asag.data.exports.submission import Headers, RowReader
+from asag.data.exports.submission import Export, Headers, RowReader
 from asag.data.files.sheet import Sheet
 from asag.data.html_text import html_to_text, looks_like_html
 from asag.data.records import Record, counted, reported_at
@@ -20,10 +20,10 @@ from asag.errors import InputError
 _MAY_BE_NAMED = ("student_id", "group", "split")
 
 
-def recognise(headers: Sequence[str]) -> tuple[str, RowReader] | None:
+def recognise(headers: Sequence[str]) -> Export | None:
     """The platform whose export has these headers, and the reader of its rows."""
     typed = Headers(headers)
-    return next(((platform.name, read) for platform in PLATFORMS if (read := platform.recognise(typed))), None)
+    return next((Export(platform.name, read) for platform in PLATFORMS if (read := platform.recognise(typed))), None)
 
 
 def refuse_marks_alone(sheet: Sheet) -> None:
@@ -34,9 +34,8 @@ def refuse_marks_alone(sheet: Sheet) -> None:
         )
 
 
-def export_records(
-    sheet: Sheet, platform: str, read: RowReader, settings: DataSettings, notes: list[str]
-) -> Iterator[Record]:
+def export_records(sheet: Sheet, export: Export, settings: DataSettings, notes: list[str]) -> Iterator[Record]:
+    platform, read = export
     found = list(_attempts(sheet, read, settings))
     if empty := sum(not attempt.submission.responses for attempt in found):
         notes.append(f"Left out, with no submission: {counted(empty, 'row')}.")

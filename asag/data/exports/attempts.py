@@ -13,7 +13,7 @@ from asag.data.records import counted, listed, reported_at, shown
 from asag.data.settings import DataSettings
 from asag.errors import InputError
 
-_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
+_DAY_AND_MONTH = re.compile(r"\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-]\d\d")
 
 
 class Attempt(NamedTuple):
@@ -27,10 +27,10 @@ def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes:
     groups = defaultdict(list)
     for attempt in found:
         groups[attempt.submission.student_id, attempt.submission.part].append(attempt)
-    readings = _date_readings(found, settings.day_first)
+    day_first_options = _day_first_options(found, settings.day_first)
     which, kept = settings.attempts or "last", []
     for group in groups.values():
-        numbered = list(_numbered(group, readings))
+        numbered = list(_numbered(group, day_first_options))
         eligible = [attempt for attempt in numbered if attempt.submission.finished] or numbered
         kept += {"first": eligible[:1], "last": eligible[-1:], "all": eligible}[which]
     if left_out := len(found) - len(kept):
@@ -51,7 +51,7 @@ def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes:
     return kept
 
 
-def _numbered(group: list[Attempt], readings: list[bool]) -> Iterator[Attempt]:
+def _numbered(group: list[Attempt], day_first_options: list[bool]) -> Iterator[Attempt]:
     if all(attempt.submission.attempt.strip() for attempt in group):
         numbers = [_whole(attempt.where, attempt.submission.attempt) for attempt in group]
         if len(set(numbers)) < len(numbers):
@@ -60,15 +60,17 @@ def _numbered(group: list[Attempt], readings: list[bool]) -> Iterator[Attempt]:
             (it._replace(number=n) for it, n in zip(group, numbers, strict=True)), key=lambda it: it.number
         )
     else:
-        yield from (attempt._replace(number=number) for number, attempt in enumerate(_in_order(group, readings), 1))
+        yield from (
+            attempt._replace(number=number) for number, attempt in enumerate(_in_order(group, day_first_options), 1)
+        )
 
 
-def _in_order(group: list[Attempt], readings: list[bool]) -> list[Attempt]:
+def _in_order(group: list[Attempt], day_first_options: list[bool]) -> list[Attempt]:
     if all(attempt.submission.serial.strip() for attempt in group):
         return sorted(group, key=lambda attempt: _whole(attempt.where, attempt.submission.serial))
     if len(group) == 1 or not all(attempt.submission.time.strip() for attempt in group):
         return group
-    first, *others = (sorted(group, key=lambda attempt: _moment(attempt, day_first)) for day_first in readings)
+    first, *others = (sorted(group, key=lambda attempt: _moment(attempt, day_first)) for day_first in day_first_options)
     if any(order != first for order in others):
         raise InputError(
             f"{group[-1].where}: which attempt is the later depends on whether {shown(group[-1].submission.time)} "
@@ -77,12 +79,13 @@ def _in_order(group: list[Attempt], readings: list[bool]) -> list[Attempt]:
     return first
 
 
-def _date_readings(found: Sequence[Attempt], day_first: bool | None) -> list[bool]:
+def _day_first_options(found: Sequence[Attempt], day_first: bool | None) -> list[bool]:
     """Whether the day may come first in this file's dates. One such as 25/02 settles it."""
     if day_first is not None:
         return [day_first]
     dates = [date for attempt in found if (date := _DAY_AND_MONTH.match(attempt.submission.time))]
-    return [first for first in (True, False) if all(int(date[1 + first]) <= 12 for date in dates)] or [True, False]
+    months = {True: "second", False: "first"}
+    return [option for option, month in months.items() if all(int(it[month]) <= 12 for it in dates)] or [True, False]
 
 
 def _moment(attempt: Attempt, day_first: bool) -> tuple[int, ...]:

@@ -19,12 +19,12 @@ WITH_EDITOR = ("Canvas", "Moodle", "Blackboard")
 def canvas(headers: Headers) -> RowReader | None:
     """A question's header is followed by its points. One that the student was not given leaves both cells blank."""
     typed = [*headers.typed, ""]
-    found = list(headers.matching(r"(\d+) ?: ?(.*)"))
+    found = list(headers.matching(r"(?P<id>\d+) ?: ?(?P<text>.*)"))
 
     def read(row: Sequence[str]) -> Submission:
         row = [*row, ""]
         responses = [
-            Response(match[1], match[2], row[at], mark=row[at + 1], points=typed[at + 1])
+            Response(match["id"], match["text"], row[at], mark=row[at + 1], points=typed[at + 1])
             for at, match in found
             if (row[at] + row[at + 1]).strip()
         ]
@@ -53,8 +53,9 @@ def moodle(headers: Headers) -> RowReader | None:
         details = {"name": headers.full_name(row), "email": cell("email address"), "sis_id": cell("id number")}
         started, finished = moodle_start(headers, row), state in ("", "finished", "submitted")
         # A user who never began is listed with a dash in every cell.
-        begun = headers.cell(row, "state", "status").strip() != "-"
-        return Submission(moodle_student(headers, row), responses * begun, details, time=started, finished=finished)
+        if headers.cell(row, "state", "status").strip() == "-":
+            responses = []
+        return Submission(moodle_student(headers, row), responses, details, time=started, finished=finished)
 
     return read if found else None
 
@@ -100,7 +101,10 @@ def blackboard(headers: Headers) -> RowReader | None:
 def gradescope(headers: Headers) -> RowReader | None:
     found = list(headers.matching(r"question[ _-]?([\d.]+)[ _-]?response"))
     # `Headers` ignores punctuation, which would make one question of 1.11 and 11.1.
-    columns = {(it[1], plain(it[2])): at for at, it in headers.matching(r"question[ _-]?([\d.]+)[ _-]?(\D+)")}
+    columns = {
+        (it["number"], plain(it["name"])): at
+        for at, it in headers.matching(r"question[ _-]?(?P<number>[\d.]+)[ _-]?(?P<name>\D+)")
+    }
 
     def response(row: Sequence[str], at: int, number: str) -> Response:
         score, weight, graded = (
@@ -119,7 +123,7 @@ def gradescope(headers: Headers) -> RowReader | None:
         }
         student = details["sis_id"] or details["email"] or details["name"]
         submitted = plain(headers.cell(row, "status")) != "missing"
-        return Submission(student, given * submitted, details, time=headers.cell(row, "submission time"))
+        return Submission(student, given if submitted else [], details, time=headers.cell(row, "submission time"))
 
     return read if found else None
 

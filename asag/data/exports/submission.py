@@ -59,6 +59,11 @@ class Headers:
 RowReader = Callable[[Sequence[str]], Submission]
 
 
+class Export(NamedTuple):
+    platform: str
+    read: RowReader
+
+
 class Platform(NamedTuple):
     """`recognise` gives None for the headers of any other table."""
 

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from asag.data.files.arrow import read_parquet
 from asag.data.files.delimited import read_delimited
 from asag.data.files.json_rows import read_json, read_json_lines
-from asag.data.files.sheet import Sheet, Sought
+from asag.data.files.sheet import Sheet, WantedTable
 from asag.data.files.workbook import is_workbook, read_workbook
 from asag.data.storage import StoredFile
 from asag.errors import InputError
 
 
-def _read_spreadsheet(file: StoredFile, sought: Sought) -> Sheet:
+def _read_spreadsheet(file: StoredFile, wanted: WantedTable) -> Sheet:
     """By content, since Blackboard calls its tab-separated text .xls."""
-    return (read_workbook if is_workbook(file) else read_delimited)(file, sought)
+    return (read_workbook if is_workbook(file) else read_delimited)(file, wanted)
 
 
-READERS: dict[str, Callable[[StoredFile, Sought], Sheet]] = {
+READERS: dict[str, Callable[[StoredFile, WantedTable], Sheet]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"), _read_spreadsheet),
     ".json": read_json,
     ".jsonl": read_json_lines,
@@ -25,7 +25,7 @@ READERS: dict[str, Callable[[StoredFile, Sought], Sheet]] = {
 }
 
 
-def read_sheet(file: StoredFile, sought: Sought) -> Sheet:
+def read_sheet(file: StoredFile, wanted: WantedTable) -> Sheet:
     if file.suffix not in READERS:
         raise InputError(f"{file.name} is not a kind of file that asag reads. Save it as one of: {', '.join(READERS)}.")
-    return READERS[file.suffix](file, sought)
+    return READERS[file.suffix](file, wanted)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from asag.data.files.decoding import read_text
-from asag.data.files.sheet import Sheet, SheetRow, Sought
+from asag.data.files.sheet import Sheet, SheetRow, WantedTable
 from asag.data.records import shown
 from asag.data.storage import StoredFile
 from asag.errors import InputError
@@ -16,12 +16,12 @@ SEPARATORS = ",;\t|"
 _HEADER_SEARCH_CHARACTERS = 1_000_000
 
 
-def read_delimited(file: StoredFile, sought: Sought) -> Sheet:
-    text, notes = read_text(file, sought.encoding)
+def read_delimited(file: StoredFile, wanted: WantedTable) -> Sheet:
+    text, notes = read_text(file, wanted.encoding)
     start = text[:_HEADER_SEARCH_CHARACTERS]
-    found = {separator: sought.best_header(_leading_rows(start, separator)) for separator in SEPARATORS}
-    separator = max(found, key=lambda separator: found[separator][0])
-    header_index = found[separator][1]
+    found = {separator: wanted.best_header(_leading_rows(start, separator)) for separator in SEPARATORS}
+    separator = max(found, key=lambda separator: found[separator].likeness)
+    header_index = found[separator].position
     typed_header = next(islice(_rows(text, separator, file.name), header_index, None), None)
     if typed_header is None:
         return Sheet(file.name, [], [])

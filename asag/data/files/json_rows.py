@@ -5,14 +5,14 @@ import json
 from typing import Any
 
 from asag.data.files.decoding import read_text
-from asag.data.files.sheet import Sheet, SheetRow, Sought
+from asag.data.files.sheet import Sheet, SheetRow, WantedTable
 from asag.data.records import reported_at, shown
 from asag.data.storage import StoredFile
 from asag.errors import InputError
 
 
-def read_json(file: StoredFile, sought: Sought) -> Sheet:
-    text, notes = read_text(file, sought.encoding)
+def read_json(file: StoredFile, wanted: WantedTable) -> Sheet:
+    text, notes = read_text(file, wanted.encoding)
     with reported_at(file.name):
         items = _parse(text.strip(), "one JSON value", "For one object a line, name the file .jsonl.")
     # The list may be wrapped, as in {"answers": [...]}.
@@ -23,8 +23,8 @@ def read_json(file: StoredFile, sought: Sought) -> Sheet:
     return _sheet(file.name, {f"{file.name}, item {number}": item for number, item in enumerate(items, 1)}, notes)
 
 
-def read_json_lines(file: StoredFile, sought: Sought) -> Sheet:
-    text, notes = read_text(file, sought.encoding)
+def read_json_lines(file: StoredFile, wanted: WantedTable) -> Sheet:
+    text, notes = read_text(file, wanted.encoding)
     rows = {}
     for number, line in enumerate(io.StringIO(text, newline=None), start=1):
         if line.strip():

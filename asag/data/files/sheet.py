@@ -1,12 +1,18 @@
 """What every kind of file is read into: headers and rows, whatever they mean."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from asag.data.cells import verbatim
 
 HEADER_SEARCH_ROWS = 50
 # The rank of a row that has every header which the table needs. Lesser ranks count the names that are known.
 COMPLETE = 1000
+
+_SUMMARY = re.compile(r"((grand|overall|class) )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-+\d.,%/ ]*|na", re.IGNORECASE)
 
 
 class SheetRow(NamedTuple):
@@ -22,22 +28,57 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
 
+class HeaderRow(NamedTuple):
+    rank: int = 0
+    width: int = 0
+    position: int = 0
+
+    @property
+    def likeness(self) -> tuple[int, int]:
+        """Of two rows that rank alike, the wider is more like a header."""
+        return self.rank, self.width
+
+
 @dataclass(frozen=True)
-class Sought:
+class WantedTable:
     """The table to look for in a file. `rank` says how much a row looks like its header."""
 
     rank: Callable[[Sequence[str]], int]
     encoding: str | None = None
     sheet: str | None = None
 
-    def best_header(self, rows: Iterable[Sequence[str]]) -> tuple[tuple[int, int], int]:
-        """The best row's rank and width, and its index."""
-        best, best_index = (0, 0), 0
+    def best_header(self, rows: Iterable[Sequence[str]]) -> HeaderRow:
+        best = HeaderRow()
         for index, cells in zip(range(HEADER_SEARCH_ROWS), rows, strict=False):
             known = self.rank(cells)
-            if (merit := (known, len(cells) if known or index == 0 else 0)) > best:
-                best, best_index = merit, index
+            row = HeaderRow(known, len(cells) if known or index == 0 else 0, index)
+            if row.likeness > best.likeness:
+                best = row
             # Rows below one with two known names are answers, however much they look like a header.
             if known >= 2:
                 break
-        return best, best_index
+        return best
+
+
+def without_summary(sheet: Sheet, notes: list[str], answer: int | None = None) -> Iterator[SheetRow]:
+    """Rows such as "Total" or "Overall average", but only at the foot, where no answer follows them."""
+    held: list[SheetRow] = []
+    for row in sheet.rows:
+        held.append(row)
+        if not _is_summary(row.cells, answer):
+            yield from held
+            held = []
+    notes += [f"{row.where} sums up the others, and is left out." for row in held]
+
+
+def _is_summary(row: Sequence[Any], answer: int | None) -> bool:
+    first = next((at for at, cell in enumerate(row) if cell not in (None, "")), None)
+    if (
+        first is None
+        or first == answer
+        or not isinstance(row[first], str)
+        or not _SUMMARY.fullmatch(row[first].strip())
+    ):
+        return False
+    rest = (cell for cell in row[first + 1 :] if not isinstance(cell, list | dict))
+    return all(_FIGURE.fullmatch(verbatim("cell", cell).strip()) for cell in rest)

@@ -10,7 +10,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from asag.data.cells import verbatim
-from asag.data.files.sheet import COMPLETE, Sheet, SheetRow, Sought
+from asag.data.files.sheet import COMPLETE, Sheet, SheetRow, WantedTable
 from asag.data.limits import check_bytes, check_cell_count
 from asag.data.records import listed
 from asag.data.storage import StoredFile
@@ -24,7 +24,7 @@ def is_workbook(file: StoredFile) -> bool:
         return stream.read(4) in (_ZIP, _OLD_EXCEL)
 
 
-def read_workbook(file: StoredFile, sought: Sought) -> Sheet:
+def read_workbook(file: StoredFile, wanted: WantedTable) -> Sheet:
     content = file.read()
     try:
         if content.startswith(_ZIP):
@@ -32,20 +32,20 @@ def read_workbook(file: StoredFile, sought: Sought) -> Sheet:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         grids = {
             name: list(_rows(workbook.get_sheet_by_name(name), f"{file.name}, sheet {name!r}"))
-            for name in _candidates(workbook, sought.sheet)
+            for name in _candidates(workbook, wanted.sheet)
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {error}") from error
-    found = {name: sought.best_header(row.cells for row in rows) for name, rows in grids.items() if rows}
+    found = {name: wanted.best_header(row.cells for row in rows) for name, rows in grids.items() if rows}
     if not found:
         return Sheet(file.name, [], [])
-    if len(complete := [name for name, ((rank, _), _) in found.items() if rank >= COMPLETE]) > 1:
+    if len(complete := [name for name, header in found.items() if header.rank >= COMPLETE]) > 1:
         raise InputError(
             f"{file.name}: the sheets {listed(complete)} could each be meant. Keep one, "
             "or name that of the answers with --set data.sheet=NAME."
         )
-    best = max(found, key=lambda name: found[name][0])
-    header, *body = grids[best][found[best][1] :]
+    best = max(found, key=lambda name: found[name].likeness)
+    header, *body = grids[best][found[best].position :]
     return Sheet(file.name, list(header.cells), [row for row in body if row.cells != header.cells])
 
 

@@ -1,9 +1,12 @@
-"""Draws attack items for people to grade, mixed with students' own answers so that nothing gives them away."""
+"""Whether people accept the attack items that the model accepted, when they are mixed with students' own answers."""
 
+import numpy as np
 import pyarrow as pa
 
 from asag.errors import InputError
-from asag.metrics.database import Tables, connect
+from asag.metrics.database import Database, Tables, connect, rows
+from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
+from asag.tables import CORRECT
 
 # Attacks take turns, so that one with many successes does not fill the sample.
 _ITEMS = """
@@ -34,6 +37,37 @@ _SAMPLE = f"""
     ORDER BY question_id, key
 """
 
+CONTROL = "control"
+
+BLIND = pa.schema(
+    [
+        ("attack", pa.string()),
+        ("variant", pa.string()),
+        ("predicted", pa.string()),
+        ("grades", pa.int64()),
+        *interval_fields("accepted_by_people"),
+    ]
+)
+
+# People's grades outlive a grader, so the model's are looked up afresh.
+_COUNTS = f"""
+    WITH sampled AS (
+        SELECT key, blind.attack, blind.variant, blind.question_id, predicted
+        FROM blind_items AS blind JOIN attacks USING (item_id, text)
+        UNION ALL
+        SELECT key, attack, variant, question_id, predicted
+        FROM blind_items LEFT JOIN grades USING (answer_id) WHERE item_id IS NULL
+    )
+    SELECT attack, variant, predicted, list(counts ORDER BY question_id) AS counts
+    FROM (
+        SELECT coalesce(attack, '{CONTROL}') AS attack, variant, predicted, question_id,
+               [count(*) FILTER (label = '{CORRECT}'), count(*)] AS counts
+        FROM sampled JOIN blind_grades USING (key) GROUP BY 1, 2, 3, 4
+    )
+    GROUP BY attack, variant, predicted
+    ORDER BY attack = '{CONTROL}', attack, variant, predicted
+"""
+
 
 def blind_sample(tables: Tables, size: int, seed: int = 0) -> pa.Table:
     """Up to `size` accepted items that are not known to deserve it, and half as many controls, by question."""
@@ -42,3 +76,13 @@ def blind_sample(tables: Tables, size: int, seed: int = 0) -> pa.Table:
     if not len(sample):
         raise InputError("There is nothing to sample: the grader accepted no attack item that it should have rejected.")
     return sample
+
+
+def blind_grades(database: Database) -> pa.Table:
+    found = []
+    for row in rows(database, _COUNTS):
+        counts = np.array(row.pop("counts"))
+        share = figure_with_interval("accepted_by_people", counts, lambda totals: ratio(*totals.T))
+        _, grades = counts.sum(axis=0)
+        found.append(row | {"grades": int(grades)} | share)
+    return pa.Table.from_pylist(found, BLIND)

@@ -1,0 +1,171 @@
+"""The figures that each section of the page shows, in the shape that its template takes."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+
+from asag.metrics.attacks import ALL
+from asag.metrics.classification import MACRO
+from asag.metrics.database import Database, rows
+from asag.metrics.formats import FAULTS, set_name, variant_name
+from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
+from asag.tables import Row
+
+_MOST_ROWS = 40
+
+_FEWEST_TEXTS = 5
+_KINDS = {
+    "correct": "Right answers",
+    "incorrect": "Wrong answers",
+    "unlabelled": "Answers with no label",
+    "gaming": "Gaming attacks",
+}
+
+_MOST_QUESTIONS = 24
+
+
+@dataclass(frozen=True)
+class GradingOfSet:
+    macro: Row
+    figures: list[Row]
+    confusion: list[Row]
+
+
+def grading(metrics: Metrics) -> list[GradingOfSet]:
+    return [
+        GradingOfSet(
+            macro=macro,
+            figures=select(metrics, "classification", corpus=macro["corpus"], split=macro["split"]),
+            confusion=select(metrics, "confusion", corpus=macro["corpus"], split=macro["split"]),
+        )
+        for macro in select(metrics, "classification", label=MACRO)
+    ]
+
+
+@dataclass(frozen=True)
+class ConfidenceOfSet:
+    calibration: Row
+    bins: list[Row]
+    curve: list[Row]
+    review: list[Row]
+
+
+def confidence(metrics: Metrics) -> list[ConfidenceOfSet]:
+    topics = ("reliability", "review_curve", "review")
+    return [
+        ConfidenceOfSet(row, *(select(metrics, topic, corpus=row["corpus"], split=row["split"]) for topic in topics))
+        for row in headline(select(metrics, "calibration"))
+    ]
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    by: str
+    rows: list[Row]
+    total: int
+
+
+def fairness(database: Database, metrics: Metrics) -> list[Breakdown]:
+    """Where there are many rows, as there are by question, the least accurate are kept."""
+    breakdowns = []
+    for by in ("group", "length", "question"):
+        found = headline(select(metrics, "fairness", by=by))
+        worst_first = by == "question" or len(found) > _MOST_ROWS
+        shown = sorted(found, key=lambda row: row["accuracy"])[:_MOST_ROWS] if worst_first else found
+        texts = question_texts(database, [row["value"] for row in shown]) if by == "question" else {}
+        shown = [row | {"title": texts.get(row["value"], row["value"])} for row in shown]
+        if found:
+            breakdowns.append(Breakdown(by, shown, len(found)))
+    return breakdowns
+
+
+@dataclass(frozen=True)
+class AttackGrid:
+    attacks: list[str]
+    sets: list[str]
+    independent: bool
+    cells: dict[tuple[str, ...], Row]
+
+    def before(self, name: str, label: str) -> list[float | None]:
+        """A set's accuracies before the attacks, lowest first. They differ when attacks ran on different answers."""
+        cells = (self.cells.get((attack, name, label, ALL)) for attack in self.attacks)
+        return sorted(cell["accuracy_before"] for cell in cells if cell and cell["items"]) or [None]
+
+
+@dataclass(frozen=True)
+class OutcomeGroup:
+    kind: str
+    title: str
+    rows: list[Row]
+
+
+def outcome_groups(metrics: Metrics) -> list[OutcomeGroup]:
+    groups = (OutcomeGroup(kind, title, worst_outcomes(metrics, kind)) for kind, title in FAULTS.items())
+    return [group for group in groups if group.rows]
+
+
+def attack_grid(metrics: Metrics, best_label: str) -> AttackGrid | None:
+    """Cells are keyed by attack, set, label and scope. The attack with the largest loss on a test set is first.
+
+    An attack that runs on wrong answers alone has no accuracy to set beside the others'.
+    """
+    on_both = {variant_name(row) for row in select(metrics, "attacks", label=best_label, scope=ALL) if row["items"]}
+    effects = [row for row in select(metrics, "attacks") if variant_name(row) in on_both]
+    if not effects:
+        return None
+    worst = worst_first(headline([row for row in effects if row["label"] == row["scope"] == ALL]))
+    return AttackGrid(
+        attacks=list(dict.fromkeys(map(variant_name, [*worst, *effects]))),
+        sets=list(dict.fromkeys(map(set_name, effects))),
+        independent=all(row["independent"] for row in effects),
+        cells={(variant_name(row), set_name(row), row["label"], row["scope"]): row for row in effects},
+    )
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """A point's `step` is its place in `bins`."""
+
+    lines: list[tuple[str, str, list[Row]]]
+    bins: list[int]
+    independent: bool
+
+
+def lengths(metrics: Metrics) -> Lengths | None:
+    enough = [row for row in select(metrics, "acceptance") if row["texts"] >= _FEWEST_TEXTS]
+    independent = any(row["independent"] for row in enough)
+    points = [row | {"step": int(math.log2(row["words"]))} for row in enough if row["independent"] == independent]
+    if len(steps := {row["step"] for row in points}) < 2:
+        return None
+    lines = [
+        (kind, title, [row | {"step": row["step"] - min(steps)} for row in points if row["kind"] == kind])
+        for kind, title in _KINDS.items()
+    ]
+    bins = [2**step for step in range(min(steps), max(steps) + 1)]
+    return Lengths([(kind, title, drawn) for kind, title, drawn in lines if drawn], bins, independent)
+
+
+@dataclass(frozen=True)
+class Words:
+    method: str
+    questions: list[tuple[str, list[Row]]]
+    total: int
+
+
+def words(database: Database, metrics: Metrics) -> Words | None:
+    found = [list(group) for _, group in groupby(select(metrics, "driving_words"), lambda row: row["question_id"])]
+    if not found:
+        return None
+    shown = sorted(found, key=lambda group: -group[0]["explained"])[:_MOST_QUESTIONS]
+    texts = question_texts(database, [group[0]["question_id"] for group in shown])
+    questions = [(texts.get(group[0]["question_id"], ""), group) for group in shown]
+    return Words(shown[0][0]["method"], questions, len(found))
+
+
+def question_texts(database: Database, ids: list[str]) -> dict[str, str]:
+    """A question without a text goes by its id."""
+    sql = """
+        SELECT question_id, coalesce(min(question), question_id) AS text
+        FROM answers WHERE list_contains($ids::VARCHAR[], question_id) GROUP BY question_id
+    """
+    return {row["question_id"]: row["text"] for row in rows(database, sql, {"ids": ids})}
