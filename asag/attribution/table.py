@@ -16,7 +16,7 @@ from asag.grader import Grader
 from asag.grader.scores import Score
 from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
 from asag.text import TextSettings, require_text_tools
-from asag.text.rationale import pick_rationale
+from asag.text.sentences import pick_rationale
 
 
 def explain(

@@ -11,7 +11,7 @@ import numpy as np
 
 from asag.tables import CORRECT
 from asag.text import TextSettings, content_key, word_spans
-from asag.text.rationale import pick_rationale
+from asag.text.sentences import pick_rationale
 
 Spans = Sequence[Mapping[str, Any]]
 

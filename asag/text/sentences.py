@@ -1,12 +1,16 @@
-"""Finds sentences by rule. Students write lists, leave out full stops and start in lower case."""
+"""Finds sentences by rule, and picks those that justify a grade.
+
+Students write lists, leave out full stops and start in lower case.
+"""
 
 # Long lists of words read better as text.
 # ruff: noqa: SIM905
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from asag.tables import CORRECT
 from asag.text.spans import Span, cut_at
 from asag.text.words import BULLETS, word_spans
 
@@ -112,3 +116,10 @@ def _is_wrapped(line: list[re.Match[str]], next_line: list[re.Match[str]]) -> bo
     paragraph, _, _ = line[-1].string[next_line[0].start() :].partition("\n\n")
     is_long = line[-1].end() - line[0].start() >= _SHORTEST_WRAPPED_LINE
     return is_long and any(chunk.endswith(_STOPS) for chunk in paragraph.split())
+
+
+def pick_rationale(scores: Sequence[float | None], predicted: str, k: int) -> list[int]:
+    """ExASAG's rule: the k sentences that push hardest toward the grade, in reading order. Unscored ones come last."""
+    sign = 1 if predicted == CORRECT else -1
+    strength = [float("-inf") if score is None else sign * score for score in scores]
+    return sorted(sorted(range(len(scores)), key=lambda index: -strength[index])[:k])

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from asag.tables import SCHEMAS, TIMINGS
 from asag.text import sentence_spans, word_spans
-from asag.text.rationale import pick_rationale
+from asag.text.sentences import pick_rationale
 
 LABEL = {"c": "correct", "i": "incorrect", "-": None}
 
