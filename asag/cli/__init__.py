@@ -1,11 +1,13 @@
 """The `asag` command. Each command imports what it needs, so that `--help` is instant."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 
 import typer
 
 from asag.cli import check, gradebook, results, stages
+from asag.environment import THREAD_DEFAULTS
 from asag.errors import InputError, JobError
 
 _COMMANDS: list[Callable[..., None]] = [
@@ -26,6 +28,7 @@ for command in _COMMANDS:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ.update(THREAD_DEFAULTS)
     try:
         app(arguments, prog_name="asag")
     except (InputError, JobError, OSError) as error:

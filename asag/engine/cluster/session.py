@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 import yaml
 
 import asag
+from asag.environment import THREAD_DEFAULTS, environment
 from asag.errors import InputError
 from asag.runs.folder import RunFolder
 
@@ -89,8 +89,8 @@ def ray_session() -> Iterator[None]:
         return
     private = not joins_cluster()
     quiet = {name: os.environ.get(name, value) for name, value in _QUIET.items()}
-    environment = quiet | (_PRIVATE | {"RAY_AUTH_TOKEN": _TOKEN} if private else {})
-    with patch.dict(os.environ, environment), tempfile.TemporaryDirectory(prefix="asag-ray-") as home:
+    variables = THREAD_DEFAULTS | quiet | (_PRIVATE | {"RAY_AUTH_TOKEN": _TOKEN} if private else {})
+    with environment(variables), tempfile.TemporaryDirectory(prefix="asag-ray-") as home:
         import ray
 
         try:
@@ -98,7 +98,9 @@ def ray_session() -> Iterator[None]:
                 if private:
                     _start_private(Path(home))
                 else:
-                    ray.init(log_to_driver=False, logging_level=logging.ERROR)
+                    ray.init(
+                        log_to_driver=False, logging_level=logging.ERROR, runtime_env={"env_vars": THREAD_DEFAULTS}
+                    )
             with _ending_with_us() if private else nullcontext():
                 yield
         finally:
@@ -143,11 +145,11 @@ def _start_private(home: Path) -> None:
     # Without this file in its home, a head node asks the cloud providers' metadata addresses where it runs.
     (home / _BOOTSTRAP_CONFIG).write_text("{}")
     real_home = str(Path.home())
-    with patch.dict(os.environ, HOME=str(home)):
+    with environment({"HOME": str(home)}):
         ray.init(
             address="local",
-            # Ray would also count GPUs that this build of torch cannot use.
-            num_gpus=torch.cuda.device_count(),
+            # Ray would also count GPUs that torch cannot use, and so does torch where the driver is too old for it.
+            num_gpus=torch.cuda.device_count() if torch.cuda.is_available() else 0,
             include_dashboard=False,
             log_to_driver=False,
             logging_level=logging.ERROR,
