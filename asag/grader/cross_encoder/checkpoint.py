@@ -153,7 +153,13 @@ def load_model(folder: Path, trust_remote_code: bool = False, allow_pickle: bool
         config.id2label = {0: INCORRECT, 1: CORRECT}
         config.label2id = {INCORRECT: 0, CORRECT: 1}
     return AutoModelForSequenceClassification.from_pretrained(
-        folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, trust_remote_code=trust_remote_code
+        folder,
+        config=config,
+        dtype=torch.float32,
+        ignore_mismatched_sizes=True,
+        trust_remote_code=trust_remote_code,
+        # By default, transformers fetches compiled kernels from the hub when a model trains on CUDA.
+        use_kernels=False,
     )
 
 
