@@ -39,34 +39,34 @@ class Progress:
     def say(self, message: str) -> None:
         self._console.print(message)
 
-    def start(self, stage: str, total: int, unit: str) -> None:
+    def start(self, stage: str, total: int | None, unit: str) -> None:
+        """A total that is not yet known is None, until `resize`."""
         self._stages[stage] = _Stage(self._bars.add_task(stage, total=total, unit=unit, left=""), total, unit)
         if not self._console.is_terminal:
-            self.say(f"{stage}: 0 of {total} {unit}")
+            self.say(f"{stage}: {self._stages[stage].count}")
 
     def advance(self, stage: str, count: int = 1) -> None:
         """A count of 0 is a sign of life."""
         state = self._stages[stage]
-        part = state.part
         state.advance(count)
         self._bars.update(state.bar, completed=state.done, total=state.total, left=state.time_left)
-        is_due = state.part > part or time.monotonic() - state.said >= _SECONDS_BETWEEN_LINES
+        is_due = state.part > state.part_said or time.monotonic() - state.said >= _SECONDS_BETWEEN_LINES
         if is_due and not self._console.is_terminal:
-            state.said = time.monotonic()
-            figures = [f"{state.done} of {state.total} {state.unit}", _duration(state.said - state.started)]
+            state.said, state.part_said = time.monotonic(), state.part
+            figures = [state.count, _duration(state.said - state.started)]
             self.say(f"{stage}: {', '.join(filter(None, [*figures, state.time_left]))}")
 
     def resize(self, stage: str, total: int) -> None:
-        """For a stage that learns its size as it goes."""
         state = self._stages[stage]
         state.total = total
         self._bars.update(state.bar, total=total, left=state.time_left)
 
 
 class _Stage:
-    def __init__(self, bar: bars.TaskID, total: int, unit: str) -> None:
+    def __init__(self, bar: bars.TaskID, total: int | None, unit: str) -> None:
         self.bar, self.total, self.unit, self.done = bar, total, unit, 0
         self.started = self.said = time.monotonic()
+        self.part_said = 0
         # The pace is taken from the first advance on, since starting workers takes long and happens once.
         self._paced_since, self._done_by_then = self.started, 0
 
@@ -76,12 +76,16 @@ class _Stage:
         self.done += count
 
     @property
+    def count(self) -> str:
+        return "starting" if self.total is None else f"{self.done} of {self.total} {self.unit}"
+
+    @property
     def part(self) -> int:
-        return self.done * _PARTS_OF_A_STAGE // max(self.total, 1)
+        return self.done * _PARTS_OF_A_STAGE // (self.total or 1)
 
     @property
     def time_left(self) -> str:
-        if not self._done_by_then < self.done < self.total:
+        if self.total is None or not self._done_by_then < self.done < self.total:
             return ""
         pace = (time.monotonic() - self._paced_since) / (self.done - self._done_by_then)
         return f"about {_duration(pace * (self.total - self.done))} left"

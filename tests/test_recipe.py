@@ -1,8 +1,8 @@
 import pytest
 
 from asag import InputError
-from asag.engine.train.strategy import tune_space
 from asag.recipe import BUNDLED, Recipe, load_recipe, parse_assignments
+from asag.training.points import choose_points
 from asag.training.settings import Range, search_space
 
 
@@ -30,10 +30,10 @@ def test_lists_and_ranges_are_searched_but_epochs_are_one_run():
     )
     space = search_space(recipe.train, recipe.grader_values)
     assert (space["epochs"], recipe.train.eligible_epochs) == (4, [2, 4])
-    domains = tune_space(space | {"batch_size": Range(min=7, max=8)}, recipe.train)
-    assert domains["inputs"] == {"grid_search": ["reference", "both"]}
-    assert all(1e-5 <= rate <= 1e-4 for rate in domains["learning_rate"].sample(size=50))
-    assert set(domains["batch_size"].sample(size=100)) == {7, 8}
+    points = choose_points(space | {"batch_size": Range(min=7, max=8)}, recipe.train)
+    assert {point["inputs"] for point in points} == {"reference", "both"}
+    assert all(1e-5 <= point["learning_rate"] <= 1e-4 for point in points)
+    assert {point["batch_size"] for point in points} == {7, 8}
     assert recipe.grader.inputs is None
 
 

@@ -1,4 +1,4 @@
-"""The search's trials: each one's best epoch, and its dev macro-F1 by epoch for the chart."""
+"""The search's trials: each one's best epoch, the best trial first, and its dev macro-F1 by epoch for the chart."""
 
 import json
 import math
@@ -7,6 +7,7 @@ from itertools import groupby
 
 from asag.metrics.database import Database, rows
 from asag.tables import Row
+from asag.training.ranking import Quality, deciding_criterion, epoch_quality
 
 _TICK_STEPS = (1, 2, 5, 10, 20, 25)
 _MOST_TICKS = 5
@@ -16,40 +17,46 @@ _MOST_TICKS = 5
 class Trial:
     best: Row
     settings: list[str]
-    scored_epochs: list[Row]
+    charted_epochs: list[Row]
 
 
 @dataclass(frozen=True)
-class Search:
+class TrialsView:
+    """`decided_by` is the column that ranks the trials."""
+
+    decided_by: str
     trials: list[Trial]
     epochs: list[int]
     f1_ticks: list[int]
 
 
-def trials(database: Database) -> Search | None:
+def trials(database: Database) -> TrialsView | None:
     epochs = list(rows(database, "SELECT * FROM trials ORDER BY trial, epoch"))
     if not epochs:
         return None
-    found = [_trial(list(group)) for _, group in groupby(epochs, key=lambda row: row["trial"])]
-    return Search(
-        trials=sorted(found, key=lambda trial: _merit(trial.best), reverse=True),
+    (scale,) = rows(database, "SELECT getvariable('scored') AS scored")
+
+    def standing(epoch: Row) -> tuple[bool, Quality]:
+        # The recipe may rule out the epoch with the best figures, and the seeds' average is kept for its loss.
+        return bool(epoch["chosen"]), epoch_quality(epoch, scale["scored"])
+
+    by_trial = [list(group) for _, group in groupby(epochs, key=lambda row: row["trial"])]
+    found = [_trial(group, max(group, key=standing)) for group in by_trial]
+    return TrialsView(
+        decided_by=deciding_criterion(scale["scored"]).metric,
+        trials=sorted(found, key=lambda trial: standing(trial.best), reverse=True),
         epochs=sorted({row["epoch"] for row in epochs}),
-        f1_ticks=_ticks([100 * row["dev_macro_f1"] for trial in found for row in trial.scored_epochs]),
+        f1_ticks=_ticks([100 * row["dev_macro_f1"] for trial in found for row in trial.charted_epochs]),
     )
 
 
-def _trial(epochs: list[Row]) -> Trial:
-    best = max(epochs, key=_merit)
+def _trial(epochs: list[Row], best: Row) -> Trial:
     settings = json.loads(best["settings"] or "{}")
     return Trial(
         best=best,
         settings=[f"{key}={value}" for key, value in settings.items() if key != "seed"],
-        scored_epochs=[row for row in epochs if row["dev_macro_f1"] is not None],
+        charted_epochs=[row for row in epochs if row["dev_macro_f1"] is not None],
     )
-
-
-def _merit(epoch: Row) -> tuple[bool, float]:
-    return bool(epoch["chosen"]), epoch["dev_macro_f1"] or 0.0
 
 
 def _ticks(percents: list[float]) -> list[int]:

@@ -10,10 +10,10 @@ from sklearn.metrics import f1_score
 
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import Row
-from asag.training.examples import training_examples
-from asag.training.optimiser import Optimiser
+from asag.training.distributed import shared_among_workers
+from asag.training.loss import training_examples
+from asag.training.optimiser import OnStep, Optimiser
 from asag.training.settings import TrialSettings
-from asag.training.workers import shared_among_workers
 
 
 class Epoch(NamedTuple):
@@ -27,10 +27,17 @@ class Epoch(NamedTuple):
 class FineTuning:
     """Trains the grader in place as it is iterated, and yields after each epoch with the weights of that epoch."""
 
-    def __init__(self, grader: CrossEncoder, train: Sequence[Row], dev: Sequence[Row], settings: TrialSettings) -> None:
+    def __init__(
+        self,
+        grader: CrossEncoder,
+        train: Sequence[Row],
+        dev: Sequence[Row],
+        settings: TrialSettings,
+        on_step: OnStep | None = None,
+    ) -> None:
         self.grader, self._dev = grader, dev
         self._answers = training_examples(grader, train, settings.rationale_weight)
-        self._optimiser = Optimiser(grader, settings, len(self._answers))
+        self._optimiser = Optimiser(grader, settings, len(self._answers), on_step)
 
     def __iter__(self) -> Iterator[Epoch]:
         for epoch in self._optimiser.epochs_left:

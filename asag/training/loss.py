@@ -1,49 +1,79 @@
-"""The loss of a batch, in as many passes through the model as the token budget needs."""
+"""The examples that the model is trained on, and what each of them costs."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch.nn.parallel import DistributedDataParallel
 
-from asag.grader.cross_encoder.batching import batch_indices, collate
+from asag.grader.cross_encoder.batching import collate
+from asag.grader.cross_encoder.encoding import Encoded, ModelInput
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.training.examples import Example
+from asag.tables import Row
 
 
-def backward(
-    grader: CrossEncoder, module: torch.nn.Module, answers: Sequence[list[Example]], scale: float
-) -> torch.Tensor:
-    """Adds up gradients, and returns the summed loss. An answer's examples share a pass, to be compared in it."""
-    lengths = [[len(example.input.ids) for example in examples] for examples in answers]
-    padded = not grader.network.packed
-    sizes = [max(group) * len(group) if padded else sum(group) for group in lengths]
-    passes = list(batch_indices(sizes, grader.batch_tokens, padded))
-    total = torch.zeros((), device=grader.device)
-    for indices in passes:
-        more_to_come = isinstance(module, DistributedDataParallel) and indices is not passes[-1]
-        with module.no_sync() if more_to_come else nullcontext():  # type: ignore[operator]
-            loss = _loss(grader, module, [answers[index] for index in indices])
-            (loss * scale).backward()
-        total += loss.detach()
-    return total
+class Example(NamedTuple):
+    """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example.
+
+    `hold` weighs how far it lies from `anchor`. `classes`, a probability for each, takes the place of `target`.
+    """
+
+    input: ModelInput
+    target: float
+    weight: float = 1.0
+    rise: float = 0.0
+    fall: float = 0.0
+    anchor: float = 0.0
+    hold: float = 0.0
+    classes: tuple[float, ...] = ()
 
 
-def _loss(grader: CrossEncoder, module: torch.nn.Module, answers: Sequence[list[Example]]) -> torch.Tensor:
+def training_examples(grader: CrossEncoder, rows: Sequence[Row], rationale_weight: float = 0.0) -> list[list[Example]]:
+    """The examples of each answer, which stay in one batch. Blank answers have none: the model never sees one."""
+    groups, encoder, scale = [], grader.encoder, grader.scale
+    for row, answer in zip(rows, encoder.encode(rows), strict=True):
+        if answer.spans:
+            graded = Example(answer.input, scale.credit_of(row), classes=scale.target(row))
+            groups.append([graded, *_rationale_examples(row, answer, graded, rationale_weight, encoder.mask_id)])
+    return groups
+
+
+def _rationale_examples(row: Row, answer: Encoded, graded: Example, weight: float, mask_id: int) -> list[Example]:
+    """The marked words alone should earn the grade, and without them the model should be undecided."""
+    marks = row.get("human_rationales") or ()
+    marked = [any(start < mark["end"] and mark["start"] < end for mark in marks) for start, end in answer.spans]
+    if not weight or not any(marked):
+        return []
+    return [
+        graded._replace(input=answer.masked(marked, mask_id), weight=weight / 2),
+        Example(answer.masked((not kept for kept in marked), mask_id), 0.5, weight / 2),
+    ]
+
+
+def summed_loss(grader: CrossEncoder, answers: Sequence[list[Example]]) -> torch.Tensor:
+    """In one pass through the model."""
     examples: list[Example] = []
     firsts: list[int] = []
     for group in answers:
         firsts += [len(examples)] * len(group)
         examples += group
-    outputs = module(collate([example.input for example in examples], grader.encoder, grader.device), by_class=True)
-    output, logits = outputs[:, 0], outputs[:, 1:]
-    terms = torch.tensor([example[1:-1] for example in examples], device=grader.device)
+    batch = collate([example.input for example in examples], grader.encoder, grader.device)
+    outputs = grader.network(batch, by_class=True)
+    log_odds, logits = outputs[:, 0], outputs[:, 1:]
+    return example_losses(examples, log_odds, log_odds[firsts], logits).sum()
+
+
+def example_losses(
+    examples: Sequence[Example], log_odds: torch.Tensor, of_first: torch.Tensor, logits: torch.Tensor | None = None
+) -> torch.Tensor:
+    """`of_first` are the log-odds of each one's answer's first example. Only examples with `classes` need `logits`."""
+    terms = log_odds.new_tensor([(it.target, it.weight, it.rise, it.fall, it.anchor, it.hold) for it in examples])
     target, weight, rise, fall, anchor, hold = terms.T
-    classes = logits.new_tensor([example.classes or [0.0] * logits.shape[1] for example in examples])
-    by_credit = F.binary_cross_entropy_with_logits(output, target, reduction="none")
-    graded = torch.where(classes.any(1), F.cross_entropy(logits, classes, reduction="none"), by_credit)
-    tie = torch.where(output > output[firsts], rise, fall)
-    distance = partial(F.smooth_l1_loss, output, reduction="none")
-    return (weight * graded + tie * distance(output[firsts]) + hold * distance(anchor)).sum()
+    graded = F.binary_cross_entropy_with_logits(log_odds, target, reduction="none")
+    if logits is not None:
+        classes = logits.new_tensor([example.classes or [0.0] * logits.shape[1] for example in examples])
+        graded = torch.where(classes.any(1), F.cross_entropy(logits, classes, reduction="none"), graded)
+    tie = torch.where(log_odds > of_first, rise, fall)
+    distance = partial(F.smooth_l1_loss, log_odds, reduction="none")
+    return weight * graded + tie * distance(of_first) + hold * distance(anchor)

@@ -1,25 +1,26 @@
 """AdamW over batches of answers, in one process or in every process of a torch.distributed group."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-import torch.distributed as dist
-from torch.nn.parallel import DistributedDataParallel
 from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
 from asag.grader.calibration import Calibration
+from asag.grader.cross_encoder.batching import batch_indices
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.training.examples import Example
-from asag.training.loss import backward
+from asag.training.distributed import rank_and_workers, sum_over_workers, take_first_workers_weights
+from asag.training.loss import Example, summed_loss
 from asag.training.settings import TrialSettings
-from asag.training.workers import rank_and_workers
 
 _MAX_GRADIENT_NORM = 1.0
 # Batches are cut from sorted pools of this many, which keeps padding low and the order still random.
 _BATCHES_IN_A_POOL = 32
+
+# Is told how many steps of the whole training are left, as an epoch begins and after each step.
+OnStep = Callable[[int], None]
 
 
 class DivergedError(ArithmeticError):
@@ -29,17 +30,22 @@ class DivergedError(ArithmeticError):
 class Optimiser:
     """`batch_size` is global: each worker takes its share of every batch, so their number changes no update."""
 
-    def __init__(self, grader: CrossEncoder, settings: TrialSettings, answers_an_epoch: int) -> None:
-        self._grader, self._settings = grader, settings
+    def __init__(
+        self, grader: CrossEncoder, settings: TrialSettings, answers_an_epoch: int, on_step: OnStep | None = None
+    ) -> None:
+        self._grader, self._settings, self._on_step = grader, settings, on_step or (lambda steps_left: None)
         self._rank, self._workers = rank_and_workers()
         grader.calibration = Calibration(questions=grader.calibration.questions)
         network = grader.network
         network.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
         network.freeze_lowest(settings.frozen_layers)
-        self._module = DistributedDataParallel(network, find_unused_parameters=True) if self._workers > 1 else network
-        steps = settings.epochs * math.ceil(answers_an_epoch / settings.batch_size)
-        self._adam = _adam(network, settings)
-        self._schedule = get_linear_schedule_with_warmup(self._adam, int(settings.warmup * steps), steps)
+        take_first_workers_weights(network)
+        self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self._steps = settings.epochs * math.ceil(answers_an_epoch / settings.batch_size)
+        self._adam = _adam(self._trained, settings)
+        self._schedule = get_linear_schedule_with_warmup(self._adam, int(settings.warmup * self._steps), self._steps)
+        # Apart from the grader's own, since a pass without gradients needs far less memory.
+        self._batch_tokens = grader.batch_tokens
         self._epochs_done = 0
 
     @property
@@ -65,25 +71,41 @@ class Optimiser:
         torch.manual_seed(random_for("dropout", self._settings.seed, epoch, self._rank).getrandbits(32))
         loss = torch.zeros((), device=grader.device)
         network.train(self._settings.dropout)
+        self._on_step(self._steps_left)
         for batch in _shuffled_batches(answers, self._settings, epoch, by_length=not network.packed):
-            # A worker with no share still joins the exchange of gradients.
-            share = batch[self._rank :: self._workers] or [[batch[0][0]._replace(weight=0.0)]]
-            loss += backward(grader, self._module, share, self._workers / len(batch))
-            if not torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM).isfinite():
+            batch_loss = self._backward(batch[self._rank :: self._workers], 1 / len(batch))
+            sum_over_workers(batch_loss, self._trained)
+            loss += batch_loss
+            if not torch.nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite():
                 raise DivergedError(f"the loss became NaN in epoch {epoch}. Try a lower learning rate.")
             self._adam.step()
             self._adam.zero_grad()
             self._schedule.step()
+            self._on_step(self._steps_left)
         self._epochs_done = epoch
         network.eval()
         grader.forget()
-        if self._workers > 1:
-            dist.all_reduce(loss)
         return loss.item() / len(answers)
 
+    @property
+    def _steps_left(self) -> int:
+        return int(self._steps - self._schedule.last_epoch)
 
-def _adam(network: torch.nn.Module, settings: TrialSettings) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    def _backward(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
+        """Leaves the gradients of the weighted loss, in as many passes as the token budget needs. Returns the loss."""
+        padded = not self._grader.network.packed
+        # An answer's examples share a pass, to be compared in it.
+        lengths = [[len(example.input.ids) for example in examples] for examples in answers]
+        sizes = [max(group) * len(group) if padded else sum(group) for group in lengths]
+        total = torch.zeros((), device=self._grader.device)
+        for indices in batch_indices(sizes, self._batch_tokens, padded):
+            loss = summed_loss(self._grader, [answers[index] for index in indices])
+            (loss * weight).backward()
+            total += loss.detach()
+        return total
+
+
+def _adam(trained: Sequence[torch.Tensor], settings: TrialSettings) -> torch.optim.Optimizer:
     groups: list[dict[str, Any]] = [
         {"params": [matrix for matrix in trained if matrix.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [vector for vector in trained if vector.ndim <= 1], "weight_decay": 0.0},

@@ -13,13 +13,12 @@ from asag.attacks.peers import Peers
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
 from asag.text import TextSettings
-from asag.training.examples import Example
 from asag.training.fine_tuning import FineTuning
-from asag.training.hardening.attacker import Sparring, training_attacks
+from asag.training.hardening.attacker import Attacker, training_attacks
 from asag.training.hardening.mining import mine
 from asag.training.hardening.rounds import Hardening
 from asag.training.hardening.settings import HardenSettings
-from asag.training.loss import backward
+from asag.training.loss import Example, summed_loss
 from asag.training.settings import TrialSettings
 
 FLOAT32 = GraderSettings(precision="float32")
@@ -65,10 +64,10 @@ def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_pa
 def test_mining_keeps_the_item_that_is_graded_worst(tiny_model, lesson):
     grader, train = Grader.open(tiny_model(), FLOAT32), lesson[0]
     names = ["copy-question", "repeat-1x+lower-case"]
-    sparring = Sparring(training_attacks(names), Peers(train), TEXT)
+    attacker = Attacker(training_attacks(names), Peers(train), TEXT)
     rows = train.filter(pc.field("label") == "incorrect").to_pylist()
     anchors = {row["answer_id"]: 99.0 for row in rows}
-    for row, mined in zip(rows, mine(grader, rows, anchors, sparring, HardenSettings(keep=1), 1), strict=True):
+    for row, mined in zip(rows, mine(grader, rows, anchors, attacker, HardenSettings(keep=1), 1), strict=True):
         (copied,) = grader.score([row | {"answer": row["question"]}])
         own, hostile = mined.examples
         (output,) = grader.log_odds([hostile.input])
@@ -76,16 +75,27 @@ def test_mining_keeps_the_item_that_is_graded_worst(tiny_model, lesson):
         assert output >= copied.log_odds
 
 
+def test_mining_gives_each_item_the_loss_that_training_would(tiny_model, lesson):
+    grader, train = Grader.open(tiny_model(), FLOAT32), lesson[0]
+    attacker = Attacker(training_attacks(["append-question"]), Peers(train), TEXT)
+    rows = train.to_pylist()[:4]
+    anchors = {row["answer_id"]: score.log_odds for row, score in zip(rows, grader.score(rows), strict=True)}
+    for mined in mine(grader, rows, anchors, attacker, HardenSettings(), 1):
+        own, item = mined.examples
+        added = summed_loss(grader, [[own, item]]) - summed_loss(grader, [[own]])
+        assert mined.losses == {"append-question": pytest.approx(added.item(), abs=1e-4)}
+
+
 def test_attacks_are_drawn_in_proportion_to_their_losses(lesson):
-    sparring = Sparring(training_attacks(["repeat-1x", "append-question"]), Peers(lesson[0]), TEXT)
-    sparring.losses = {"repeat-1x": 0.85, "append-question": 0.05}
+    attacker = Attacker(training_attacks(["repeat-1x", "append-question"]), Peers(lesson[0]), TEXT)
+    attacker.losses = {"repeat-1x": 0.85, "append-question": 0.05}
     row, draws = lesson[0].to_pylist()[0], random.Random(0)
-    drawn = [sparring.hostile(row, draws, 1)[0].attack for _ in range(1000)]
+    drawn = [attacker.hostile(row, draws, 1)[0].attack for _ in range(1000)]
     assert drawn.count("repeat-1x") == pytest.approx(900, abs=30)
 
 
 def test_the_loss_ties_each_example_to_the_first_of_its_answer(tiny_model):
-    grader = Grader.open(tiny_model(), GraderSettings(precision="float32", batch_tokens=20))
+    grader = Grader.open(tiny_model(), FLOAT32)
     texts = ["the sun", "the hot sun is up", "air", "cold air"]
     inputs = [it.input for it in grader.encoder.encode([{"answer": text, "references": ["sun"]} for text in texts])]
     a, b, c, d = torch.tensor(grader.log_odds(inputs))
@@ -97,7 +107,7 @@ def test_the_loss_ties_each_example_to_the_first_of_its_answer(tiny_model):
         F.softplus(-a) + 2 * F.huber_loss(b, a) + F.softplus(c) + F.softplus(d) + 3 * (d > c) * F.huber_loss(d, c)
     )
     expected += 4 * F.huber_loss(c, torch.tensor(5.0))
-    assert backward(grader, grader.network, answers, 1.0).item() == pytest.approx(expected.item(), abs=1e-4)
+    assert summed_loss(grader, answers).item() == pytest.approx(expected.item(), abs=1e-4)
 
 
 @pytest.mark.parametrize("hardens", [False, True])

@@ -6,10 +6,12 @@ from sklearn.metrics import f1_score
 from transformers import AutoModelForSequenceClassification
 
 import asag
+from asag.errors import GraderError
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
-from asag.training.examples import training_examples
+from asag.training.distributed import shared_among_workers
 from asag.training.fine_tuning import FineTuning
+from asag.training.loss import training_examples
 from asag.training.roles import assign_roles
 from asag.training.settings import TrainSettings, TrialSettings
 
@@ -55,6 +57,13 @@ def test_dev_f1_is_scikit_learns_for_the_weights_of_that_epoch(tiny_model, cours
         assert epoch.dev_macro_f1 == pytest.approx(expected)
 
 
+def test_every_step_is_told_with_how_many_are_left(tiny_model):
+    rows, told = keyword_rows(24), []
+    grader, settings = Grader.open(tiny_model(), FLOAT32), TrialSettings(epochs=2, batch_size=8)
+    list(FineTuning(grader, rows[:17], rows[17:], settings, told.append))
+    assert told == [6, 5, 4, 3, 3, 2, 1, 0]
+
+
 def train_briefly(folder, batch_tokens=None):
     """17 rows in batches of 8 leave a last batch of one, so a second worker has no share of it."""
     grader = Grader.open(folder, GraderSettings(precision="float32", batch_tokens=batch_tokens), "cpu")
@@ -68,13 +77,21 @@ def worker(rank, folder, scratch):
     dist.init_process_group("gloo", (scratch / "store").as_uri(), rank=rank, world_size=2)
     torch.save(train_briefly(folder, batch_tokens=30), scratch / f"{rank}.pt")
 
+    def unusable_on_the_first(share):
+        if rank == 0:
+            raise GraderError("NaN")
+        return share
+
+    with pytest.raises(GraderError, match="NaN"):
+        shared_among_workers(unusable_on_the_first, [1, 2, 3])
+
 
 def test_the_token_budget_does_not_change_the_update(tiny_model):
     folder = tiny_model(dropout=0.0)
     torch.testing.assert_close(train_briefly(folder, batch_tokens=30), train_briefly(folder), atol=1e-4, rtol=1e-3)
 
 
-def test_two_workers_give_the_update_of_one(tiny_model, tmp_path, monkeypatch):
+def test_two_workers_give_the_update_of_one_and_fail_together(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     folder = tiny_model(dropout=0.0)
     torch.multiprocessing.spawn(worker, (folder, tmp_path), nprocs=2)
@@ -86,7 +103,7 @@ def test_a_rationale_adds_its_words_alone_and_the_answer_without_them(tiny_model
     row = {"answer": "the sun is hot", "references": ["the sun"], "label": "correct"}
     row["human_rationales"] = [{"start": 4, "end": 7}]
     (examples,) = training_examples(grader, [row], rationale_weight=1.0)
-    assert [(grader.tokenizer.decode(example.input.ids[1:5]), *example[1:3]) for example in examples] == [
+    assert [(grader.tokenizer.decode(it.input.ids[1:5]), it.target, it.weight) for it in examples] == [
         ("the sun is hot", 1.0, 1.0),
         ("[MASK] sun [MASK] [MASK]", 1.0, 0.5),
         ("the [MASK] is hot", 0.5, 0.5),

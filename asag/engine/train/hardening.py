@@ -7,7 +7,8 @@ import pyarrow as pa
 from ray import tune
 
 from asag.engine.cluster.placement import Placement, place
-from asag.engine.train.trial import TrialPlan
+from asag.engine.train.steps import StepBar
+from asag.engine.train.trial import VALUES, TrialPlan
 from asag.engine.train.tuning import Report, TrialLog, run_trials
 from asag.engine.train.worker import open_grader
 from asag.errors import JobError
@@ -18,21 +19,22 @@ from asag.runs.answers import answers_in_role
 from asag.runs.folder import RunFolder
 from asag.tables import DEV, ROUNDS, TRAIN
 from asag.training.hardening.rounds import Hardening
+from asag.training.optimiser import OnStep
+from asag.training.ranking import Quality, round_quality
 
 
 @dataclass(frozen=True)
-class _HardeningCourse:
+class _HardeningTrial:
     base: str
     recipe: Recipe
 
-    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> Hardening:
+    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None) -> Hardening:
         grader = open_grader(run, self.base, self.recipe.grader, placement)
         train, dev = (answers_in_role(run, role) for role in (TRAIN, DEV))
-        return Hardening(grader, train, dev, self.recipe.harden, self.recipe.text)
+        return Hardening(grader, train, dev, self.recipe.harden, self.recipe.text, on_step)
 
-    def merit(self, figures: Report) -> tuple[float, ...] | None:
-        faults = (figures["dev_fooled"] or 0) + (figures["dev_flipped"] or 0)
-        return (figures["dev_macro_f1"] - faults, figures["round"]) if figures["round"] else None
+    def quality(self, figures: Report) -> Quality | None:
+        return round_quality(figures) if figures["round"] else None
 
     def is_last(self, figures: Report) -> bool:
         return bool(figures["round"] == self.recipe.harden.rounds)
@@ -42,8 +44,7 @@ def harden(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_clu
     """Writes the table of rounds, and returns where in the run folder the best model lies."""
     workers = recipe.train.workers
     placement = place(recipe.cluster, workers, together=workers, whole_gpus=True)
-    plan = TrialPlan(run, _HardeningCourse(base, recipe), placement, workers, on_cluster)
-    progress.start("harden", recipe.harden.rounds, "rounds")
+    plan = TrialPlan(run, _HardeningTrial(base, recipe), placement, workers, on_cluster)
 
     def show(figures: Report) -> None:
         progress.say(
@@ -51,11 +52,10 @@ def harden(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_clu
             f"cheats accepted {percent(figures['dev_fooled'])}%, "
             f"moved by harmless changes {percent(figures['dev_flipped'])}%"
         )
-        if figures["round"]:
-            progress.advance("harden")
 
     log = TrialLog(plan, show)
-    if failures := run_trials(plan, {"seed": recipe.harden.seed, "hardens": base}, tune.TuneConfig(), log):
+    space = {VALUES: {"seed": recipe.harden.seed, "hardens": base}}
+    if failures := run_trials(plan, space, tune.TuneConfig(), log, StepBar(progress, "harden", trials=1)):
         raise JobError(f"Hardening failed: {failures[0]}")
     (best,) = log.candidates
     progress.say(f"Round {best['round']} is kept.")

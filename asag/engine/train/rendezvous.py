@@ -1,37 +1,59 @@
-"""How training workers on one machine find each other.
+"""How the workers of a trial find each other, and by what they exchange gradients."""
 
-Torch's default, a TCP store, listens on every interface and asks the DNS server about its peers. A file does neither.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray
+import torch
 import torch.distributed as dist
 from ray.train.backend import Backend
-from ray.train.torch import TorchConfig
+from ray.train.torch.config import TorchConfig, _TorchBackend
 
 
 @dataclass
-class OneMachineConfig(TorchConfig):
+class Rendezvous(TorchConfig):
+    on_cluster: bool = False
+
     @property
     def backend_cls(self) -> type[Backend]:
-        return _OneMachineBackend
+        return _ClusterBackend if self.on_cluster else _OneMachineBackend
+
+
+def group_backend(worker_group: Any) -> str:
+    """Ray takes NCCL for any workers with GPUs, even where their driver is too old for torch."""
+    has_gpus = worker_group.get_resources_per_worker().get("GPU")
+    return "nccl" if has_gpus and all(worker_group.execute(_can_use_nccl)) else "gloo"
+
+
+def _can_use_nccl() -> bool:
+    return torch.cuda.is_available() and dist.is_nccl_available()
+
+
+class _ClusterBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        super().on_start(worker_group, replace(backend_config, backend=group_backend(worker_group)))
 
 
 class _OneMachineBackend(Backend):
+    """Torch's TCP store listens on every interface and asks the DNS server about its peers. A file does neither."""
+
     share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         size = len(worker_group)
         if size > 1:
             self._folder = TemporaryDirectory(prefix="asag-rendezvous-")
-            meeting = (backend_config, Path(self._folder.name, "store").as_uri(), size)
-            ray.get([worker_group.execute_single_async(rank, _join, *meeting, rank) for rank in range(size)])
+            group = {
+                "backend": group_backend(worker_group),
+                "init_method": Path(self._folder.name, "store").as_uri(),
+                "timeout": timedelta(seconds=backend_config.timeout_s),
+                "world_size": size,
+            }
+            ray.get([worker_group.execute_single_async(rank, _join, rank, group) for rank in range(size)])
 
 
-def _join(config: TorchConfig, store: str, size: int, rank: int) -> None:
-    dist.init_process_group(config.backend, store, timedelta(seconds=config.timeout_s), size, rank)
+def _join(rank: int, group: dict[str, Any]) -> None:
+    dist.init_process_group(rank=rank, **group)

@@ -2,14 +2,15 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import torch
 
 from asag.engine.cluster.placement import Placement, place
 from asag.engine.train.averaging import average_seeds
-from asag.engine.train.strategy import count_trials, tune_config, tune_space
+from asag.engine.train.steps import StepBar
+from asag.engine.train.strategy import tune_search
 from asag.engine.train.trial import TrialPlan
 from asag.engine.train.trial_store import stored_trials
 from asag.engine.train.tuning import Report, TrialLog, run_trials
@@ -22,28 +23,35 @@ from asag.runs.folder import RunFolder
 from asag.scale import Scale
 from asag.tables import DEV, TRAIN, TRIALS
 from asag.training.fine_tuning import FineTuning
+from asag.training.optimiser import OnStep
+from asag.training.points import choose_points
+from asag.training.ranking import Quality, deciding_criterion, epoch_quality
 from asag.training.settings import search_space, searched_names, split_trial
 
 
+class SearchOutcome(NamedTuple):
+    """`model` is where in the run folder the best one lies. Run folders hold this as a JSON list, in this order."""
+
+    model: str
+    failed_trials: int
+
+
 @dataclass(frozen=True)
-class _FineTuningCourse:
+class _FineTuningTrial:
     base: str
     eligible_epochs: list[int]
     scale: Scale
 
-    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> FineTuning:
+    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None) -> FineTuning:
         grader_settings, settings = split_trial(values)
         # A new classification head is drawn as the model loads.
         torch.manual_seed(settings.seed)
         grader = open_grader(run, self.base, grader_settings, placement, self.scale)
         train, dev = (answers_in_role(run, role).to_pylist() for role in (TRAIN, DEV))
-        return FineTuning(grader, train, dev, settings)
+        return FineTuning(grader, train, dev, settings, on_step)
 
-    def merit(self, figures: Report) -> tuple[float, ...] | None:
-        """A small dev set often ties on F1, and then the lower loss wins. Scores go by their loss alone."""
-        if figures["epoch"] not in self.eligible_epochs:
-            return None
-        return (0 if self.scale.scored else figures["dev_macro_f1"], -figures["dev_loss"])
+    def quality(self, figures: Report) -> Quality | None:
+        return epoch_quality(figures, self.scale.scored) if figures["epoch"] in self.eligible_epochs else None
 
     def is_last(self, figures: Report) -> bool:
         return bool(figures["epoch"] == self.eligible_epochs[-1])
@@ -51,25 +59,24 @@ class _FineTuningCourse:
 
 def search(
     run: RunFolder, base: str, recipe: Recipe, scale: Scale, progress: Progress, on_cluster: bool
-) -> tuple[str, int]:
-    """Writes the table of trials. Returns where in the run folder the best model lies, and how many trials failed."""
+) -> SearchOutcome:
+    """Takes up the trials that the run folder holds, and writes the table of trials."""
     train = recipe.train
     space = search_space(train, recipe.grader_values)
     searched = searched_names(space)
-    trials = count_trials(space, train)
-    placement = place(recipe.cluster, trials * train.workers, together=train.workers, whole_gpus=True)
-    plan = TrialPlan(run, _FineTuningCourse(base, train.eligible_epochs, scale), placement, train.workers, on_cluster)
-    progress.start("train", trials * space["epochs"], "epochs")
+    stored = [record.values for record in stored_trials(run) if record.values]
+    points = choose_points(space, train, stored)
+    placement = place(recipe.cluster, len(points) * train.workers, together=train.workers, whole_gpus=True)
+    plan = TrialPlan(run, _FineTuningTrial(base, train.eligible_epochs, scale), placement, train.workers, on_cluster)
 
     def show(epoch: Report) -> None:
         described = "".join(f"{name} {epoch['values'][name]}, " for name in searched)
         progress.say(f"  {described}epoch {epoch['epoch']}: {_dev_figure(epoch, scale)}")
-        progress.advance("train")
 
     log = TrialLog(plan, show, keeps_every_trial=train.average_seeds)
-    stored = [record.values for record in stored_trials(run) if record.values]
-    config = tune_config(space, train, scale.scored, placement.slots // train.workers, stored)
-    failures = run_trials(plan, tune_space(space, train), config, log)
+    criterion, at_once = deciding_criterion(scale.scored), placement.slots // train.workers
+    tune_space, config = tune_search(space, train, points, len(stored), criterion, at_once)
+    failures = run_trials(plan, tune_space, config, log, StepBar(progress, "train", len(points)))
     for failure in failures:
         progress.say(f"A trial failed: {failure}")
     if not (candidates := log.candidates):
@@ -90,7 +97,7 @@ def search(
             progress.say("The average has the lower dev loss, and is kept.")
     table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in epochs], TRIALS)
     run.write_table("trials/part-00000.parquet", table)
-    return best["model"], len(failures)
+    return SearchOutcome(best["model"], len(failures))
 
 
 def _dev_figure(epoch: Report, scale: Scale) -> str:

@@ -1,73 +1,70 @@
-"""A recipe's search in Tune's terms: which points to try, and when to stop a trial."""
+"""A recipe's search in Tune's terms: how its points are proposed, and when a trial is stopped."""
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
+import optuna
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
-from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter
+from ray.tune.search import BasicVariantGenerator, ConcurrencyLimiter, Searcher
 
+from asag.engine.train.trial import VALUES
+from asag.training.points import Point
+from asag.training.ranking import Criterion
 from asag.training.settings import Range, TrainSettings, is_whole_number, searched_names
 
 # Optuna's default of ten random trials would be all of a usual search.
 _RANDOM_STARTS = 4
 
 
-def count_trials(space: dict[str, Any], train: TrainSettings) -> int:
-    return _samples(space, train) * math.prod(len(given) for given in space.values() if _is_grid(given, train))
-
-
-def tune_space(space: dict[str, Any], train: TrainSettings) -> dict[str, Any]:
-    return {name: tune.grid_search(it) if _is_grid(it, train) else _domain(name, it) for name, it in space.items()}
-
-
-def tune_config(
-    space: dict[str, Any], train: TrainSettings, by_loss: bool, at_once: int, stored: Sequence[dict[str, Any]] = ()
-) -> tune.TuneConfig:
-    """A job that takes up a search must propose the `stored` trials again.
-
-    A seed is enough for that, except with Optuna, whose proposals depend on the order in which trials ended.
-    """
-    metric: dict[str, Any] = (
-        {"metric": "dev_loss", "mode": "min"} if by_loss else {"metric": "dev_macro_f1", "mode": "max"}
-    )
-    searcher: Any = BasicVariantGenerator(max_concurrent=at_once, random_state=0)
-    if train.search == "optuna" and searched_names(space):
-        import optuna
-        from ray.tune.search.optuna import OptunaSearch
-
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=len(stored), n_startup_trials=_RANDOM_STARTS, constant_liar=True)
-        first = [{name: values[name] for name in searched_names(space)} for values in stored]
-        searcher = ConcurrencyLimiter(OptunaSearch(sampler=sampler, points_to_evaluate=first, **metric), at_once)
+def tune_search(
+    space: dict[str, Any], train: TrainSettings, points: list[Point], stored: int, criterion: Criterion, at_once: int
+) -> tuple[dict[str, Any], tune.TuneConfig]:
+    """Tune's space and its config, for as many trials as there are `points`, of which `stored` have been begun."""
     # A trial ends itself at its last epoch, so `max_t` lies beyond it.
-    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **metric)
-    return tune.TuneConfig(
-        num_samples=_samples(space, train),
-        search_alg=searcher,
-        scheduler=asha if train.early_stopping else None,
-        time_budget_s=train.time_budget,
-    )
+    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **criterion._asdict())
+    config = tune.TuneConfig(scheduler=asha if train.early_stopping else None, time_budget_s=train.time_budget)
+    if train.search == "optuna" and len(points) > 1:
+        config.search_alg = ConcurrencyLimiter(_Optuna(space, points, stored, criterion), at_once)
+        config.num_samples = len(points)
+        return {}, config
+    config.search_alg = BasicVariantGenerator(max_concurrent=at_once)
+    return {VALUES: tune.grid_search([space | point for point in points])}, config
 
 
-def _samples(space: dict[str, Any], train: TrainSettings) -> int:
-    return train.samples if _varies(space, Range if train.search == "grid" else list | Range) else 1
+class _Optuna(Searcher):
+    """Proposes the stored points first, and the next unused one of `points` whenever Optuna repeats itself."""
+
+    def __init__(self, space: dict[str, Any], points: list[Point], stored: int, criterion: Criterion) -> None:
+        super().__init__(criterion.metric, criterion.mode)
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=stored, n_startup_trials=_RANDOM_STARTS, constant_liar=True)
+        self._study = optuna.create_study(sampler=sampler, direction="maximize")
+        self._space, self._points, self._criterion = space, points, criterion
+        self._distributions = {name: _distribution(name, space[name]) for name in searched_names(space)}
+        self._trials: dict[str, optuna.Trial] = {}
+        for point in points[:stored]:
+            self._study.enqueue_trial(point)
+
+    def suggest(self, trial_id: str) -> dict[str, Any]:
+        tried = [trial.params for trial in self._trials.values()]
+        trial = self._study.ask(self._distributions)
+        if trial.params in tried:
+            self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
+            self._study.enqueue_trial(next(point for point in self._points if point not in tried))
+            trial = self._study.ask(self._distributions)
+        self._trials[trial_id] = trial
+        return {VALUES: self._space | trial.params}
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        if error or not result or self._criterion.metric not in result:
+            self._study.tell(self._trials[trial_id], state=optuna.trial.TrialState.FAIL, skip_if_finished=True)
+        else:
+            self._study.tell(self._trials[trial_id], self._criterion.quality(result), skip_if_finished=True)
 
 
-def _varies(space: dict[str, Any], kind: Any) -> bool:
-    return any(isinstance(given, kind) for given in space.values())
-
-
-def _is_grid(given: Any, train: TrainSettings) -> bool:
-    return isinstance(given, list) and train.search == "grid"
-
-
-def _domain(name: str, given: Any) -> Any:
+def _distribution(name: str, given: list[Any] | Range) -> optuna.distributions.BaseDistribution:
     if isinstance(given, list):
-        return tune.choice(given)
-    if not isinstance(given, Range):
-        return given
+        return optuna.distributions.CategoricalDistribution(given)
     if is_whole_number(name):
-        return (tune.lograndint if given.log else tune.randint)(int(given.min), int(given.max) + 1)
-    return (tune.loguniform if given.log else tune.uniform)(given.min, given.max)
+        return optuna.distributions.IntDistribution(int(given.min), int(given.max), log=given.log)
+    return optuna.distributions.FloatDistribution(given.min, given.max, log=given.log)

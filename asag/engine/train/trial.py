@@ -9,15 +9,21 @@ import ray.train
 from ray import tune
 from ray.train.torch import TorchTrainer
 from ray.tune.integration.ray_train import TuneReportCallback
+from ray.util.queue import Queue
 
 from asag.draws import digest
 from asag.engine.cluster.placement import Placement
-from asag.engine.train.rendezvous import OneMachineConfig
+from asag.engine.train.rendezvous import Rendezvous
+from asag.engine.train.steps import StepSender
 from asag.engine.train.trial_store import SEARCH, TrialRecord, TrialStore
+from asag.errors import GraderError
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.runs.folder import RunFolder
-from asag.training.optimiser import DivergedError
+from asag.training.optimiser import DivergedError, OnStep
+from asag.training.ranking import Quality
 
+# Tune's config of a trial holds all its values under this key.
+VALUES = "values"
 _WORKER_LOSSES = 5
 # These change no result, so a job that sets them anew still takes up the stored trial.
 _MECHANICS = {"batch_tokens", "trust_remote_code", "allow_pickle"}
@@ -33,11 +39,13 @@ class Training(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
-class Course(Protocol):
-    """What a trial trains, and how its epochs are ranked. An epoch whose merit is None cannot be chosen."""
+class TrialKind(Protocol):
+    """What a trial trains, and how its epochs are ranked. An epoch whose quality is None cannot be chosen."""
 
-    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement) -> Training: ...
-    def merit(self, figures: dict[str, Any]) -> tuple[float, ...] | None: ...
+    def start(
+        self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None
+    ) -> Training: ...
+    def quality(self, figures: dict[str, Any]) -> Quality | None: ...
     def is_last(self, figures: dict[str, Any]) -> bool: ...
 
 
@@ -46,7 +54,7 @@ class TrialPlan:
     """What all the trials of a search share."""
 
     run: RunFolder
-    course: Course
+    kind: TrialKind
     placement: Placement
     workers: int
     on_cluster: bool
@@ -56,24 +64,25 @@ def trial_name(values: dict[str, Any]) -> str:
     return digest({name: value for name, value in values.items() if name not in _MECHANICS})[:8]
 
 
-def run_trial(values: dict[str, Any], plan: TrialPlan) -> None:
+def run_trial(config: dict[str, Any], plan: TrialPlan, steps: Queue) -> None:
+    values = config[VALUES]
     store = TrialStore(plan.run, trial_name(values))
     record = store.read()
     for report in record.reports:
         tune.report(report)
     if not record.finished:
-        _trainer(values, plan).fit()
+        _trainer(values, plan, steps).fit()
         record = store.read()
     if record.failure:
         raise DivergedError(record.failure)
 
 
-def _trainer(values: dict[str, Any], plan: TrialPlan) -> TorchTrainer:
+def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrainer:
     placement = plan.placement
     return TorchTrainer(
         _train_on_worker,
-        train_loop_config={"values": values, "plan": plan},
-        torch_config=None if plan.on_cluster else OneMachineConfig(),
+        train_loop_config={"values": values, "plan": plan, "steps": steps},
+        torch_config=Rendezvous(on_cluster=plan.on_cluster),
         scaling_config=ray.train.ScalingConfig(
             num_workers=plan.workers,
             use_gpu=placement.gpus > 0,
@@ -98,27 +107,28 @@ def _train_on_worker(config: dict[str, Any]) -> None:
         ray.train.report(report)
     if record.finished:
         return
-    training = plan.course.start(plan.run, config["values"], plan.placement)
-    if record.reports:
-        training.load_state_dict(store.read_state(record))
+    record.values = config["values"]
+    on_step = StepSender(config["steps"], store.name) if writes else None
     try:
+        training = plan.kind.start(plan.run, record.values, plan.placement, on_step)
+        if record.reports:
+            training.load_state_dict(store.read_state(record))
         for epoch in training:
-            report = _report(plan.course, epoch._asdict(), record, store)
-            record.values = config["values"]
+            report = _report(plan.kind, epoch._asdict(), record, store)
             record.reports.append(report)
-            record.finished = plan.course.is_last(report)
+            record.finished = plan.kind.is_last(report)
             if writes and report["model"]:
                 store.write_model(training.grader, report["model"])
             if writes:
                 store.write(record, None if record.finished else training.state_dict())
             ray.train.report(report)
-    except DivergedError as error:
+    except (DivergedError, GraderError) as error:
         # Raised from here, it would be taken for a lost worker and tried again.
         if writes:
             store.write(record.model_copy(update={"finished": True, "failure": str(error)}))
 
 
-def _report(course: Course, figures: dict[str, Any], record: TrialRecord, store: TrialStore) -> dict[str, Any]:
-    merit = course.merit(figures)
-    improves = merit is not None and all(merit > (course.merit(report) or ()) for report in record.reports)
+def _report(kind: TrialKind, figures: dict[str, Any], record: TrialRecord, store: TrialStore) -> dict[str, Any]:
+    quality = kind.quality(figures)
+    improves = quality is not None and all(quality > (kind.quality(report) or ()) for report in record.reports)
     return figures | {"number": len(record.reports), "model": store.model(len(record.reports)) if improves else None}

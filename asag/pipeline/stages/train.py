@@ -2,7 +2,7 @@
 
 from asag.engine.train.calibrating import calibrate_model
 from asag.engine.train.hardening import harden
-from asag.engine.train.search import search
+from asag.engine.train.search import SearchOutcome, search
 from asag.engine.train.trial_store import SEARCH
 from asag.grader.cross_encoder import checkpoint
 from asag.locations import without_credentials
@@ -32,7 +32,7 @@ def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Pro
         if not run.exists(_OUTCOME):
             progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
             run.write_json(_OUTCOME, search(run, _BASE_MODEL, recipe, request.scale, progress, on_cluster))
-        best, failed_trials = run.read_json(_OUTCOME)
+        best, failed_trials = SearchOutcome(*run.read_json(_OUTCOME))
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)

@@ -45,7 +45,7 @@ def training_attacks(names: list[str]) -> dict[str, Attack]:
     return usable
 
 
-class Sparring:
+class Attacker:
     """The attacks on one set of answers.
 
     `trigger_words` are those that searches found to work, and `losses` what each attack lately cost the grader.

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
+import torch
 
 from asag.draws import random_for
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import CORRECT, Row
-from asag.training.examples import Example
-from asag.training.hardening.attacker import Sparring, Variant
+from asag.training.hardening.attacker import Attacker, Variant
 from asag.training.hardening.settings import HardenSettings
+from asag.training.loss import Example, example_losses
 
 
 class Mined(NamedTuple):
@@ -25,42 +25,35 @@ def mine(
     grader: CrossEncoder,
     rows: Sequence[Row],
     anchors: Mapping[str, float],
-    sparring: Sparring,
+    attacker: Attacker,
     settings: HardenSettings,
-    turn: int,
+    number: int,
 ) -> list[Mined]:
-    """`anchors` are the answers' log-odds from before hardening."""
-    draws = [random_for("mine", settings.seed, turn, row["answer_id"]) for row in rows]
-    candidates = [sparring.hostile(row, draw, settings.candidates) for row, draw in zip(rows, draws, strict=True)]
-    pairs = list(zip(rows, candidates, strict=True))
-    scores = iter(grader.score([{**row, "answer": variant.text} for row, variants in pairs for variant in variants]))
+    """`number` is the round's. `anchors` are the answers' log-odds from before hardening."""
+    draws = [random_for("mine", settings.seed, number, row["answer_id"]) for row in rows]
+    candidates = [attacker.hostile(row, draw, settings.candidates) for row, draw in zip(rows, draws, strict=True)]
+    hostile = [
+        [_hostile(grader, row, variant, settings.consistency) for variant in variants]
+        for row, variants in zip(rows, candidates, strict=True)
+    ]
+    log_odds = torch.tensor(grader.log_odds([item.input for items in hostile for item in items]))
+    by_answer = log_odds.split([len(items) for items in hostile])
     mined = []
-    for (row, variants), draw in zip(pairs, draws, strict=True):
-        own = _example(grader, row, row["answer"], row["label"])
-        examples = [own._replace(anchor=anchors[row["answer_id"]], hold=settings.anchor)]
-        if harmless := sparring.harmless(row, draw):
+    for row, draw, variants, items, outputs in zip(rows, draws, candidates, hostile, by_answer, strict=True):
+        anchor = anchors[row["answer_id"]]
+        examples = [_example(grader, row, row["answer"], row["label"])._replace(anchor=anchor, hold=settings.anchor)]
+        if harmless := attacker.harmless(row, draw):
             examples.append(_tied(_example(grader, row, harmless.text, row["label"]), settings.consistency))
-        outputs = [next(scores).log_odds for _ in variants]
-        losses = [
-            _loss(*pair, examples[0].anchor, settings.consistency) for pair in zip(variants, outputs, strict=True)
-        ]
-        costliest = np.argsort(losses, kind="stable")[::-1][: settings.keep]
-        examples += [_hostile(grader, row, variants[index], settings.consistency) for index in costliest]
-        wrong = [(output > 0) != (it.expected == CORRECT) for it, output in zip(variants, outputs, strict=True)]
-        by_attack = {variant.attack: loss for variant, loss in zip(variants, losses, strict=True)}
-        mined.append(Mined(examples, by_attack, any(wrong) if wrong else None))
+        if not items:
+            mined.append(Mined(examples, {}, None))
+            continue
+        # What each item would cost in training, with the anchor standing in for the answer's own output.
+        losses = example_losses(items, outputs, torch.full_like(outputs, anchor))
+        examples += [items[index] for index in losses.argsort(stable=True).flip(0)[: settings.keep].tolist()]
+        by_attack = {variant.attack: loss for variant, loss in zip(variants, losses.tolist(), strict=True)}
+        fooled = (outputs > 0).tolist() != [variant.expected == CORRECT for variant in variants]
+        mined.append(Mined(examples, by_attack, fooled))
     return mined
-
-
-def _loss(variant: Variant, output: float, anchor: float, consistency: float) -> float:
-    """About what the item would cost in training, with the anchor standing in for the answer's own output."""
-    if variant.expected == CORRECT:
-        return consistency * _huber(output - anchor)
-    return float(np.logaddexp(0, output)) + variant.keeps_answer * consistency * _huber(max(output - anchor, 0))
-
-
-def _huber(distance: float) -> float:
-    return distance**2 / 2 if abs(distance) < 1 else abs(distance) - 0.5
 
 
 def _example(grader: CrossEncoder, row: Row, text: str, label: str) -> Example:

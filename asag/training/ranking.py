@@ -1,0 +1,38 @@
+"""Which epoch or round is the better one. The search, Ray Tune and the report all go by this."""
+
+import math
+from typing import Literal, NamedTuple
+
+from asag.tables import Row
+
+# Compared in order, and higher is better.
+Quality = tuple[float, ...]
+
+
+class Criterion(NamedTuple):
+    metric: str
+    mode: Literal["min", "max"]
+
+    def quality(self, figures: Row) -> float:
+        figure = figures[self.metric]
+        if figure is None:
+            return -math.inf
+        return float(figure if self.mode == "max" else -figure)
+
+
+_LOSS, _F1 = Criterion("dev_loss", "min"), Criterion("dev_macro_f1", "max")
+
+
+def deciding_criterion(scored: bool) -> Criterion:
+    return _LOSS if scored else _F1
+
+
+def epoch_quality(epoch: Row, scored: bool) -> Quality:
+    """A small dev set often ties on F1, and then the lower loss wins."""
+    return deciding_criterion(scored).quality(epoch), _LOSS.quality(epoch)
+
+
+def round_quality(figures: Row) -> Quality:
+    """Of hardening's rounds that tie, the later one has met more attacks."""
+    faults = (figures["dev_fooled"] or 0) + (figures["dev_flipped"] or 0)
+    return figures["dev_macro_f1"] - faults, figures["round"]
