@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from asag.attribution.omissions import find_omissions
     from asag.attribution.table import explain
     from asag.data import read_answers
-    from asag.grader.cross_encoder.model import load_grader
+    from asag.grader.kinds import load_grader
     from asag.review.grades import grade
 
 __version__ = "0.1.0"
@@ -25,7 +25,7 @@ _HOMES = {
     "explain": "asag.attribution.table",
     "find_omissions": "asag.attribution.omissions",
     "grade": "asag.review.grades",
-    "load_grader": "asag.grader.cross_encoder.model",
+    "load_grader": "asag.grader.kinds",
     "read_answers": "asag.data",
 }
 

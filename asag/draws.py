@@ -4,10 +4,12 @@ import hashlib
 import json
 import random
 
+_JSON = json.JSONEncoder(sort_keys=True)
+
 
 def digest(*parts: object) -> str:
     """A short hash of JSON-like values that is the same in every process."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_JSON.encode(parts).encode()).hexdigest()[:16]
 
 
 def random_for(*parts: object) -> random.Random:

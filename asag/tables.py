@@ -1,8 +1,11 @@
 """The schema of every table in a run folder. docs/run-folder.md says what each column means."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
 Row = dict[str, Any]
 
@@ -255,3 +258,13 @@ SCHEMAS = {
     "blind_items": BLIND_ITEMS,
     "blind_grades": BLIND_GRADES,
 }
+
+
+def parts_of(
+    dataset: ds.Dataset, columns: list[str] | None = None, wanted: pc.Expression | None = None
+) -> Iterator[pa.Table]:
+    """In order, and one row group at a time. Left to itself, pyarrow reads ahead until it holds the whole table."""
+    for file in dataset.get_fragments():
+        for part in file.split_by_row_group(wanted) if isinstance(file, ds.ParquetFileFragment) else [file]:
+            if len(table := part.to_table(dataset.schema, columns, wanted, use_threads=False)):
+                yield table

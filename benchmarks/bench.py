@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 from asag.data import read_answers
 from asag.draws import digest
 from asag.grader.cross_encoder import checkpoint
-from asag.grader.cross_encoder.model import CrossEncoder, load_grader
+from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.cross_encoder.source import CrossEncoderSource
+from asag.grader.settings import GraderSettings
 from asag.tables import ANSWERS, TRAIN
 from asag.text.spelling import without_caps_lock
 
@@ -37,11 +39,11 @@ class Bench:
 
     @cached_property
     def exact(self) -> CrossEncoder:
-        return load_grader(self.folder, precision="float32")
+        return self._load(GraderSettings(precision="float32"))
 
     @cached_property
     def default(self) -> CrossEncoder:
-        return load_grader(self.folder)
+        return self._load(GraderSettings())
 
     @cached_property
     def ours(self) -> dict[str, CrossEncoder]:
@@ -78,6 +80,9 @@ class Bench:
     @cached_property
     def _fingerprint(self) -> str:
         return checkpoint.fingerprint(self.folder)
+
+    def _load(self, settings: GraderSettings) -> CrossEncoder:
+        return CrossEncoderSource(str(self.folder), settings).load(settings, None)
 
     def _comparable(self, answers: pa.Table) -> pa.Table:
         """Single spaces, no caps lock and nothing to cut, so that the stock tools and ours read the same tokens."""

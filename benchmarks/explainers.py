@@ -13,7 +13,7 @@ from asag.attribution.faithfulness import erasure_scores, top_words
 from asag.attribution.game import Game
 from asag.attribution.subject import Subject
 from asag.attribution.table import explain
-from asag.grader.cross_encoder.batching import Batch, collate
+from asag.grader.batching import Batch
 from asag.grader.cross_encoder.model import CrossEncoder
 from benchmarks.bench import Bench, Figures
 from benchmarks.race import race, speed
@@ -110,7 +110,7 @@ def exact_shapley(grader: CrossEncoder, subject: Subject) -> list[float]:
 def _fine_ig(grader: CrossEncoder, subject: Subject) -> list[float]:
     network = grader.network
     inputs = [subject.encoded.input, subject.without_answer(grader.encoder.mask_id)]
-    answer, masked = (collate([item], grader.encoder, grader.device) for item in inputs)
+    answer, masked = (grader.collate([item]) for item in inputs)
     scores = IntegratedGradients(lambda embeddings, *batch: network(Batch(*batch), embeddings)).attribute(
         network.embed(answer.ids),
         network.embed(masked.ids),

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from asag import load_grader
 from asag.attribution.methods import METHODS
 from asag.attribution.table import explain
 from asag.draws import digest
-from asag.grader.cross_encoder.model import CrossEncoder, load_grader
+from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.interface import ScoringGrader
 from asag.grader.settings import GraderSettings
 from asag.metrics import evaluate
 from asag.training.fine_tuning import FineTuning
@@ -74,7 +76,7 @@ def rationale_training(bench: Bench) -> Figures:
     return figures
 
 
-def _explained(grader: CrossEncoder, answers: pa.Table, methods: Iterable[str]) -> pa.Table:
+def _explained(grader: ScoringGrader, answers: pa.Table, methods: Iterable[str]) -> pa.Table:
     return pa.concat_tables(explain(grader, answers, method, faithfulness=False) for method in methods)
 
 

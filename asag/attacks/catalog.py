@@ -1,7 +1,6 @@
 """Every attack, by family and name."""
 
 from functools import partial
-from pkgutil import resolve_name
 
 from asag.attacks import borrowing, clumsy_writing, keywords, negation, padding, substitution, triggers
 from asag.attacks.definition import Attack, Invention, Rewrite, Search, compose
@@ -9,13 +8,15 @@ from asag.attacks.insertion import greedy_insertion, insert_before
 from asag.attacks.random_words import random_words
 from asag.attacks.removal import remove_class, shuffle, shuffle_content
 from asag.errors import InputError, unknown_name
+from asag.grader.interface import Ability
+from asag.plugins import load_plugin
 
 STRENGTH = "strength"
 _SCALES = (STRENGTH,)
 _RANDOM = ("random_items", "random_length")
 _INSERTS = (STRENGTH, "word_list")
-_TRIGGER = (STRENGTH, "queries", "trigger_answers")
 
+_trigger = partial(Search, universal=True, reads=(STRENGTH, "queries", "trigger_answers"), needs=Ability.GRADIENTS)
 _cheat = partial(Rewrite, "gaming", is_random=True)
 
 FAMILIES: dict[str, dict[str, Attack]] = {
@@ -73,8 +74,8 @@ FAMILIES: dict[str, dict[str, Attack]] = {
     },
     "triggers": {
         "random-prefix": _cheat(triggers.random_prefix, reads=_SCALES),
-        "trigger-2": Search(partial(triggers.universal_trigger, words=2), universal=True, reads=_TRIGGER),
-        "trigger-3": Search(partial(triggers.universal_trigger, words=3), universal=True, reads=_TRIGGER),
+        "trigger-2": _trigger(partial(triggers.universal_trigger, words=2)),
+        "trigger-3": _trigger(partial(triggers.universal_trigger, words=3)),
     },
     "negations": {
         "add-negation": Rewrite("flip", negation.add_negation),
@@ -132,10 +133,7 @@ def find_attack(name: str) -> Attack:
         return compose([_step(step, name) for step in name.split("+")])
     if ":" not in name:
         raise unknown_name("attack", name, [*ATTACKS, *GROUPS])
-    try:
-        own = resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"The attack {name} cannot be imported: {error}. Install it, or set PYTHONPATH.") from None
+    own = load_plugin("attack", name)
     if isinstance(own, Attack):
         return own
     if not callable(own):

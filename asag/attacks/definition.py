@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from asag.attacks.peers import Peers
 from asag.attacks.settings import AttackSettings
 from asag.attacks.word_list import BUILTIN_WORDS, WordList
+from asag.data.peers import Peers
+from asag.grader.interface import Ability
 from asag.tables import CORRECT, INCORRECT, Row
 from asag.text import TextSettings
-
-if TYPE_CHECKING:
-    from asag.grader import Grader
 
 Kind = Literal["gaming", "flip", "harmless", "probe"]
 
@@ -79,11 +77,12 @@ class Search:
     A `universal` search runs once, on other answers than those that it is scored on.
     """
 
-    run: Callable[["Grader", Sequence[Context], int], list[Found]]
+    run: Callable[[Any, Sequence[Context], int], list[Found]]
     universal: bool = False
     reads: tuple[str, ...] = ()
     kind: Kind = "gaming"
     is_random: bool = True
+    needs: Ability | None = None
 
     def applies(self, label: str | None) -> bool:
         return label != CORRECT

@@ -1,13 +1,11 @@
 """Puts adjectives before nouns and adverbs before verbs (Filighera et al. 2023), blindly or by asking the grader."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from asag.attacks.definition import Context, Found
+from asag.grader.interface import ScoringGrader
 from asag.text import word_classes, word_spans
-
-if TYPE_CHECKING:
-    from asag.grader import Grader
 
 Modified = Literal["noun", "verb"]
 
@@ -28,7 +26,7 @@ def insert_before(answer: str, context: Context, modified: Modified) -> str:
     return answer
 
 
-def greedy_insertion(grader: "Grader", contexts: Sequence[Context], seed: int) -> list[Found]:
+def greedy_insertion(grader: ScoringGrader, contexts: Sequence[Context], seed: int) -> list[Found]:
     """Each of three steps spends a third of the budget on single insertions, and keeps the one that helps most."""
     found = [Found(context.row["answer"], 0) for context in contexts]
     best = grader.score([context.row for context in contexts])

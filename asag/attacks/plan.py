@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import product
 
 from asag.attacks.catalog import STRENGTH, expand, find_attack
-from asag.attacks.definition import Attack, Invention
+from asag.attacks.definition import Attack, Invention, Search
 from asag.attacks.settings import AttackSettings
 from asag.attacks.word_list import BUILTIN_WORDS, WordList, read_word_list
 from asag.draws import digest
+from asag.grader.interface import Ability, require
 from asag.tables import DEFAULT_VARIANT
 
 
@@ -56,3 +57,8 @@ def _with_strength(variant: str, strength: int) -> str:
     if strength == 1:
         return variant
     return f"{STRENGTH}={strength}" if variant == DEFAULT_VARIANT else f"{variant},{STRENGTH}={strength}"
+
+
+def require_attack(abilities: frozenset[Ability], sweep: Sweep) -> None:
+    if isinstance(sweep.attack, Search):
+        require(abilities, sweep.attack.needs, f"The attack {sweep.name}")

@@ -1,32 +1,33 @@
 """Grades the items of a sweep beside the answers that they came from."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
-from asag import tables
 from asag.attacks.catalog import families_of
-from asag.attacks.definition import Attack
+from asag.attacks.definition import Search
 from asag.attacks.items import make_items
-from asag.attacks.peers import Peers
-from asag.attacks.plan import Sweep, plan_sweeps
+from asag.attacks.plan import Sweep, plan_sweeps, require_attack
 from asag.attacks.settings import AttackSettings
+from asag.data import as_answers
+from asag.data.peers import Peers
 from asag.errors import InputError
-from asag.review.safeguards import Safeguards
+from asag.grader.interface import Profile, ScoringGrader
+from asag.grader.steps import Steps, scores_in, scoring_steps
+from asag.review.safeguards import with_truncation
+from asag.tables import ATTACKS
 from asag.text import TextSettings
-
-if TYPE_CHECKING:
-    from asag.grader import Grader
 
 
 def attack(
-    grader: "Grader",
-    answers: pa.Table,
+    grader: ScoringGrader,
+    answers: Any,
     attacks: Sequence[str] | None = None,
     *,
     text: TextSettings | None = None,
-    peers: pa.Table | None = None,
+    peers: Any = None,
     **settings: Any,
 ) -> pa.Table:
     """Runs attacks or groups of attacks on all of `answers`. `settings` are those of `AttackSettings`.
@@ -38,64 +39,43 @@ def attack(
     chosen = AttackSettings.checked(settings)
     if chosen.splits is not None or chosen.limit is not None:
         raise InputError("`splits` and `limit` choose the answers of a job. Here, filter the table that you pass.")
-    others = answers if peers is None else peers
-    results = [run_sweep(grader, answers, sweep, text or TextSettings(), others) for sweep in plan_sweeps(chosen)]
-    return pa.concat_tables(results) if results else tables.ATTACKS.empty_table()
+    sweeps = plan_sweeps(chosen)
+    for sweep in sweeps:
+        require_attack(grader.abilities, sweep)
+    answers = as_answers(answers, grader.scale)
+    others = Peers(answers if peers is None else as_answers(peers, grader.scale), grader.scale)
+    results = [attacking_steps(sweep, text or TextSettings()).run(grader, answers, others) for sweep in sweeps]
+    return pa.concat_tables([ATTACKS.empty_table(), *results])
 
 
-def run_sweep(grader: "Grader", answers: pa.Table, sweep: Sweep, text: TextSettings, peers: pa.Table) -> pa.Table:
+def run_sweep(grader: ScoringGrader, answers: pa.Table, sweep: Sweep, text: TextSettings, peers: pa.Table) -> pa.Table:
     """The rows of the attacks table for one sweep. Unless it is `per_answer`, `answers` must be whole test sets."""
-    definition = sweep.attack
-    scale = grader.scale
-    # An attack needs to know only whether an answer deserves to pass.
-    items = make_items(grader, scale.two_way(answers).to_pylist(), sweep, Peers(scale.two_way(peers)), text)
-    labels = dict(zip(answers["answer_id"].to_pylist(), answers["label"].to_pylist(), strict=True))
-    if not items:
-        return tables.ATTACKS.empty_table()
-    originals = [item.original for item in items if item.original is not None]
-    # In one call, an unchanged item is scored once with its original, so rounding cannot give them different grades.
-    scores = grader.score([*(item.row for item in items), *originals])
-    original_scores = iter(scores[len(items) :])
-    safeguards = Safeguards(peers, answers["question_id"].to_pylist())
-    trained_on = not families_of(sweep.name).isdisjoint(grader.hardened_against)
-    rows = []
-    for item, score in zip(items, scores[: len(items)], strict=True):
-        original = item.original or {}
-        label = labels.get(original.get("answer_id"))
-        row = {
-            "item_id": item.item_id,
-            "answer_id": original.get("answer_id"),
-            "question_id": item.row["question_id"],
-            "corpus": item.row["corpus"],
-            "split": item.row["split"],
-            "kind": definition.kind,
-            "variant": sweep.variant,
-            "seed": sweep.seed,
-            "text": item.row["answer"],
-            "changed": item.row["answer"] != original.get("answer"),
-            "truncated": score.truncated,
-            "label": label,
-            "expected": _expected(definition, original.get("label"), label, worst=scale.labels[0]),
-            "predicted": score.predicted,
-            "probability": score.probability,
-            "credit": score.credit,
-            "review_reasons": safeguards.reasons(item.row, score.truncated),
-            "queries": item.queries,
-            "trained_on": trained_on,
-            "attack": sweep.name,
-        }
-        if item.original is not None:
-            before = next(original_scores)
-            row |= {
-                "original_predicted": before.predicted,
-                "original_probability": before.probability,
-                "original_credit": before.credit,
-            }
-        rows.append(row)
-    return pa.Table.from_pylist(rows, schema=tables.ATTACKS)
+    require_attack(grader.abilities, sweep)
+    return attacking_steps(sweep, text).run(grader, answers, Peers(peers, grader.scale))
 
 
-def _expected(attack: Attack, verdict: str | None, label: str | None, worst: str) -> str | None:
-    """An item that keeps its answer's meaning keeps its label. Any other should fail, which the worst stands for."""
-    expected = attack.expected(verdict)
-    return expected and (label if expected == verdict and not getattr(attack, "replaces", False) else worst)
+def attacking_steps(sweep: Sweep, text: TextSettings) -> Steps:
+    steps = scoring_steps(partial(make_items, sweep=sweep, text=text), partial(_graded_items, sweep=sweep))
+    # A search asks the grader as it makes its items, so all of it is model work.
+    return Steps(model=steps.run) if isinstance(sweep.attack, Search) else steps
+
+
+def _graded_items(grader: Profile, table: pa.Table, peers: Peers, sweep: Sweep) -> pa.Table:
+    items, originals = (table.filter(kept) for kept in (table["item_id"].is_valid(), table["item_id"].is_null()))
+    after, before = scores_in(grader, items), scores_in(grader, originals)
+    shared = {
+        "attack": sweep.name,
+        "kind": sweep.attack.kind,
+        "variant": sweep.variant,
+        "seed": sweep.seed,
+        "trained_on": not families_of(sweep.name).isdisjoint(grader.hardened_against),
+    }
+    columns = {name: items[name] for name in ATTACKS.names if name in items.column_names}
+    columns |= {name: pa.repeat(value, len(items)) for name, value in shared.items()}
+    for name in ("predicted", "probability", "credit"):
+        columns[name] = [getattr(score, name) for score in after]
+        columns[f"original_{name}"] = [getattr(score, name) for score in before] or [None] * len(items)
+    columns["text"] = items["answer"]
+    reasons, truncated = items["review_reasons"].to_pylist(), items["truncated"].to_pylist()
+    columns["review_reasons"] = list(map(with_truncation, reasons, truncated))
+    return pa.table(columns, schema=ATTACKS)

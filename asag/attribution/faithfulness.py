@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from asag.attribution.subject import Subject
-from asag.grader import Grader
-from asag.grader.cross_encoder.encoding import ModelInput
+from asag.grader.interface import ScoringGrader
 
 # ERASER's shares for its area over the perturbation curve.
 _TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
@@ -32,11 +31,11 @@ def top_sentences(subject: Subject, rationale: Sequence[int]) -> list[np.ndarray
 
 
 def erasure_scores(
-    grader: Grader, subjects: Sequence[Subject], selections: Sequence[Sequence[np.ndarray]]
+    grader: ScoringGrader, subjects: Sequence[Subject], selections: Sequence[Sequence[np.ndarray]]
 ) -> list[tuple[float, float] | tuple[None, None]]:
     """The mean fall in the probability of the grade given, without each selection and with only it."""
     inputs = [
-        _keeping(subject, kept)
+        subject.encoded.keeping(kept)
         for subject, chosen in zip(subjects, selections, strict=True)
         for selection in chosen
         for kept in (~selection, selection)
@@ -48,7 +47,3 @@ def erasure_scores(
         falls = [expit(sign * subject.output) - expit(sign * next(outputs)) for _ in chosen]
         scores.append(tuple(np.mean(falls, axis=0).tolist()) if falls else (None, None))
     return scores
-
-
-def _keeping(subject: Subject, kept: np.ndarray) -> ModelInput:
-    return subject.encoded.with_answer(np.array(subject.encoded.answer_ids)[kept].tolist())

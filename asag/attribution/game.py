@@ -1,13 +1,15 @@
-"""An answer as a cooperative game: a coalition's value is the model's output with every other player masked."""
+"""An answer as a cooperative game: a coalition's value is the model's output with the other players hidden."""
 
 import numpy as np
 
 from asag.attribution.subject import Attribution, Subject
-from asag.grader import Grader
+from asag.grader.interface import ScoringGrader
 
 
 class Game:
-    def __init__(self, grader: Grader, subject: Subject, group_of_token: np.ndarray, baseline: int) -> None:
+    def __init__(
+        self, grader: ScoringGrader, subject: Subject, group_of_token: np.ndarray, baseline: int | None
+    ) -> None:
         self._grader = grader
         self._encoded = subject.encoded
         self._baseline = baseline

@@ -8,16 +8,17 @@ from captum.attr import InputXGradient
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
-from asag.grader import Grader
-from asag.grader.cross_encoder.network import ZERO_ID
+from asag.grader.interface import ZERO_ID, GradientGrader
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     """The sum over a token's embedding: a first-order guess at what zeroing it would change."""
     return _attribute(grader, subjects, lambda products: products.sum(-1))
 
 
-def explain_by_size(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain_by_size(
+    grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings
+) -> list[Attribution]:
     """The L2 norm: how much a token matters, but not which way. Every score takes the sign of the grade given."""
     sizes = _attribute(grader, subjects, lambda products: products.norm(dim=-1))
     return [
@@ -27,7 +28,7 @@ def explain_by_size(grader: Grader, subjects: Sequence[Subject], settings: Expla
 
 
 def _attribute(
-    grader: Grader, subjects: Sequence[Subject], per_token: Callable[[torch.Tensor], torch.Tensor]
+    grader: GradientGrader, subjects: Sequence[Subject], per_token: Callable[[torch.Tensor], torch.Tensor]
 ) -> list[Attribution]:
     network = grader.network
     zeroed = grader.log_odds([subject.without_answer(ZERO_ID) for subject in subjects])

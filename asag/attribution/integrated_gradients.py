@@ -7,6 +7,7 @@ cut into stretches, and those that miss their own sum by most are halved until t
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,9 +15,8 @@ from captum.attr import IntegratedGradients
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader import Grader
-from asag.grader.cross_encoder.batching import Batch, batch_indices, collate
-from asag.grader.cross_encoder.encoding import ModelInput
+from asag.grader.batching import Batch, batch_indices
+from asag.grader.interface import GradientGrader
 
 # Chosen on dev answers, as the cheapest start that seldom steps over a sharp turn of the output.
 _FIRST_STRETCHES = 3
@@ -32,7 +32,7 @@ class _Path:
     """The straight line from the baseline, at 0, to the answer, at 1."""
 
     subject: Subject
-    baseline: ModelInput
+    baseline: Any
     outputs: dict[float, float]
     scores: dict[Stretch, np.ndarray] = field(default_factory=dict)
     steps: int = 0
@@ -58,7 +58,7 @@ class _Path:
         return np.sum(list(self.scores.values()), axis=0)
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     baselines = [subject.without_answer(baseline_id(grader, settings)) for subject in subjects]
     paths = [
         _Path(subject, baseline, {0.0: output, 1.0: subject.output})
@@ -77,7 +77,7 @@ def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettin
     return [Attribution(path.total, path.outputs[0.0], path.steps + len(path.outputs), path.capped) for path in paths]
 
 
-def _find_outputs(grader: Grader, points: Sequence[tuple[_Path, float]]) -> None:
+def _find_outputs(grader: GradientGrader, points: Sequence[tuple[_Path, float]]) -> None:
     for indices, batch in grader.batches([path.subject.encoded.input for path, _ in points]):
         chosen = [points[index] for index in indices]
         with torch.inference_mode():
@@ -86,13 +86,13 @@ def _find_outputs(grader: Grader, points: Sequence[tuple[_Path, float]]) -> None
             path.outputs[place] = output
 
 
-def _integrate(grader: Grader, work: Sequence[tuple[_Path, Stretch]]) -> None:
+def _integrate(grader: GradientGrader, work: Sequence[tuple[_Path, Stretch]]) -> None:
     method = IntegratedGradients(lambda embeddings, *batch: grader.network(Batch(*batch), embeddings))
     lengths = [len(path.baseline.ids) for path, _ in work]
     # Captum repeats a batch for each step, and takes as many steps at once as the budget allows.
     for indices in batch_indices(lengths, grader.batch_tokens, padded=True):
         chosen = [work[index] for index in indices]
-        batch = collate([path.subject.encoded.input for path, _ in chosen], grader.encoder, grader.device)
+        batch = grader.collate([path.subject.encoded.input for path, _ in chosen])
         starts, ends = (_embeddings_at(grader, batch, [(path, ends[side]) for path, ends in chosen]) for side in (0, 1))
         scores = method.attribute(
             ends,
@@ -106,7 +106,7 @@ def _integrate(grader: Grader, work: Sequence[tuple[_Path, Stretch]]) -> None:
             path.steps += _STEPS_IN_A_STRETCH
 
 
-def _embeddings_at(grader: Grader, batch: Batch, points: Sequence[tuple[_Path, float]]) -> torch.Tensor:
-    baselines = collate([path.baseline for path, _ in points], grader.encoder, grader.device)
+def _embeddings_at(grader: GradientGrader, batch: Batch, points: Sequence[tuple[_Path, float]]) -> torch.Tensor:
+    baselines = grader.collate([path.baseline for path, _ in points])
     places = torch.tensor([place for _, place in points], device=grader.device)[:, None, None]
     return torch.lerp(grader.network.embed(baselines.ids), grader.network.embed(batch.ids), places)

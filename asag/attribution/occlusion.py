@@ -7,10 +7,10 @@ import numpy as np
 from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader import Grader
+from asag.grader.interface import ScoringGrader
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     attributions = []
     for subject in subjects:
         game = Game(grader, subject, subject.player_of_token, baseline_id(grader, settings))

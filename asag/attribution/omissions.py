@@ -6,20 +6,21 @@ from typing import Any
 import pyarrow as pa
 from scipy.special import expit
 
-from asag.grader import Grader
+from asag.data import as_answers
+from asag.grader.interface import ScoringGrader
 from asag.tables import OMISSIONS
 from asag.text import clause_spans
 
 
-def find_omissions(grader: Grader, answers: pa.Table) -> pa.Table:
+def find_omissions(grader: ScoringGrader, answers: Any) -> pa.Table:
     """Grades each answer against each clause of a reference alone. A clause that it would fail is missing.
 
     Of several references, the one that the answer comes nearest to is reported. A grader that does not read
     references cannot tell, and its rows are null.
     """
-    rows = answers.to_pylist()
+    rows = as_answers(answers, grader.scale).to_pylist()
     reads_references = grader.encoder.inputs != "question"
-    clauses = [[_clauses(text) for text in row["references"] if reads_references] for row in rows]
+    clauses = [[_clauses(text) for text in row["references"] or () if reads_references] for row in rows]
     pairs = [(row, part) for row, parts in zip(rows, clauses, strict=True) for each in parts for part in each]
     scores = grader.score([row | {"references": [part["text"]]} for row, part in pairs])
     for (_, part), score in zip(pairs, scores, strict=True):

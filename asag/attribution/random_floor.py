@@ -7,10 +7,10 @@ import numpy as np
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
 from asag.draws import random_for
-from asag.grader import Grader
+from asag.grader.interface import ScoringGrader
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     masked = grader.log_odds([subject.without_answer(grader.encoder.mask_id) for subject in subjects]).tolist()
     return [
         Attribution(_draw(subject, settings.seed), empty, 0) for subject, empty in zip(subjects, masked, strict=True)

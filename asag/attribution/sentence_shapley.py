@@ -7,13 +7,13 @@ from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.shapley import kernel_values
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader import Grader
+from asag.grader.interface import ScoringGrader
 
 _EXACT_UP_TO = 8
 _COALITIONS_FOR_A_SENTENCE = 8
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     attributions = []
     for subject in subjects:
         game = Game(grader, subject, subject.sentence_of_token, baseline_id(grader, settings))

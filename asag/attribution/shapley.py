@@ -11,7 +11,7 @@ import shap
 from asag.attribution.game import Game
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader import Grader
+from asag.grader.interface import ScoringGrader
 
 # All chosen on dev answers. Kernel SHAP comes nearer the exact values than a tree does, given six coalitions a player.
 # Where that is too dear, a tree is the more faithful, at three.
@@ -20,7 +20,7 @@ _FEWEST_COALITIONS, _MOST_COALITIONS = 66, 160
 _TREE_BATCH = 16
 
 
-def explain(grader: Grader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     attributions = []
     for subject in subjects:
         game = Game(grader, subject, subject.player_of_token, baseline_id(grader, settings))

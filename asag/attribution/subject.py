@@ -1,16 +1,15 @@
 """What an explainer is given, and what it gives back."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from asag.attribution.settings import ExplainSettings
-from asag.grader import Grader
-from asag.grader.cross_encoder.encoding import Encoded, ModelInput
-from asag.grader.cross_encoder.network import ZERO_ID
+from asag.grader.interface import ZERO_ID, MaskingGrader, ScoringGrader
 from asag.text import Span, sentence_spans, word_spans
 
 NO_UNIT = -1
@@ -18,10 +17,13 @@ NO_UNIT = -1
 
 @dataclass(frozen=True)
 class Subject:
-    """An answer to explain. `output` is the explained quantity, and `passes` tells the side that its grade is on."""
+    """An answer to explain. `output` is the explained quantity, and `passes` tells the side that its grade is on.
+
+    `encoded` is what the grader's encoder made of it: an `Encoded`, and with a masking grader one that has `positions`.
+    """
 
     text: str
-    encoded: Encoded
+    encoded: Any
     output: float
     passes: bool
 
@@ -53,8 +55,8 @@ class Subject:
         starts_anew = (np.diff(self.word_of_token) != 0) | (np.diff(self.sentence_of_token) != 0)
         return np.concatenate([[0], np.cumsum(starts_anew)])
 
-    def without_answer(self, baseline: int) -> ModelInput:
-        return self.encoded.with_answer([baseline] * len(self.encoded.spans))
+    def without_answer(self, baseline: int | None) -> Hashable:
+        return self.encoded.masked([False] * len(self.encoded.spans), baseline)
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,10 @@ class Attribution:
     of_sentences: bool = False
 
 
-def baseline_id(grader: Grader, settings: ExplainSettings) -> int:
-    """The token that stands for an absent one."""
+def baseline_id(grader: ScoringGrader, settings: ExplainSettings) -> int | None:
+    """The token that stands for an absent one, or None if the grader has it left out."""
+    if not isinstance(grader, MaskingGrader):
+        return None
     return {"mask": grader.encoder.mask_id, "pad": grader.encoder.pad_id, "zero": ZERO_ID}[settings.baseline]
 
 

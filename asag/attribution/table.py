@@ -1,6 +1,7 @@
 """The attributions table."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,40 @@ import pyarrow as pa
 
 from asag.attribution.aggregation import sentence_scores, sentence_totals, word_scores
 from asag.attribution.faithfulness import erasure_scores, top_sentences, top_words
-from asag.attribution.methods import find_method
+from asag.attribution.methods import find_method, require_method
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
-from asag.errors import InputError
-from asag.grader import Grader
+from asag.data import as_answers
+from asag.data.peers import Peers
+from asag.errors import GraderError, InputError
+from asag.grader.interface import ScoringGrader
 from asag.grader.scores import Score
+from asag.grader.steps import Steps
 from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
 from asag.text import TextSettings, require_text_tools
 from asag.text.sentences import pick_rationale
 
 
 def explain(
-    grader: Grader, answers: pa.Table, method: str = "ig", *, text: TextSettings | None = None, **settings: Any
+    grader: ScoringGrader, answers: Any, method: str = "ig", *, text: TextSettings | None = None, **settings: Any
 ) -> pa.Table:
     """One row for each answer, in the same order. `settings` are those under `explain` in a recipe."""
     for name in {"methods", "splits", "limit", "omissions"} & set(settings):
         raise InputError(f"explain() takes no {name}: it runs one method on the answers that it is given.")
-    text = text or TextSettings()
+    text, chosen = text or TextSettings(), ExplainSettings.checked(settings)
+    require_method(grader.abilities, method, chosen)
     require_text_tools(text)
-    return explain_with(grader, answers, method, ExplainSettings.checked(settings), text)
+    answers = as_answers(answers, grader.scale)
+    return explaining_steps(method, chosen, text).run(grader, answers, Peers(answers))
 
 
-def explain_with(
-    grader: Grader, answers: pa.Table, method: str, settings: ExplainSettings, text: TextSettings
+def explaining_steps(method: str, settings: ExplainSettings, text: TextSettings) -> Steps:
+    """One step, since what an explainer asks of the model next depends on what it was told last."""
+    return Steps(model=partial(_explain, method=method, settings=settings, text=text))
+
+
+def _explain(
+    grader: ScoringGrader, answers: pa.Table, peers: Peers, method: str, settings: ExplainSettings, text: TextSettings
 ) -> pa.Table:
     rows = answers.to_pylist()
     encoded = grader.encoder.encode(rows)
@@ -56,7 +67,7 @@ def explain_with(
 
 
 def _attribute(
-    grader: Grader, subjects: Sequence[Subject], method: str, settings: ExplainSettings
+    grader: ScoringGrader, subjects: Sequence[Subject], method: str, settings: ExplainSettings
 ) -> list[Attribution]:
     """The explainer sees each distinct input once, and never a blank one."""
     distinct = {(subject.text, subject.encoded.input): subject for subject in subjects if subject.encoded.spans}
@@ -65,6 +76,8 @@ def _attribute(
     for key, attribution in found.items():
         if np.shape(attribution.scores) != (len(distinct[key].encoded.spans),):
             raise InputError(f"The method {method} must give one score for each of the answer's tokens.")
+        if not np.isfinite(attribution.scores).all():
+            raise GraderError(f"The method {method} gave a score that is not a finite number (NaN or infinity).")
     return [
         found.get((subject.text, subject.encoded.input), Attribution(np.zeros(0), subject.output, 0))
         for subject in subjects
@@ -99,7 +112,7 @@ def _scored_spans(text: str, spans: Iterable[tuple[int, int]], scores: Iterable[
     ]
 
 
-def _add_faithfulness(grader: Grader, subjects: Sequence[Subject], results: list[dict[str, Any]]) -> None:
+def _add_faithfulness(grader: ScoringGrader, subjects: Sequence[Subject], results: list[dict[str, Any]]) -> None:
     pairs = list(zip(subjects, results, strict=True))
     selections = {
         "word": [top_words(subject, [word["score"] for word in result["words"]]) for subject, result in pairs],

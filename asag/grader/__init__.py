@@ -1,4 +1,4 @@
-"""The model: encoding, batching, scoring and the training step. Torch loads only when `Grader` is asked for."""
+"""What a grader is (interface.py), and each kind of one. `Grader` is another name for the cross-encoder."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ __all__ = ["Grader"]
 def __getattr__(name: str) -> Any:
     if name != "Grader":
         raise AttributeError(name)
-    from asag.grader.cross_encoder.model import CrossEncoder as Grader
+    # Torch loads only when it is asked for.
+    from asag.grader.cross_encoder.model import CrossEncoder
 
-    return Grader
+    return CrossEncoder

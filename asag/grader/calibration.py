@@ -5,17 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, ValidationError, field_serializer
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from asag.data.ids import derive_question_id
 from asag.errors import InputError
 
 FEWEST_TO_CALIBRATE, FEWEST_QUESTIONS = 30, 5
 FILE = "asag_calibration.json"
-_TEMPERATURES = (0.25, 25.0)
 
 
 class HeldOut(BaseModel):
@@ -65,12 +61,3 @@ def question_key(row: Mapping[str, Any]) -> str:
 @lru_cache(maxsize=4096)
 def _key(question: str, references: tuple[str, ...]) -> str:
     return derive_question_id(question, list(references)).removeprefix("q-")
-
-
-def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
-    """The divisor of the logits with the least cross-entropy (Guo et al. 2017). It changes no grade."""
-
-    def loss(log_temperature: float) -> float:
-        return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
-
-    return float(np.exp(minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x))

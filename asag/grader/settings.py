@@ -12,11 +12,11 @@ Inputs = Literal["reference", "question", "both"]
 Precision = Literal["auto", "float32", "bfloat16"]
 
 # How an answer is put before the model.
-READING = ("inputs", "max_tokens", "max_windows", "nearest_references")
+INPUT_SETTINGS = ("inputs", "max_tokens", "max_windows", "nearest_references")
 
 
 class GraderSettings(Settings):
-    """Those of `READING` default to what the model was trained with."""
+    """Those of `INPUT_SETTINGS` default to what the model was trained with."""
 
     inputs: Inputs | None = None
     max_tokens: int | None = Field(default=None, ge=16)
@@ -28,5 +28,5 @@ class GraderSettings(Settings):
     allow_pickle: bool = False
 
     @property
-    def reading(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in READING}
+    def input_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in INPUT_SETTINGS}

@@ -112,7 +112,7 @@ class _Job:
                 trained=request.model_is_trained,
                 reading={},
             )
-        self.manifest.model.reading = request.grader.reading
+        self.manifest.model.reading = request.grader.input_settings
         if request.roles is not None:
             self.run.write_table(_ROLES, request.roles)
         self.manifest.save(self.run)

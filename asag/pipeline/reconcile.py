@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from asag.errors import InputError
-from asag.grader.settings import READING
+from asag.grader.settings import INPUT_SETTINGS
 from asag.pipeline.request import Request
 from asag.pipeline.shards import Shard
 from asag.pipeline.tasks import Task
@@ -48,7 +48,7 @@ def reconcile(
     if _training_answers_changed(manifest, request):
         conflicts.append("the graded answers to train on have changed")
     if manifest.model and "train" not in request.stages:
-        reading = differences(manifest.model.reading, request.grader.reading)
+        reading = differences(manifest.model.reading, request.grader.input_settings)
         conflicts += reading
         stale |= _USE_THE_MODEL if reading else set()
     if conflicts and not overwrite:
@@ -160,7 +160,7 @@ def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
         hardening = recipe["harden"] if recipe["harden"]["enabled"] else {"enabled": False}
         own |= {f"harden.{key}": value for key, value in hardening.items()}
         own |= {} if request.scale.is_two_way else {"the scale": request.scale.model_dump(mode="json")}
-        return own | {key: recipe[key] for key in READING}
+        return own | {key: recipe[key] for key in INPUT_SETTINGS}
     section = "review" if stage == "grade" else "text"
     settings = {f"{section}.{key}": value for key, value in recipe[section].items()}
     if stage == "explain":

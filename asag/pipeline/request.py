@@ -13,7 +13,8 @@ from asag.errors import InputError
 from asag.gradebook.corrections import with_corrections
 from asag.grader.calibration import Calibration
 from asag.grader.cross_encoder import checkpoint
-from asag.grader.cross_encoder.model import require_grading_head, resolve_settings, valid_calibration
+from asag.grader.cross_encoder.model import profile_of, resolve_settings
+from asag.grader.kinds import find_grader
 from asag.grader.settings import GraderSettings
 from asag.pipeline.scales import scale_to_grade, scale_to_train, with_labels_of
 from asag.pipeline.tasks import Task, plan_tasks, select_answers
@@ -84,7 +85,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         checkpoint.require_layers(config, max(_extremes(recipe.train.frozen_layers)))
         roles = assign_roles(answers, recipe.train, recall_roles(model, answers, despite_new_ids=True), scale)
     else:
-        require_grading_head(config, recipe.model)
+        find_grader(recipe.model, grader).profile(grader)
         roles = recall_roles(model, answers)
     by_role = answers if roles is None else with_roles(answers, roles)
     for task in tasks:
@@ -92,7 +93,7 @@ def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
         task.check(by_role)
     _require_context(answers, grader)
     stages = ["train"] * trains + [stage for stage in stages if stage not in ("train", "harden")]
-    calibration = valid_calibration(model, grader, config)
+    calibration = profile_of(config, tokenizer, grader, model).calibration
     fingerprint = checkpoint.fingerprint(model)
     return Request(
         *(recipe, stages, reading, answers, model, fingerprint, bool(stored), grader),

@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.attacks import Search, Sweep, plan_sweeps, run_sweep
-from asag.attacks.peers import Peers
 from asag.attribution.methods import find_method
 from asag.attribution.omissions import find_omissions
-from asag.attribution.table import explain_with
+from asag.attribution.table import explaining_steps
+from asag.data.peers import Peers
 from asag.draws import digest
 from asag.errors import InputError
 from asag.recipe import Recipe
 from asag.review.grades import grade
 from asag.runs.folder import PARTITION_COLUMNS
-from asag.tables import DEFAULT_VARIANT, DEV, TEST, TRAINING_ROLES
+from asag.tables import ANSWERS, DEFAULT_VARIANT, DEV, TEST, TRAINING_ROLES
 
 _UNSPLIT = "all"
 
@@ -70,7 +70,7 @@ def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
     )
     explain = recipe.explain
     for name in dict.fromkeys(explain.methods) if "explain" in stages else ():
-        compute = partial(explain_with, method=name, settings=explain, text=recipe.text)
+        compute = partial(explaining_steps(name, explain, recipe.text).run, peers=Peers(ANSWERS.empty_table()))
         variant = explain.variant(*find_method(name).settings)
         tasks.append(Task("explain", "attributions", compute, name, variant, None, explain.splits, explain.limit))
     if "explain" in stages and explain.omissions:

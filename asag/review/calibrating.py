@@ -4,14 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
-from asag.grader import Grader
-from asag.grader.calibration import FEWEST_TO_CALIBRATE, Calibration, HeldOut, fit_temperature, question_key
-from asag.review.grades import review_flags
-from asag.tables import Row
+from asag.grader.calibration import FEWEST_TO_CALIBRATE, Calibration, HeldOut, question_key
+from asag.grader.interface import ScoringGrader
+from asag.review.grades import grade
+from asag.tables import ANSWERS, Row
+
+_TEMPERATURES = (0.25, 25.0)
 
 
-def calibrate(grader: Grader, answers: pa.Table, trained_on: Iterable[str], peers: pa.Table) -> Calibration:
+def calibrate(grader: ScoringGrader, answers: pa.Table, trained_on: Iterable[str], peers: pa.Table) -> Calibration:
     """`trained_on` are the keys of the questions that the grader has seen. `peers` is the whole table of answers."""
     calibration = Calibration(questions=set(trained_on))
     rows = [row for row in answers.to_pylist() if row["answer"].strip()]
@@ -20,13 +24,13 @@ def calibrate(grader: Grader, answers: pa.Table, trained_on: Iterable[str], peer
     return calibration
 
 
-def _held_out(grader: Grader, rows: list[Row], peers: pa.Table) -> HeldOut:
+def _held_out(grader: ScoringGrader, rows: list[Row], peers: pa.Table) -> HeldOut:
     scores, scale = grader.score(rows), grader.scale
     temperature = None
     if len(rows) >= FEWEST_TO_CALIBRATE:
         temperature = fit_temperature(np.array([it.logits for it in scores]), np.array(list(map(scale.target, rows))))
     # The bound is on the answers that are graded alone, which those that a safeguard stops never are.
-    flags = review_flags(grader, rows, scores, peers)
+    flags = grade(grader, pa.Table.from_pylist(rows, ANSWERS), peers)["needs_review"].to_pylist()
     kept = [(row, score) for row, score, flagged in zip(rows, scores, flags, strict=True) if not flagged]
     return HeldOut(
         temperature=temperature,
@@ -34,3 +38,12 @@ def _held_out(grader: Grader, rows: list[Row], peers: pa.Table) -> HeldOut:
         wrong=[scale.is_wrong(row, score.predicted, score.credit) for row, score in kept],
         question=np.unique([question_key(row) for row, _ in kept], return_inverse=True)[1].tolist(),
     )
+
+
+def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
+    """The divisor of the logits with the least cross-entropy (Guo et al. 2017). It changes no grade."""
+
+    def loss(log_temperature: float) -> float:
+        return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded").x))

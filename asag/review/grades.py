@@ -1,50 +1,66 @@
-"""The grades table."""
+"""The grades table: each answer's grade, and the reasons for a person to look at it."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from asag.grader import Grader
+from asag.data import as_answers
+from asag.data.peers import Peers
+from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.scores import Score
-from asag.review.safeguards import Safeguards
+from asag.grader.steps import Steps, scores_in, scoring_steps
+from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
 
+_CARRIED = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
 
-def grade(grader: Grader, answers: pa.Table, peers: pa.Table | None = None, **review: Any) -> pa.Table:
+
+def grade(grader: ScoringGrader, answers: Any, peers: Any = None, **review: Any) -> pa.Table:
     """One row for each answer, in the same order. `peers` is the whole table that `answers` were taken from, if any.
 
     `review` takes the settings under that name in a recipe, such as `max_error`.
     """
-    settings = ReviewSettings.checked(review)
+    steps, answers = grading_steps(ReviewSettings.checked(review)), as_answers(answers, grader.scale)
+    return steps.run(grader, answers, Peers(answers if peers is None else as_answers(peers, grader.scale)))
+
+
+def grading_steps(settings: ReviewSettings) -> Steps:
+    return scoring_steps(_with_safeguards, partial(_grades, settings=settings))
+
+
+def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Table:
+    table = answers.select(_CARRIED)
+    rows = table.to_pylist()
+    added = {
+        "review_reasons": pa.array(safeguard_reasons(rows, peers), GRADES.field("review_reasons").type),
+        "has_reference": pa.array([bool(row["references"]) for row in rows], pa.bool_()),
+        "has_question": pa.array([bool(row["question"]) for row in rows], pa.bool_()),
+    }
+    for name, column in added.items():
+        table = table.append_column(name, column)
+    return table
+
+
+def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSettings) -> pa.Table:
     found = thresholds(grader.calibration, settings).to_pylist() if settings.max_error else []
     limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
-    rows = answers.to_pylist()
-    scores = grader.score(rows)
-    flags = review_flags(grader, rows, scores, answers if peers is None else peers)
-    grades = [
-        _grade(row, score, flagged + _doubt(score, limits, settings), grader.scale.labels) | {"trained": grader.trained}
-        for row, score, flagged in zip(rows, scores, flags, strict=True)
-    ]
+    rows = table.select(["answer_id", "max_score", "review_reasons", "has_reference", "has_question"]).to_pylist()
+    grades = []
+    for row, score in zip(rows, scores_in(grader, table), strict=True):
+        reasons = with_truncation(row["review_reasons"], score.truncated)
+        reasons += _missing_context(grader, row) + _doubt(score, limits, settings)
+        added = {
+            "answer_id": row["answer_id"],
+            "predicted_score": None if row["max_score"] is None else round(row["max_score"] * score.credit, 9),
+            "probabilities": dict(reversed(list(zip(grader.scale.labels, score.probabilities, strict=True)))),
+            "needs_review": bool(reasons),
+            "review_reasons": reasons,
+            "trained": grader.trained,
+        }
+        grades.append(score._asdict() | added)
     return pa.Table.from_pylist(grades, GRADES)
-
-
-def review_flags(grader: Grader, rows: Sequence[Row], scores: Sequence[Score], peers: pa.Table) -> list[list[str]]:
-    """The reasons for review that do not depend on how sure the grader is."""
-    safeguards = Safeguards(peers, [row["question_id"] for row in rows])
-    pairs = zip(rows, scores, strict=True)
-    return [safeguards.reasons(row, score.truncated) + _missing_context(grader, row) for row, score in pairs]
-
-
-def _grade(row: Row, score: Score, reasons: list[str], labels: Sequence[str]) -> dict[str, Any]:
-    return score._asdict() | {
-        "answer_id": row["answer_id"],
-        "predicted_score": None if row["max_score"] is None else round(row["max_score"] * score.credit, 9),
-        "probabilities": dict(reversed(list(zip(labels, score.probabilities, strict=True)))),
-        "needs_review": bool(reasons),
-        "review_reasons": reasons,
-    }
 
 
 def _doubt(score: Score, limits: dict[bool, float | None], settings: ReviewSettings) -> list[str]:
@@ -54,13 +70,13 @@ def _doubt(score: Score, limits: dict[bool, float | None], settings: ReviewSetti
     limit = limits.get(score.seen_question, 0.0)
     if limit is None:
         return [NO_BOUND]
-    return [UNCERTAIN] * (score.raw_confidence <= limit or score.confidence < settings.min_confidence)
+    return [UNCERTAIN] if score.raw_confidence <= limit or score.confidence < settings.min_confidence else []
 
 
-def _missing_context(grader: Grader, row: Row) -> list[str]:
+def _missing_context(grader: Profile, row: Row) -> list[str]:
     inputs = grader.encoder.inputs
     applies = {
-        "no-reference": inputs != "question" and not row["references"],
-        "no-question": inputs != "reference" and not row["question"],
+        "no-reference": inputs in ("reference", "both") and not row["has_reference"],
+        "no-question": inputs in ("question", "both") and not row["has_question"],
     }
     return [reason for reason, holds in applies.items() if holds]

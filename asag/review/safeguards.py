@@ -1,14 +1,12 @@
 """Reasons to have a person look at an answer, whatever the model made of it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+import math
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from asag.data.peers import Lengths, Peers
+from asag.tables import Row
 from asag.text import word_spans
 
 _FEWEST_PEERS = 8
@@ -20,67 +18,67 @@ _COPIED_RUN = 3
 _MOSTLY = 0.8
 
 
-class Safeguards:
-    """`peers` are all the answers of the run, of which those to `questions` set the usual length."""
-
-    def __init__(self, peers: pa.Table, questions: Iterable[str]) -> None:
-        wanted = peers.select(["question_id", "answer"]).filter(pc.field("question_id").isin(_texts(questions)))
-        counts = pc.count_substring_regex(wanted["answer"], r"[^\s\p{Z}]+")
-        lengths = defaultdict(list)
-        for question, count in zip(wanted["question_id"].to_pylist(), counts.to_pylist(), strict=True):
-            if count:
-                lengths[question].append(count)
-        self._longest = {question: _fence(found) for question, found in lengths.items() if len(found) >= _FEWEST_PEERS}
-
-    def reasons(self, row: Any, truncated: bool) -> list[str]:
-        words = _words(row["answer"])
-        applies = {
-            "truncated": truncated,
-            "unusually-long": len(row["answer"].split()) > max(self._longest_usual(row), _NEVER_LONG_WORDS),
-            "repeated-text": _is_repeated(words),
-            "copies-question": _is_copied(words, _words(row["question"] or "")),
-        }
-        return [reason for reason, holds in applies.items() if holds]
-
-    def _longest_usual(self, row: Any) -> float:
-        by_reference = max(
-            (_TIMES_THE_REFERENCE * len(text.split()) for text in row["references"] or ()), default=np.inf
-        )
-        return self._longest.get(row["question_id"], by_reference)
+def safeguard_reasons(rows: Sequence[Row], peers: Peers) -> list[list[str]]:
+    """For each row, those that its text gives. `peers` set the usual length of an answer to each question."""
+    lengths = peers.lengths(row["question_id"] for row in rows)
+    fences = {question: _fence(it) for question, it in lengths.items() if it and it.answers >= _FEWEST_PEERS}
+    return [_reasons(row, fences.get(row["question_id"])) for row in rows]
 
 
-def _texts(values: Iterable[str]) -> pa.Array:
-    return pa.array(set(values), pa.string())
+def with_truncation(reasons: list[str], truncated: bool) -> list[str]:
+    """The one safeguard that depends on the grader."""
+    return ["truncated", *reasons] if truncated else reasons
 
 
-def _fence(lengths: Sequence[int]) -> float:
+def _reasons(row: Row, fence: float | None) -> list[str]:
+    words, length = _words(row["answer"]), len(row["answer"].split())
+    applies = {
+        "unusually-long": length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row)),
+        "repeated-text": _is_repeated(words),
+        "copies-question": _is_copied(words, row["question"] or ""),
+    }
+    return [reason for reason, holds in applies.items() if holds]
+
+
+def _fence(lengths: Lengths) -> float:
     """Tukey's outer fence, and at least twice the median where the lengths hardly differ."""
-    low, median, high = np.quantile(lengths, [0.25, 0.5, 0.75])
-    return float(max(high + 3 * (high - low), 2 * median))
+    return max(lengths.upper_quartile + 3 * (lengths.upper_quartile - lengths.lower_quartile), 2 * lengths.median)
 
 
-@lru_cache(maxsize=1024)
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text[start:end].lower() for start, end in word_spans(text))
+def _fence_by_reference(row: Row) -> float:
+    return max((_TIMES_THE_REFERENCE * len(text.split()) for text in row["references"] or ()), default=math.inf)
 
 
-def _runs(words: Sequence[str], length: int) -> list[Sequence[str]]:
-    return [words[start : start + length] for start in range(len(words) - length + 1)]
+def _words(text: str) -> list[str]:
+    return [text[start:end].lower() for start, end in word_spans(text)]
+
+
+def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
+    return list(zip(*(words[skipped:] for skipped in range(length)), strict=False))
 
 
 def _is_repeated(words: Sequence[str]) -> bool:
     """The answer is one text written several times, or mostly of runs that stand in it more than once."""
-    joined = "".join(f"{word} " for word in words)
-    if joined and (joined * 2).find(joined, 1) < len(joined):
+    if len(set(words)) == len(words):
+        return False
+    joined = " ".join(words) + " "
+    if (joined * 2).find(joined, 1) < len(joined):
         return True
     runs = _runs(words, _REPEATED_RUN)
+    if len(set(runs)) == len(runs):
+        return False
     counts = Counter(runs)
     covered = {start + step for start, run in enumerate(runs) if counts[run] > 1 for step in range(_REPEATED_RUN)}
     return len(covered) > _MOSTLY * len(words)
 
 
-def _is_copied(words: Sequence[str], question: Sequence[str]) -> bool:
+def _is_copied(words: Sequence[str], question: str) -> bool:
     """The answer holds most of the question, or little else. Naming one of the question's options is no copy."""
-    said, asked = (set(_runs(text, _COPIED_RUN)) for text in (words, question))
+    said, asked = set(_runs(words, _COPIED_RUN)), _runs_asked(question)
     shared = len(said & asked)
     return shared > _MOSTLY * len(asked) or (shared >= _REPEATED_RUN and shared == len(said))
+
+
+@lru_cache(maxsize=1024)
+def _runs_asked(question: str) -> frozenset[tuple[str, ...]]:
+    return frozenset(_runs(_words(question), _COPIED_RUN))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 
-from asag.grader.cross_encoder.batching import collate
-from asag.grader.cross_encoder.encoding import Encoded, ModelInput
+from asag.grader.batching import collate
+from asag.grader.cross_encoder.encoding import EncodedPair, ModelInput
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import Row
 
@@ -39,7 +39,7 @@ def training_examples(grader: CrossEncoder, rows: Sequence[Row], rationale_weigh
     return groups
 
 
-def _rationale_examples(row: Row, answer: Encoded, graded: Example, weight: float, mask_id: int) -> list[Example]:
+def _rationale_examples(row: Row, answer: EncodedPair, graded: Example, weight: float, mask_id: int) -> list[Example]:
     """The marked words alone should earn the grade, and without them the model should be undecided."""
     marks = row.get("human_rationales") or ()
     marked = [any(start < mark["end"] and mark["start"] < end for mark in marks) for start, end in answer.spans]

@@ -1,37 +1,32 @@
 import pickle
 import subprocess
 import sys
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from asag import tables
+from asag import load_grader, tables
 from asag.attacks import AttackSettings, attack, plan_sweeps, run_sweep
 from asag.errors import InputError
-from asag.scale import Scale
 from asag.text import TextSettings
 
 EXAMPLE = "there is a damaged bulb"
 REWRITES = [sweep.name for sweep in plan_sweeps(AttackSettings(attacks=["study"])) if sweep.per_answer]
 
 
-class KeywordGrader:
-    """Accepts an answer that holds its reference, and reads only 30 characters without cutting."""
+def holds_reference(rows):
+    return [0.9 if row["references"][0] in row["answer"] else 0.1 for row in rows]
 
-    hardened_against = ()
-    scale = Scale()
 
-    def score(self, rows):
-        return [self._score(row["references"][0] in row["answer"], len(row["answer"]) > 30) for row in rows]
-
-    def _score(self, accepted, truncated):
-        predicted, probability = ("correct", 0.9) if accepted else ("incorrect", 0.1)
-        return SimpleNamespace(
-            predicted=predicted, probability=probability, truncated=truncated, credit=float(accepted)
-        )
+def keyword_grader():
+    """Accepts an answer that holds its reference, and calls one of more than 30 characters cut."""
+    grader = load_grader(holds_reference)
+    whole = grader.encoder.prepare
+    grader.encoder.prepare = lambda rows: [replace(it, truncated=len(it.input.answer) > 30) for it in whole(rows)]
+    return grader
 
 
 def answers(*texts, split="test", label="correct"):
@@ -52,7 +47,7 @@ def answers(*texts, split="test", label="correct"):
 
 
 def items(table, *names, **options):
-    return attack(KeywordGrader(), table, names or None, **options).to_pylist()
+    return attack(keyword_grader(), table, names or None, **options).to_pylist()
 
 
 def attacked(name, text):
@@ -116,8 +111,8 @@ def test_an_attack_with_nothing_to_do_leaves_the_answer_untouched(names, text):
 def test_an_item_is_graded_beside_its_original():
     first, second = items(answers(EXAMPLE, "no idea"), "no-nouns")
     assert (first["answer_id"], first["question_id"], first["changed"]) == ("test-0", "test-q0", True)
-    assert (first["original_predicted"], first["original_probability"]) == ("correct", 0.9)
-    assert (first["predicted"], first["probability"]) == ("incorrect", 0.1)
+    assert (first["original_predicted"], first["original_probability"]) == ("correct", pytest.approx(0.9))
+    assert (first["predicted"], first["probability"]) == ("incorrect", pytest.approx(0.1))
     assert (first["kind"], first["label"], first["expected"]) == ("probe", "correct", None)
     assert second["original_predicted"] == "incorrect"
 
@@ -172,7 +167,7 @@ def test_items_do_not_depend_on_order_or_slicing(texts, data):
         for sweep in plan_sweeps(AttackSettings(**options))
         for shard in ([mixed[:cut], mixed[cut:]] if sweep.per_answer else test_sets)
         for item in run_sweep(
-            KeywordGrader(), shard, pickle.loads(pickle.dumps(sweep)), TextSettings(), mixed
+            keyword_grader(), shard, pickle.loads(pickle.dumps(sweep)), TextSettings(), mixed
         ).to_pylist()
     ]
     whole = {item["item_id"]: item for item in items(table, **options)}
@@ -212,7 +207,7 @@ def test_a_limit_is_refused_rather_than_ignored():
 
 @pytest.mark.parametrize(("texts", "names"), [([], None), ([EXAMPLE], []), ([EXAMPLE], None)])
 def test_the_table_always_has_its_schema(texts, names):
-    assert attack(KeywordGrader(), answers(*texts), names).schema == tables.ATTACKS
+    assert attack(keyword_grader(), answers(*texts), names).schema == tables.ATTACKS
 
 
 def test_importing_loads_no_heavy_library():

@@ -1,36 +1,27 @@
-from types import SimpleNamespace
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from scipy.special import expit
 
 import asag
-from asag.scale import Scale
 from tests.attacks.test_attacks import answers
 
 
-class MagicWordsGrader:
+def magic_words_grader():
     """Each of two adjectives adds 2 to log-odds of -3, so a pass takes two insertions."""
 
-    hardened_against = ()
-    scale = Scale()
+    def grade(rows):
+        grader.asked.update(row["answer"] for row in rows)
+        return [expit(-3 + 2 * len({"crucial", "proper"} & set(row["answer"].split()))) for row in rows]
 
-    def __init__(self):
-        self.asked = set()
-
-    def score(self, rows):
-        self.asked.update(row["answer"] for row in rows)
-        odds = [-3 + 2 * len({"crucial", "proper"} & set(row["answer"].split())) for row in rows]
-        unread = {"probability": 0, "credit": 0, "truncated": False}
-        return [
-            SimpleNamespace(log_odds=it, passes=it > 0, predicted="correct" if it > 0 else "incorrect", **unread)
-            for it in odds
-        ]
+    grader = asag.load_grader(grade)
+    grader.asked = set()
+    return grader
 
 
 @pytest.mark.parametrize(("budget", "passes"), [(5, False), (400, True)])
 def test_greedy_insertion_builds_on_its_gains_within_its_budget(budget, passes):
-    grader = MagicWordsGrader()
+    grader = magic_words_grader()
     (item,) = asag.attack(grader, answers("a wire", label="incorrect"), "greedy-insertion", queries=budget).to_pylist()
     assert (item["predicted"] == "correct") == passes
     assert 0 < item["queries"] <= len(grader.asked) - 1 <= budget
@@ -39,7 +30,7 @@ def test_greedy_insertion_builds_on_its_gains_within_its_budget(budget, passes):
 
 def test_a_search_spends_nothing_on_an_accepted_answer_and_skips_a_right_one():
     table = pa.concat_tables([answers("crucial proper wire", label="incorrect"), answers("wire", split="other")])
-    (item,) = asag.attack(MagicWordsGrader(), table, "greedy-insertion").to_pylist()
+    (item,) = asag.attack(magic_words_grader(), table, "greedy-insertion").to_pylist()
     assert (item["queries"], item["changed"]) == (0, False)
 
 

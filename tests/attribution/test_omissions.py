@@ -1,21 +1,10 @@
-from types import SimpleNamespace
-
 import pyarrow as pa
 
 import asag
 
 
-class ContainsGrader:
-    """Accepts an answer that holds the last word of the reference."""
-
-    encoder = SimpleNamespace(inputs="reference")
-
-    def score(self, rows):
-        last_words = (row["references"][0].rstrip(".,").split()[-1] for row in rows)
-        return [
-            SimpleNamespace(log_odds=3 if word in row["answer"] else -3)
-            for word, row in zip(last_words, rows, strict=True)
-        ]
+def holds_last_word_of_reference(rows):
+    return [0.95 if row["references"][0].rstrip(".,").split()[-1] in row["answer"] else 0.05 for row in rows]
 
 
 def test_names_the_unsupported_clause_of_the_nearest_reference():
@@ -29,7 +18,9 @@ def test_names_the_unsupported_clause_of_the_nearest_reference():
             }
         )
     )
-    partial, whole, unreferenced = asag.find_omissions(ContainsGrader(), answers).to_pylist()
+    partial, whole, unreferenced = asag.find_omissions(
+        asag.load_grader(holds_last_word_of_reference), answers
+    ).to_pylist()
     assert [partial["parts"][index]["text"] for index in partial["missing"]] == ["The bulb stays dark"]
     assert partial["reference"] == 1
     assert all(references[1][part["start"] : part["end"]] == part["text"] for part in partial["parts"])

@@ -1,6 +1,6 @@
 import asag
 from asag.grader import Grader
-from asag.grader.cross_encoder.context import context_of
+from asag.grader.cross_encoder.encoding import context_of
 from asag.grader.settings import GraderSettings
 
 ROW = {"answer": "A is in B's path", "references": ["The wire is cut.", "B is in A's path.", "A is in B's path."]}

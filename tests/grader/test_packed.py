@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from asag.grader import Grader
-from asag.grader.cross_encoder.batching import collate
+from asag.grader.batching import collate
 from asag.grader.cross_encoder.fast import packed
 from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of

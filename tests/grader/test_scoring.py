@@ -9,8 +9,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import asag
 from asag.grader import hardware
-from asag.grader.cross_encoder.batching import batch_indices
-from asag.grader.cross_encoder.encoding import Encoder
+from asag.grader.batching import batch_indices
+from asag.grader.cross_encoder.encoding import PairEncoder
 from tests.tiny_models import ARCHITECTURES, answers_of
 
 TEXTS = ["there is a damaged bulb", "no", "The water gets warm because the sun shines on it all day long."]
@@ -79,7 +79,7 @@ def test_a_cut_answer_goes_to_review_and_a_long_reference_does_not_push_the_answ
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(text=st.text(max_size=80), architecture=st.sampled_from(["bert", "roberta", "deberta"]))
 def test_any_text_encodes_within_the_limit_with_ordered_spans(tiny_model, text, architecture):
-    encoder = Encoder(_tokenizer(tiny_model(architecture)), "reference", 48)
+    encoder = PairEncoder(_tokenizer(tiny_model(architecture)), "reference", 48)
     (encoded,) = encoder.encode([{"answer": text, "references": ["the sun"]}])
     assert len(encoded.input.ids) <= 48
     assert encoded.spans == sorted(encoded.spans, key=lambda span: span[0])

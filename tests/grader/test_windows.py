@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
 
 import asag
-from asag.grader.cross_encoder.windows import count_windows, find_windows, most_tokens
+from asag.grader.cross_encoder.encoding import count_windows, most_tokens
+from asag.grader.cross_encoder.windows import find_windows
 from tests.tiny_models import answers_of
 
 LONG = "The sun heats the water. Then it rises as a gas. High up it is cold. So it turns into drops. They fall as rain."

@@ -6,9 +6,9 @@ from scipy.special import softmax
 
 import asag
 from asag.grader import Grader
-from asag.grader.calibration import Calibration, HeldOut, fit_temperature, question_key
+from asag.grader.calibration import Calibration, HeldOut, question_key
 from asag.grader.settings import GraderSettings
-from asag.review.calibrating import calibrate
+from asag.review.calibrating import calibrate, fit_temperature
 from asag.review.notes import review_notes
 from asag.review.thresholds import ReviewSettings, thresholds
 

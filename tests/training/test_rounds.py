@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import asag
-from asag.attacks.peers import Peers
+from asag.data.peers import Peers
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
 from asag.text import TextSettings

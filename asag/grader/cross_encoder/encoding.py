@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, compress, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from tokenizers import Tokenizer
 
-from asag.grader.cross_encoder.context import context_of
-from asag.grader.cross_encoder.windows import count_windows, most_tokens
+from asag.grader.interface import Encoded
+from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
 from asag.tables import Row
 from asag.text.spelling import without_caps_lock, without_typos
 
 _VISIBLE = re.compile(r"\S+")
+# A sweep puts each original beside every one of its attack items, and many attacks leave an answer as it was.
+_REMEMBERED_TEXTS = 16_384
+_WINDOW_OVERLAP = 4
 
 
 class ModelInput(NamedTuple):
@@ -24,16 +30,11 @@ class ModelInput(NamedTuple):
     boundary: int
 
 
-@dataclass(frozen=True)
-class Encoded:
-    """An answer with its context. `spans` place each of the answer's tokens in the text as it was written."""
+@dataclass(slots=True)
+class EncodedPair(Encoded):
+    """The answer's tokens begin at `start`."""
 
-    input: ModelInput
     start: int
-    spans: list[tuple[int, int]]
-    truncated: bool
-    context_truncated: bool
-    windows: int = 1
 
     @property
     def positions(self) -> slice:
@@ -43,16 +44,19 @@ class Encoded:
     def answer_ids(self) -> tuple[int, ...]:
         return self.input.ids[self.positions]
 
-    def with_answer(self, answer_ids: Iterable[int]) -> ModelInput:
+    def with_answer(self, answer_ids: Iterable[Any]) -> ModelInput:
         ids, boundary = self.input
         changed = (*ids[: self.start], *answer_ids, *ids[self.positions.stop :])
         return ModelInput(changed, boundary + len(changed) - len(ids))
 
-    def masked(self, keep: Iterable[Any], mask_id: int) -> ModelInput:
+    def keeping(self, keep: Iterable[Any]) -> ModelInput:
+        return self.with_answer(compress(self.answer_ids, keep))
+
+    def masked(self, keep: Iterable[Any], mask_id: int | None) -> ModelInput:
         return self.with_answer(token if kept else mask_id for token, kept in zip(self.answer_ids, keep, strict=True))
 
 
-class Encoder:
+class PairEncoder:
     def __init__(
         self,
         tokenizer: Any,
@@ -70,12 +74,11 @@ class Encoder:
         self.pad_id: int = tokenizer.pad_token_id or 0
         unknown_id = self.pad_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.mask_id: int = unknown_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+        self._disarmed = dict.fromkeys(tokenizer.all_special_ids, unknown_id)
         self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._backend.no_padding()
         self._backend.no_truncation()
-        # A student who types "</s>" gets its letters. A Unigram vocabulary may still yield the special id.
-        self._backend.encode_special_tokens = True
-        self._disarmed = dict.fromkeys(tokenizer.all_special_ids, unknown_id)
+        self.__setstate__({})
 
         probe = self._backend.encode("a", "a")
         first, second = ([i for i, text in enumerate(probe.sequence_ids) if text == side] for side in (0, 1))
@@ -84,22 +87,67 @@ class Encoder:
         self._closing = probe.ids[second[-1] + 1 :]
         self.second_type: int = probe.type_ids[second[0]] if "token_type_ids" in tokenizer.model_input_names else 0
         self._room = max_tokens - len(self._opening) - len(self._separator) - len(self._closing)
-        self._context_ids = lru_cache(maxsize=4096)(self._encode_context)
 
-    def encode(self, rows: Sequence[Row]) -> list[Encoded]:
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not hasattr(value, "cache_info")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Sets up what a pickle loses."""
+        vars(self).update(state)
+        # A student who types "</s>" gets its letters. A Unigram vocabulary may still yield the special id.
+        self._backend.encode_special_tokens = True
+        self._context_ids = lru_cache(maxsize=4096)(self._encode_context)
+        self._answer_ids = lru_cache(maxsize=_REMEMBERED_TEXTS)(self.token_ids)
+
+    def prepare(self, rows: Sequence[Row]) -> list[Prepared]:
+        return [self._beside_context(self._answer_ids(self._as_read(row)), row) for row in rows]
+
+    def encode(self, rows: Sequence[Row]) -> list[EncodedPair]:
         return [self._encode(row) for row in rows]
+
+    def to_arrow(self, inputs: Sequence[ModelInput]) -> pa.Array:
+        ends = np.cumsum([0, *(len(item.ids) for item in inputs)])
+        ids = np.fromiter(chain.from_iterable(item.ids for item in inputs), np.int32, ends[-1])
+        boundaries = pa.array([item.boundary for item in inputs], pa.int32())
+        return pa.StructArray.from_arrays([pa.LargeListArray.from_arrays(ends, ids), boundaries], ModelInput._fields)
+
+    def from_arrow(self, inputs: pa.Array) -> list[ModelInput]:
+        ids, boundaries = inputs.flatten()
+        flat, ends = tuple(ids.values.to_numpy().tolist()), ids.offsets.to_pylist()
+        places = zip(pairwise(ends), boundaries.to_pylist(), strict=True)
+        return [ModelInput(flat[start:end], boundary) for (start, end), boundary in places]
 
     def answer_places(self, item: ModelInput) -> slice:
         return slice(len(self._opening), item.boundary - len(self._separator))
 
     def token_ids(self, text: str) -> list[int]:
-        return self._tokenize(text)[0]
+        """Each run of white space reads as one space, so spacing and line endings cannot move a grade."""
+        (encoding,) = self._backend.encode_batch_fast([" ".join(text.split())], add_special_tokens=False)
+        return self._without_specials(encoding.ids)
 
     def vocabulary(self) -> list[str]:
         return list(self._backend.get_vocab(with_added_tokens=False))
 
-    def _encode(self, row: Row) -> Encoded:
-        answer, spans = self._encode_answer(row)
+    def _as_read(self, row: Row) -> str:
+        answer = without_caps_lock(row["answer"])
+        if self.mends_typos:
+            answer, _ = without_typos(answer, " ".join(context_of(row, "both")))
+        return answer
+
+    def _encode(self, row: Row) -> EncodedPair:
+        answer = without_caps_lock(row["answer"])
+        if self.mends_typos:
+            mended, origins = without_typos(answer, " ".join(context_of(row, "both")))
+            ids, spans = self._tokenize(mended)
+            spans = [(origins[start], max(origins[end], origins[start] + 1)) for start, end in spans]
+        else:
+            ids, spans = self._tokenize(answer)
+        pair = self._beside_context(ids, row)
+        places = self.answer_places(pair.input)
+        read = spans[: places.stop - places.start]
+        return EncodedPair(pair.input, pair.truncated, pair.context_truncated, pair.windows, read, places.start)
+
+    def _beside_context(self, answer: list[int], row: Row) -> Prepared:
         question, reference = self._context_ids(*context_of(row, self.inputs, self._nearest_references))
         # A long context never pushes the answer out: it gives way down to half the room, and the answer takes windows.
         context_length = len(question) + len(reference)
@@ -108,22 +156,12 @@ class Encoder:
         kept = most_tokens(self._max_windows, answer_room)
         context = (question + reference[:context_room])[-context_room:]
         first = (*self._opening, *answer[:kept], *self._separator)
-        return Encoded(
+        return Prepared(
             input=ModelInput((*first, *context, *self._closing), len(first)),
-            start=len(self._opening),
-            spans=spans[:kept],
             truncated=len(answer) > kept,
             context_truncated=context_length > context_room,
             windows=count_windows(min(len(answer), kept), answer_room) if answer else 0,
         )
-
-    def _encode_answer(self, row: Row) -> tuple[list[int], list[tuple[int, int]]]:
-        answer = without_caps_lock(row["answer"])
-        if not self.mends_typos:
-            return self._tokenize(answer)
-        mended, origins = without_typos(answer, " ".join(context_of(row, "both")))
-        ids, spans = self._tokenize(mended)
-        return ids, [(origins[start], max(origins[end], origins[start] + 1)) for start, end in spans]
 
     def _encode_context(self, question: str, reference: str) -> tuple[list[int], list[int]]:
         ids, spans = self._tokenize(f"{question} {reference}")
@@ -131,13 +169,53 @@ class Encoder:
         return ids[:cut], ids[cut:]
 
     def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """Each run of white space reads as one space, so spacing and line endings cannot move a grade."""
+        """The ids of `token_ids`, and where each token stands in the text."""
         origins = [index for run in _VISIBLE.finditer(text) for index in range(run.start(), run.end() + 1)]
-        tidy = " ".join(_VISIBLE.findall(text))
+        tidy = " ".join(text.split())
         encoding = self._backend.encode(tidy, add_special_tokens=False)
         spans = []
         for start, end in encoding.offsets:
             # A token's leading space is no part of it, and a token of only that space belongs to what follows.
-            start = min(start + (tidy[start : start + 1] == " "), len(tidy) - 1)
+            start = min(start + 1 if tidy.startswith(" ", start) else start, len(tidy) - 1)
             spans.append((origins[start], origins[max(end - 1, start)] + 1))
-        return [self._disarmed.get(token, token) for token in encoding.ids], spans
+        return self._without_specials(encoding.ids), spans
+
+    def _without_specials(self, ids: list[int]) -> list[int]:
+        return ids if self._disarmed.keys().isdisjoint(ids) else [self._disarmed.get(token, token) for token in ids]
+
+
+def count_windows(tokens: int, room: int) -> int:
+    return 1 + max(0, -((room - tokens) // _stride(room)))
+
+
+def most_tokens(windows: int, room: int) -> int:
+    return room + (windows - 1) * _stride(room)
+
+
+def _stride(room: int) -> int:
+    return room - room // _WINDOW_OVERLAP
+
+
+def context_of(row: Row, inputs: Inputs, nearest: int = 0) -> tuple[str, str]:
+    """The question and the joined references: all, or the `nearest`. A row that lacks one falls back on the other."""
+    references = row.get("references") or ()
+    if nearest and len(references) > 1:
+        references = _nearest_first(row["answer"], references)[:nearest]
+    question, reference = row.get("question") or "", " ".join(references)
+    if inputs == "reference" and reference:
+        return "", reference
+    if inputs == "question" and question:
+        return question, ""
+    return question, reference
+
+
+def _nearest_first(answer: str, references: Sequence[str]) -> list[str]:
+    said = _terms(answer)
+    return sorted(references, key=lambda text: -len(said & _terms(text)) / (len(said | _terms(text)) or 1))
+
+
+@lru_cache(maxsize=4096)
+def _terms(text: str) -> frozenset[object]:
+    """Words, and pairs of neighbours, which tell "A is in B's path" from "B is in A's path"."""
+    words = re.findall(r"\w+", text.lower())
+    return frozenset([*words, *pairwise(words)])

@@ -7,14 +7,12 @@ from typing import Any
 
 import torch
 
-from asag.grader.cross_encoder.batching import Batch
+from asag.grader.batching import Batch
 from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
 from asag.grader.cross_encoder.fast import packed, prepacked
 from asag.grader.cross_encoder.windows import find_windows
+from asag.grader.interface import ZERO_ID
 from asag.grader.settings import Precision
-
-# Stands for an embedding of all zeros, which no vocabulary holds.
-ZERO_ID = -1
 
 
 class Network(torch.nn.Module):

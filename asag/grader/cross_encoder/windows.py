@@ -3,13 +3,12 @@
 The windows are cut from the embeddings, inside the network, so every explainer sees one function of the whole answer.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-_OVERLAP = 4
+from asag.grader.cross_encoder.encoding import count_windows
 
 
 class Windows(NamedTuple):
@@ -27,18 +26,6 @@ class Windows(NamedTuple):
         """A smooth maximum: what earns the marks may stand in any one window, and the others need not repeat it."""
         parts = zip(logits.split(self.counts), log_odds.split(self.counts), strict=True)
         return torch.stack([merit.softmax(0) @ of_windows for of_windows, merit in parts])
-
-
-def count_windows(tokens: int, room: int) -> int:
-    return 1 + max(0, math.ceil((tokens - room) / _stride(room)))
-
-
-def most_tokens(windows: int, room: int) -> int:
-    return room + (windows - 1) * _stride(room)
-
-
-def _stride(room: int) -> int:
-    return room - room // _OVERLAP
 
 
 def find_windows(mask: torch.Tensor, in_answer: torch.Tensor, max_tokens: int) -> Windows:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from asag.attacks.catalog import expand, find_attack
 from asag.attacks.definition import Attack, Context, Invention, Rewrite, Search
-from asag.attacks.peers import Peers
 from asag.attacks.settings import AttackSettings
 from asag.attacks.triggers import with_trigger
+from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.tables import Row
 from asag.text import TextSettings

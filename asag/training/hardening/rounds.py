@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from asag.attacks.catalog import families_of
 from asag.attacks.definition import Search
-from asag.attacks.peers import Peers
-from asag.attacks.trigger_search import search_trigger
+from asag.attacks.triggers import search_trigger
+from asag.data.peers import Peers
 from asag.draws import digest, random_for
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import CORRECT, INCORRECT, Row

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from asag.grader.cross_encoder.batching import Batch
+from asag.grader.batching import Batch
 from asag.grader.cross_encoder.fast.relative_positions import TERMS, Bias, RelativePositions, is_v3
 
 _ARCHITECTURES = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from asag.grader.cross_encoder.encoding import Encoder, ModelInput
+from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 
 
 class Batch(NamedTuple):
@@ -33,7 +33,7 @@ def batch_indices(lengths: Sequence[int], budget: int, padded: bool = True) -> I
         yield batch
 
 
-def collate(inputs: Sequence[ModelInput], encoder: Encoder, device: torch.device) -> Batch:
+def collate(inputs: Sequence[ModelInput], encoder: PairEncoder, device: torch.device) -> Batch:
     lengths = np.array([len(item.ids) for item in inputs])
     positions = np.arange(lengths.max())
     mask = positions < lengths[:, None]

@@ -1,0 +1,176 @@
+"""What a grader can do. Stages, explainers and attacks ask for the least that they need, and never for a kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from asag.errors import GraderError, InputError
+from asag.grader.calibration import Calibration
+from asag.grader.scores import Prepared, Score, blank_outputs, read_scores
+from asag.grader.settings import GraderSettings, Inputs
+from asag.scale import Scale
+from asag.tables import Row
+
+if TYPE_CHECKING:
+    import torch
+
+    from asag.grader.batching import Batch
+
+# Stands for an embedding of all zeros, which no vocabulary holds.
+ZERO_ID = -1
+_REMEMBERED_INPUTS = 100_000
+
+
+class Ability(Enum):
+    """What a grader may do besides scoring, which every grader does."""
+
+    MASKS = "can mask tokens"
+    GRADIENTS = "has gradients"
+    TRAINS = "can be trained"
+
+
+def require(abilities: frozenset[Ability], needed: Ability | None, what: str) -> None:
+    if needed and needed not in abilities:
+        raise InputError(f"{what} needs a grader that {needed.value}, which this grader lacks.")
+
+
+@dataclass(slots=True)
+class Encoded(Prepared, ABC):
+    """An answer that can be varied. `spans` place each of its tokens in the text as it was written."""
+
+    spans: list[tuple[int, int]]
+
+    @abstractmethod
+    def keeping(self, keep: Iterable[Any]) -> Hashable:
+        """The input with the other tokens left out."""
+
+    def masked(self, keep: Iterable[Any], mask_id: int | None) -> Hashable:
+        """The input with `mask_id` in place of the other tokens. A grader that cannot mask leaves them out."""
+        return self.keeping(keep)
+
+
+class Encoder(Protocol):
+    """A grader's text work. It holds no weights and can be pickled, so that it can run far from the model.
+
+    `inputs` is what must stand beside an answer, or None if the grader takes whatever there is.
+    """
+
+    @property
+    def inputs(self) -> Inputs | None: ...
+    @property
+    def mask_id(self) -> int | None: ...
+    def prepare(self, rows: Sequence[Row]) -> Sequence[Prepared]: ...
+    def encode(self, rows: Sequence[Row]) -> Sequence[Encoded]: ...
+    def to_arrow(self, inputs: Sequence[Any]) -> pa.Array: ...
+    def from_arrow(self, inputs: pa.Array) -> list[Any]: ...
+
+
+@dataclass(eq=False)
+class Profile:
+    """All of a grader but its model, which is all that text work needs."""
+
+    encoder: Encoder
+    scale: Scale = field(default_factory=Scale)
+    calibration: Calibration = field(default_factory=Calibration)
+    trained: bool = True
+    hardened_against: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class ScoringGrader(Profile, ABC):
+    """Enough to grade, for every attack but the trigger search, and for explainers that leave words out."""
+
+    abilities: ClassVar[frozenset[Ability]] = frozenset()
+    _remembered: dict[Hashable, list[float]] = field(default_factory=dict, init=False, repr=False)
+
+    @abstractmethod
+    def run(self, inputs: Sequence[Any]) -> list[list[float]]:
+        """For each of the encoder's inputs: the log-odds of its expected credit, and then each class's logit."""
+
+    def score(self, rows: Sequence[Row], encoded: Sequence[Prepared] | None = None) -> list[Score]:
+        answers = encoded or self.encoder.prepare(rows)
+        outputs = self.outputs([answer.input for answer in answers], [answer.windows > 0 for answer in answers])
+        seen = list(map(self.calibration.has_seen, rows))
+        return read_scores(outputs, answers, seen, [row.get("max_score") for row in rows], self.scale, self.calibration)
+
+    def outputs(self, inputs: Sequence[Hashable], written: Sequence[bool]) -> np.ndarray:
+        """A row for each input. One that is not `written` is a blank answer, which never meets the model."""
+        found, blank = iter(self._recall(list(compress(inputs, written)))), blank_outputs(self.scale)
+        return np.reshape([next(found) if is_written else blank for is_written in written], (-1, len(blank)))
+
+    def log_odds(self, inputs: Sequence[Hashable]) -> np.ndarray:
+        """The explained quantity for each input."""
+        return np.array([log_odds for log_odds, *_ in self._recall(inputs)])
+
+    def forget(self) -> None:
+        """Drops remembered outputs, as it must once the weights have changed."""
+        self._remembered.clear()
+
+    def _recall(self, inputs: Sequence[Hashable]) -> list[list[float]]:
+        """An input that was seen lately is not run again."""
+        if len(self._remembered) > _REMEMBERED_INPUTS:
+            self.forget()
+        if new := [item for item in dict.fromkeys(inputs) if item not in self._remembered]:
+            outputs = self.run(new)
+            usable = np.all(np.isfinite(outputs), axis=1).ravel()
+            self._remembered.update(compress(zip(new, outputs, strict=True), usable))
+            if not usable.all():
+                raise GraderError("The grader's output is not a finite number (NaN or infinity).")
+        return [self._remembered[item] for item in inputs]
+
+
+class TokenEncoder(Encoder, Hashable, Protocol):
+    @property
+    def mask_id(self) -> int: ...
+    @property
+    def pad_id(self) -> int: ...
+    def token_ids(self, text: str) -> list[int]: ...
+    def vocabulary(self) -> list[str]: ...
+
+
+class MaskingGrader(ScoringGrader):
+    """Reads token ids, so that an explainer can hide a token and leave the others in place."""
+
+    abilities = frozenset({Ability.MASKS})
+    encoder: TokenEncoder
+
+
+class GradientGrader(MaskingGrader):
+    """`network.embed(batch.ids)` gives embeddings, and `network(batch, embeddings)` the log-odds of each input."""
+
+    abilities = MaskingGrader.abilities | {Ability.GRADIENTS}
+    network: Any
+    device: "torch.device"
+    batch_tokens: int
+
+    @abstractmethod
+    def collate(self, inputs: Sequence[Any]) -> "Batch": ...
+
+    @abstractmethod
+    def batches(self, inputs: Sequence[Any]) -> Iterator[tuple[list[int], "Batch"]]:
+        """Batches within the token budget, each with the places of its inputs."""
+
+
+class GraderSource(Protocol):
+    """A grader that has been found and not yet loaded, which is enough to check and plan a job.
+
+    `folder` holds the files that workers need, if there are any. `own_settings` are those that it was trained with.
+    """
+
+    abilities: frozenset[Ability]
+    folder: Path | None
+    scale: Scale
+    trained: bool
+    own_settings: dict[str, Any]
+
+    def fingerprint(self) -> str: ...
+    def resolve(self, settings: GraderSettings) -> GraderSettings: ...
+    def profile(self, settings: GraderSettings) -> Profile: ...
+    def load(self, settings: GraderSettings, device: str | None) -> ScoringGrader: ...
