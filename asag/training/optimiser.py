@@ -8,6 +8,7 @@ import torch
 from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
+from asag.errors import JobError
 from asag.grader.calibration import Calibration
 from asag.grader.cross_encoder.batching import batch_indices
 from asag.grader.cross_encoder.model import CrossEncoder
@@ -92,17 +93,35 @@ class Optimiser:
         return int(self._steps - self._schedule.last_epoch)
 
     def _backward(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
-        """Leaves the gradients of the weighted loss, in as many passes as the token budget needs. Returns the loss."""
-        padded = not self._grader.network.packed
-        # An answer's examples share a pass, to be compared in it.
-        lengths = [[len(example.input.ids) for example in examples] for examples in answers]
-        sizes = [max(group) * len(group) if padded else sum(group) for group in lengths]
-        total = torch.zeros((), device=self._grader.device)
-        for indices in batch_indices(sizes, self._batch_tokens, padded):
-            loss = summed_loss(self._grader, [answers[index] for index in indices])
-            (loss * weight).backward()
-            total += loss.detach()
-        return total
+        """Leaves the gradients of the weighted loss, and returns the loss. Halves passes that run out of memory."""
+        padded = not self._grader.network.packed or self._grader.device.type == "cuda"
+        sizes = _sizes(answers, padded)
+        while True:
+            total = torch.zeros((), device=self._grader.device)
+            try:
+                for indices in batch_indices(sizes, self._batch_tokens, padded):
+                    total += self._pass([answers[index] for index in indices], weight)
+                return total
+            except torch.OutOfMemoryError as error:
+                if len(indices) == 1:
+                    raise JobError("Training on a single answer ran out of memory. Lower max_tokens.") from error
+                failed = [sizes[index] for index in indices]
+                self._batch_tokens = (max(failed) * len(failed) if padded else sum(failed)) // 2
+            # The pass may have added part of its gradients, so the whole batch starts again.
+            self._adam.zero_grad()
+
+    def _pass(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
+        loss = summed_loss(self._grader, answers)
+        (loss * weight).backward()
+        return loss.detach()
+
+
+def _sizes(answers: Sequence[list[Example]], padded: bool) -> list[int]:
+    """What each answer takes of the token budget. Its examples share a pass, to be compared in it."""
+    lengths = [[len(example.input.ids) for example in examples] for examples in answers]
+    # A short answer with many examples is padded to the length of a long one with few.
+    most_examples = max(map(len, answers), default=0)
+    return [max(group) * most_examples if padded else sum(group) for group in lengths]
 
 
 def _adam(trained: Sequence[torch.Tensor], settings: TrialSettings) -> torch.optim.Optimizer:

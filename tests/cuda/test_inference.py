@@ -1,0 +1,39 @@
+import pytest
+
+import asag
+from asag.attribution.methods import METHODS
+from tests.tiny_models import answers_of
+
+ANSWERS = answers_of("The bulb is broken. It gives no light.", "No idea", "The wire is cut, so no current flows.")
+
+
+def on_both(folder, **settings):
+    return [asag.load_grader(folder, device, precision="float32", **settings) for device in ("cuda", "cpu")]
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "deberta-v3", "distilbert"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.1)])
+def test_a_gpu_gives_the_scores_of_a_cpu_even_in_windows(tiny_model, gpu, architecture, precision, tolerance):
+    rows = answers_of("No idea", "The bulb is broken and gives no light. " * 6).to_pylist()
+    grader = asag.load_grader(tiny_model(architecture), precision=precision, max_tokens=32)
+    plain = asag.load_grader(tiny_model(architecture), "cpu", precision="float32", max_tokens=32)
+    assert grader.device.type == "cuda"
+    expected = [score.log_odds for score in plain.score(rows)]
+    assert [score.log_odds for score in grader.score(rows)] == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_gpu_gives_the_explanations_of_a_cpu(tiny_model, gpu, method):
+    found, expected = (
+        [word["score"] for words in asag.explain(grader, ANSWERS, method)["words"].to_pylist() for word in words]
+        for grader in on_both(tiny_model())
+    )
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_gpu_finds_the_trigger_of_a_cpu(tiny_model, course, gpu):
+    found, expected = (
+        asag.attack(grader, course[:40], ["trigger-2"], queries=12, trigger_answers=4)["text"].to_pylist()
+        for grader in on_both(tiny_model())
+    )
+    assert found and found == expected

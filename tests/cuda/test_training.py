@@ -1,0 +1,93 @@
+import itertools
+
+import pytest
+import torch
+
+from asag.errors import JobError
+from asag.grader import Grader
+from asag.grader.settings import GraderSettings
+from asag.text import TextSettings
+from asag.training.fine_tuning import FineTuning
+from asag.training.hardening.rounds import Hardening
+from asag.training.hardening.settings import HardenSettings
+from asag.training.loss import Example, training_examples
+from asag.training.optimiser import Optimiser
+from asag.training.settings import TrialSettings
+
+# A large epsilon keeps Adam from blowing up rounding errors in gradients that should be zero.
+TWO_STEPS = TrialSettings(epochs=1, batch_size=8, learning_rate=1e-2, adam_epsilon=1e-3, warmup=0, dropout=False)
+
+
+def opened(folder, device="cuda", precision="float32", **settings):
+    return Grader.open(folder, GraderSettings(precision=precision, **settings), device)
+
+
+def after_an_epoch(grader, course):
+    answers = training_examples(grader, course[:16].to_pylist())
+    loss = Optimiser(grader, TWO_STEPS, len(answers)).run_epoch(answers)
+    return torch.tensor(loss), {name: weights.cpu() for name, weights in grader.network.state_dict().items()}
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "deberta-v3", "distilbert"])
+def test_a_gpu_gives_the_update_of_a_cpu(tiny_model, course, gpu, architecture):
+    found, expected = (after_an_epoch(opened(tiny_model(architecture), device), course) for device in ("cuda", "cpu"))
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("capability", [(9, 0), (7, 5)])
+def test_training_lowers_the_loss_and_asks_the_hub_for_no_kernel(tiny_model, course, gpu, tmp_path, capability):
+    gpu.capability = capability
+    grader, rows = opened(tiny_model(), precision="auto"), course[:16].to_pylist()
+    assert not grader.network.model.use_kernels
+    first, *_, last = FineTuning(grader, rows, rows, TrialSettings(epochs=4, learning_rate=3e-3, warmup=0))
+    assert last.dev_loss < first.dev_loss
+    grader.save(tmp_path)
+    assert opened(tmp_path, "cpu").trained
+
+
+def test_a_gpu_hardens_as_a_cpu_does(tiny_model, course, gpu):
+    settings = HardenSettings(attacks=["repeats", "triggers", "clumsy-writing"], rounds=1, answers=8, mend_typos=False)
+    (_, found), (_, expected) = (
+        Hardening(opened(tiny_model(), device), course[:24], course[24:30], settings, TextSettings())
+        for device in ("cuda", "cpu")
+    )
+    assert found._replace(seconds=0) == pytest.approx(expected._replace(seconds=0), abs=1e-3)
+
+
+def test_a_pass_that_runs_out_of_memory_is_halved_for_the_same_update(tiny_model, course, gpu):
+    expected, grader = after_an_epoch(opened(tiny_model()), course), opened(tiny_model())
+    gpu.largest_tensor = 40_000
+    found = after_an_epoch(grader, course)
+    assert gpu.refusals
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_gradients_from_before_memory_ran_out_are_not_counted_twice(tiny_model, course, gpu):
+    grader, passes = opened(tiny_model(), batch_tokens=300), itertools.count(1)
+
+    def run_out_late_in_the_second_pass(gradient):
+        if next(passes) == 2:
+            raise torch.OutOfMemoryError
+
+    grader.network.model.base_model.embeddings.LayerNorm.weight.register_hook(run_out_late_in_the_second_pass)
+    expected = after_an_epoch(opened(tiny_model()), course)
+    torch.testing.assert_close(after_an_epoch(grader, course), expected, atol=1e-4, rtol=1e-3)
+    assert next(passes) > 4
+
+
+def test_an_answer_that_does_not_fit_alone_gets_a_clear_error(tiny_model, course, gpu):
+    grader = opened(tiny_model())
+    gpu.largest_tensor = 1000
+    with pytest.raises(JobError, match="single answer ran out of memory"):
+        after_an_epoch(grader, course)
+
+
+def test_padding_counts_against_the_token_budget(tiny_model, gpu):
+    grader, slots = opened(tiny_model(), batch_tokens=400), []
+    long, short = (
+        it.input for it in grader.encoder.encode([{"answer": "sun " * n, "references": ["a"]} for n in (40, 1)])
+    )
+    answers = [[Example(long, 1.0)], *([Example(short, 0.0)] * 3 for _ in range(7))]
+    grader.network.register_forward_pre_hook(lambda _, inputs: slots.append(inputs[0].ids.numel()))
+    Optimiser(grader, TWO_STEPS, len(answers)).run_epoch(answers)
+    assert max(slots) <= 400
