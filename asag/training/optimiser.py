@@ -9,8 +9,8 @@ from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
 from asag.errors import JobError
+from asag.grader.batching import batch_indices
 from asag.grader.calibration import Calibration
-from asag.grader.cross_encoder.batching import batch_indices
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.training.distributed import rank_and_workers, sum_over_workers, take_first_workers_weights
 from asag.training.loss import Example, summed_loss
