@@ -66,7 +66,7 @@ def verbatim(column: str, value: Any) -> str:
 
 
 def text(column: str, value: Any) -> str | None:
-    return verbatim(column, value).strip() or None
+    return None if value is None else verbatim(column, value).strip() or None
 
 
 def structure(cell: str) -> Any:
@@ -167,5 +167,7 @@ def attempt(value: Any) -> int | None:
 
 
 def _unless_missing(column: str, value: Any) -> str | None:
+    if value is None:
+        return None
     typed = verbatim(column, value).translate(_FULL_WIDTH).strip().casefold()
     return typed if typed and typed not in _NO_VALUE else None

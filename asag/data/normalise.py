@@ -1,6 +1,6 @@
-"""Records from any reader to the answers table."""
+"""Records from any reader to the rows of the answers table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 from typing import Any
 
@@ -8,40 +8,52 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.data import cells
-from asag.data.ids import assign_answer_ids, derive_question_id
+from asag.data.ids import derive_question_id
 from asag.data.label_sets import find_label
 from asag.data.limits import MAX_ANSWER_CHARACTERS
 from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
 from asag.data.settings import DataSettings
+from asag.data.staging import StagedAnswers
 from asag.errors import InputError
 from asag.scale import least_passing_credit
-from asag.tables import ANSWERS, CORRECT, INCORRECT
+from asag.tables import ANSWERS, CORRECT, INCORRECT, STUDENTS, Row
 
 _TRIMMED_COLUMNS = ("answer_id", "question_id", "student_id", "corpus", "group", "question")
+# These stand apart from the answers, so that only a gradebook need show who a student is.
+_STUDENT_DETAILS = [name for name in STUDENTS.names if name != "student_id"]
+_BINARY_SCORES = (None, 0, 1)
 
 
-def normalise(records: Iterable[Record], name: str, settings: DataSettings, any_grades: bool = False) -> pa.Table:
+def normalise(
+    records: Iterable[Record], name: str, settings: DataSettings, staged: StagedAnswers, any_grades: bool = False
+) -> None:
     """With `any_grades`, an unknown label stays as it was typed, and a score that gives no label stays without one."""
-    clean = []
-    for where, row in records:
-        with reported_at(where):
-            clean.append(Record(where, _clean(row, settings, any_grades)))
-    if not clean:
+    own = settings.own_labels
+
+    def cleaned() -> Iterator[Record]:
+        for where, given in records:
+            with reported_at(where):
+                row = _clean(given, own, settings.max_score, any_grades)
+                if row["student_id"] and any(map(given.get, _STUDENT_DETAILS)):
+                    details = {detail: cells.text(detail, given.get(detail)) for detail in _STUDENT_DETAILS}
+                    staged.add_student(details | {"student_id": row["student_id"]})
+            yield Record(where, row)
+
+    for record in cleaned() if own else _labelled_by_score(cleaned(), settings.pass_mark, any_grades):
+        staged.add(record)
+    if not staged.added:
         raise InputError(f"{name} holds no answers.")
-    if not settings.own_labels:
-        _label_by_score(clean, least_passing_credit(settings.pass_mark), any_grades)
-    assign_answer_ids(clean)
-    return pa.Table.from_pylist([record.cells for record in clean], schema=ANSWERS)
+    staged.settle_ids()
 
 
-def _clean(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> dict[str, Any]:
+def _clean(given: Row, own: list[str], usual_maximum: float | None, any_grades: bool) -> Row:
     answer = cells.verbatim("answer", given["answer"])
     if len(answer) > MAX_ANSWER_CHARACTERS:
         raise InputError(
             f"the answer {shown(answer)} has {len(answer):,} characters, past the limit of {MAX_ANSWER_CHARACTERS:,}."
         )
-    row: dict[str, Any] = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
+    row: Row = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
     references = cells.references(given)
     # Some exports leave the question's text out. They must still be read, to write the table that supplies it.
     if not references and row["question"] is None and not given.get("platform"):
@@ -53,14 +65,14 @@ def _clean(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> d
         "split": cells.split(given.get("split")),
         "references": references,
         "answer": answer,
-        **_grade(given, settings, any_grades),
+        **_grade(given, own, usual_maximum, any_grades),
         "human_rationales": find_spans(answer, given.get("human_rationales"), given.get("rationales_by_marker", {})),
     }
 
 
-def _grade(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> dict[str, Any]:
+def _grade(given: Row, own: list[str], usual_maximum: float | None, any_grades: bool) -> Row:
     # A column headed "grade" or "mark" holds words as often as numbers.
-    typed, own = cells.verbatim("score", given.get("score")), settings.own_labels
+    typed = cells.verbatim("score", given.get("score"))
     label = _label(given.get("label"), own, any_grades)
     word = (None if label else find_label(typed, own)) if own else cells.label_word(typed)
     if any_grades and not word and typed.strip()[:1].isalpha():
@@ -69,7 +81,7 @@ def _grade(given: dict[str, Any], settings: DataSettings, any_grades: bool) -> d
     max_score = cells.number("max_score", given.get("max_score"))
     if out_of is not None and max_score is not None and out_of != max_score:
         raise InputError(f"the score {shown(given['score'])} disagrees with the max_score {max_score:g}.")
-    max_score = next((value for value in (max_score, out_of, settings.max_score) if value is not None), None)
+    max_score = next((value for value in (max_score, out_of, usual_maximum) if value is not None), None)
     # Platforms allow questions that are worth nothing.
     if max_score == 0 and given.get("platform"):
         score = max_score = None
@@ -94,7 +106,7 @@ def _label(typed: Any, own: list[str], any_grades: bool) -> str | None:
         raise
 
 
-def _human_scores(given: dict[str, Any]) -> list[float]:
+def _human_scores(given: Row) -> list[float]:
     listed = given.get("human_scores")
     listed = cells.structure(listed.strip()) or listed if isinstance(listed, str) else listed
     typed = [*(listed if isinstance(listed, list) else [listed]), *given.get("numbered_scores", [])]
@@ -103,22 +115,28 @@ def _human_scores(given: dict[str, Any]) -> list[float]:
     return [score for score in scores if score is not None]
 
 
-def _label_by_score(records: list[Record], passing_credit: float, any_grades: bool) -> None:
-    scored = [record for record in records if record.cells["score"] is not None]
-    binary = all(row["score"] in (0, 1) for _, row in scored)
-    for where, row in scored:
-        if row["label"] is not None:
-            continue
-        if row["max_score"] is None:
-            if any_grades and not binary:
-                continue
-            if not binary:
-                raise InputError(
-                    f"{where}: the score {row['score']:g} has no maximum, so it cannot become a label. "
-                    "Add a max_score column, give points with --questions, or one for all with --set data.max_score=N."
-                )
-            row["max_score"] = 1.0
-        row["label"] = CORRECT if row["score"] / row["max_score"] >= passing_credit else INCORRECT
+def _labelled_by_score(records: Iterable[Record], pass_mark: float | None, any_grades: bool) -> Iterator[Record]:
+    """A score with no maximum is out of 1, as long as every score in the table is 0 or 1."""
+    passing_credit, binary, first_without_maximum = least_passing_credit(pass_mark), True, None
+    if any_grades:
+        records = list(records)
+        binary = all(row["score"] in _BINARY_SCORES for _, row in records)
+    for record in records:
+        row = record.cells
+        binary = binary and row["score"] in _BINARY_SCORES
+        if row["score"] is not None and row["label"] is None:
+            if row["max_score"] is None:
+                first_without_maximum = first_without_maximum or record
+                row["max_score"] = 1.0 if binary else None
+            if row["max_score"] is not None:
+                row["label"] = CORRECT if row["score"] / row["max_score"] >= passing_credit else INCORRECT
+        if first_without_maximum and not (binary or any_grades):
+            where, row = first_without_maximum
+            raise InputError(
+                f"{where}: the score {row['score']:g} has no maximum, so it cannot become a label. "
+                "Add a max_score column, give points with --questions, or one for all with --set data.max_score=N."
+            )
+        yield record
 
 
 def is_normalised(table: pa.Table, settings: DataSettings) -> bool:

@@ -1,9 +1,9 @@
 """The second table, which says what to grade, against which references, and for how many points."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from asag.data import cells
@@ -27,6 +27,13 @@ _SYNONYMS = {
 }
 _COLUMN_OF = {plain(header): column for column, synonyms in _SYNONYMS.items() for header in (column, *synonyms)}
 _OF_ANSWERS = {plain(header) for header in (*SYNONYMS["answer"], "student id", "label")}
+
+
+class Asked(NamedTuple):
+    """A question as the answers name it."""
+
+    question_id: str | None
+    text: str | None
 
 
 @dataclass
@@ -79,9 +86,19 @@ def _question(where: str, given: dict[str, Any]) -> Question:
     return Question(where, question_id, text, word == CORRECT, points)
 
 
-def with_questions(records: Sequence[Record], questions: list[Question], notes: list[str]) -> Iterator[Record]:
+def count_asked(records: Iterable[Record]) -> Counter[Asked]:
+    """How many answers each question has."""
+    return Counter(_asked(row) for _, row in records)
+
+
+def _asked(row: dict[str, Any]) -> Asked:
+    return Asked(cells.text("question_id", row.get("question_id")), cells.text("question", row.get("question")))
+
+
+def with_questions(
+    records: Iterable[Record], asked: Counter[Asked], questions: list[Question], notes: list[str]
+) -> Iterator[Record]:
     """The answers to the questions that are included, with what the table says of each."""
-    asked = [tuple(cells.text(name, row.get(name)) for name in ("question_id", "question")) for _, row in records]
     matches = _match(set(asked), questions)
     used = [question for question in matches.values() if question]
     if not any(question.include for question in used):
@@ -90,23 +107,21 @@ def with_questions(records: Sequence[Record], questions: list[Question], notes: 
             "`asag check DATA --write-questions FILE` writes one that fits."
         )
     left_out = [key for key in asked if not ((question := matches[key]) and question.include)]
-    if left_out:
-        notes.append(
-            f"Left out by the questions table: {counted(len(left_out), 'answer')} to {listed(_names(left_out))}."
-        )
+    if count := sum(asked[key] for key in left_out):
+        notes.append(f"Left out by the questions table: {counted(count, 'answer')} to {listed(_names(left_out))}.")
     notes += [f"{it.where}: no answer is to this question." for it in questions if it.include and it not in used]
     notes += [
         f"{it.where}: {shown(it.text)} was matched by its id alone, to {shown(text)}. Check that they are one question."
         for (_, text), it in sorted(matches.items(), key=str)
         if it and it.include and it.text and text and _words(it.text) != _words(text)
     ]
-    for (where, row), key in zip(records, asked, strict=True):
-        if (question := matches[key]) and question.include:
+    for where, row in records:
+        if (question := matches[_asked(row)]) and question.include:
             with reported_at(where):
                 yield Record(where, row | _supplied(question, row))
 
 
-def _match(asked: set[tuple[str | None, ...]], questions: list[Question]) -> dict[Any, Question | None]:
+def _match(asked: set[Asked], questions: list[Question]) -> dict[Asked, Question | None]:
     """By text where that is unique on both sides, since a spreadsheet turns the ids 007 and 1.10 into 7 and 1.1."""
     times_asked = Counter(_words(text) for _, text in asked)
     matches = {}
@@ -117,7 +132,7 @@ def _match(asked: set[tuple[str | None, ...]], questions: list[Question]) -> dic
         found = by_text if unique else by_id
         if len(found) > 1:
             raise InputError(f"{found[1].where}: the question_id {shown(question_id)} also stands at {found[0].where}.")
-        matches[question_id, text] = found[0] if found else None
+        matches[Asked(question_id, text)] = found[0] if found else None
     return matches
 
 
@@ -137,7 +152,7 @@ def _words(text: str | None) -> str:
     return " ".join(normalize("NFC", text or "").casefold().split())
 
 
-def _names(keys: Sequence[tuple[str | None, ...]]) -> list[str]:
+def _names(keys: Sequence[Asked]) -> list[str]:
     return sorted({question_id or text or "" for question_id, text in keys})
 
 

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 
 from asag.data.columns import find_layout
 from asag.data.download import fetch_corpus
-from asag.data.exports import tell_questions_apart
+from asag.data.exports import with_questions_told_apart
 from asag.data.exports.platforms import WITH_EDITOR
 from asag.data.files import read_sheet
 from asag.data.files.arrow import sheet_of
@@ -20,13 +21,12 @@ from asag.data.frames import as_arrow, cast_to_answers
 from asag.data.html_text import html_to_text, is_wrapped_in_html, looks_like_html
 from asag.data.limits import MAX_HTML_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
-from asag.data.question_table import read_questions, with_questions
+from asag.data.question_table import count_asked, read_questions, with_questions
 from asag.data.records import Record, counted, reported_at
-from asag.data.selection import keep_corpus, keep_sample
 from asag.data.settings import DataSettings
 from asag.data.sources import find_files
+from asag.data.staging import StagedAnswers
 from asag.data.storage import StoredFile
-from asag.data.students import students_of
 from asag.data.tabular import Findings, sheet_records, wanted_answers
 from asag.data.xml_corpora import read_xml_files, read_zip
 from asag.errors import InputError, unknown_name
@@ -74,45 +74,61 @@ def as_answers(table: Any, scale: Scale | None = None) -> pa.Table:
     with reported_at(sheet.name):
         layout = find_layout(sheet.headers, {})
     records = (Record(row.where, layout.cells(row.cells)) for row in sheet.rows)
-    return normalise(records, sheet.name, settings, any_grades=True)
+    with closing(StagedAnswers()) as staged:
+        normalise(records, sheet.name, settings, staged, any_grades=True)
+        return staged.table()
 
 
 def read_source(source: Any, settings: DataSettings) -> Reading:
-    findings = Findings()
-    if not (source is None or isinstance(source, str | PathLike)):
-        source, name = as_arrow(source), _IN_MEMORY
-        ready = is_normalised(source, settings) and not (settings.questions or settings.html)
-        found = None if ready else sheet_records(sheet_of(source, name), settings, findings)
-    else:
-        name = _default_location(settings) if source is None else fspath(source)
-        found = _read_records(name, settings, findings)
+    if source is not None:
+        source = fspath(source) if isinstance(source, str | PathLike) else as_arrow(source)
+    as_it_is = not (settings.questions or settings.html or settings.limit) and settings.corpus is None
+    if isinstance(source, pa.Table) and as_it_is and is_normalised(source, settings):
+        return Reading(source, STUDENTS.empty_table(), Findings())
+    with closing(StagedAnswers()) as staged:
+        findings = stage_source(source, settings, staged)
+        return Reading(staged.table(), staged.students(), findings)
+
+
+def stage_source(source: str | pa.Table | None, settings: DataSettings, staged: StagedAnswers) -> Findings:
+    """Rows pass through one at a time, so only `staged` need have room for them all."""
+    source = _default_location(settings) if source is None else source
+    name, findings = source if isinstance(source, str) else _IN_MEMORY, Findings()
+    records = _records(source, name, settings, findings)
     try:
-        records = [] if found is None else _prepared(found, name, settings, findings)
+        # No answer can be matched until every question is known, so the source is read twice.
+        if settings.questions and (asked := count_asked(records)):
+            questions = read_questions(settings.questions, settings.encoding, findings.notes)
+            records = with_questions(_records(source, name, settings, Findings()), asked, questions, findings.notes)
+        normalise(_without_html(records, settings, findings.notes), name, settings, staged)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error}") from error
-    answers = source if found is None else normalise(records, name, settings)
     if settings.corpus is not None:
-        answers = keep_corpus(answers, settings.corpus, name)
+        staged.keep_corpus(settings.corpus, name)
     if settings.limit is not None:
-        answers = keep_sample(answers, settings.limit)
-    return Reading(answers, students_of(records) if records else STUDENTS.empty_table(), findings)
+        staged.keep_sample(settings.limit)
+    return findings
 
 
-def _prepared(found: Iterator[Record], name: str, settings: DataSettings, findings: Findings) -> list[Record]:
-    records = []
-    for record in found:
-        records.append(record)
-        check_answer_count(name, len(records))
-    tell_questions_apart(records)
-    if settings.questions and records:
-        questions = read_questions(settings.questions, settings.encoding, findings.notes)
-        records = list(with_questions(records, questions, findings.notes))
-    rich = [row for _, row in records if _is_rich_text(row, settings)]
-    for row in rich:
-        row["answer"] = html_to_text(row["answer"])
-    if rich:
-        findings.notes.append(f"HTML became text in {counted(len(rich), 'answer')}. --set data.html=false keeps it.")
-    return records
+def _records(source: str | pa.Table, name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
+    if isinstance(source, str):
+        found = _file_records(source, settings, findings)
+    else:
+        found = sheet_records(sheet_of(source, name), settings, findings)
+    for count, record in enumerate(with_questions_told_apart(found), start=1):
+        check_answer_count(name, count)
+        yield record
+
+
+def _without_html(records: Iterator[Record], settings: DataSettings, notes: list[str]) -> Iterator[Record]:
+    converted = 0
+    for record in records:
+        if _is_rich_text(record.cells, settings):
+            record.cells["answer"] = html_to_text(record.cells["answer"])
+            converted += 1
+        yield record
+    if converted:
+        notes.append(f"HTML became text in {counted(converted, 'answer')}. --set data.html=false keeps it.")
 
 
 def _is_rich_text(row: dict[str, Any], settings: DataSettings) -> bool:
@@ -145,7 +161,7 @@ def _default_location(settings: DataSettings) -> str:
     raise InputError("No answers were given. Name a file or folder with --data PATH.")
 
 
-def _read_records(name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
+def _file_records(name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
     if inside := _INSIDE_ZIP.fullmatch(name):
         filesystem, path = locate(inside["zip"])
         if (entry := filesystem.get_file_info(path)).is_file:

@@ -9,6 +9,8 @@ from asag.data.limits import check_bytes
 from asag.errors import InputError
 from asag.locations import locate
 
+BUFFER_BYTES = 2**20
+
 
 @dataclass(frozen=True)
 class StoredFile:

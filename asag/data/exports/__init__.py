@@ -88,7 +88,18 @@ def _readable(text: str) -> str:
     return (html_to_text(text) if looks_like_html(text) else text).strip()
 
 
-def tell_questions_apart(records: Sequence[Record]) -> None:
+def with_questions_told_apart(records: Iterator[Record]) -> Iterator[Record]:
+    """Records are held back from the first export on, since a later one may show that a question moves."""
+    for record in records:
+        if record.cells.get("platform"):
+            held = [record, *records]
+            _tell_questions_apart(held)
+            yield from held
+        else:
+            yield record
+
+
+def _tell_questions_apart(records: Sequence[Record]) -> None:
     """Where questions are shuffled or drawn from a bank, a column's number names none of them. Their text does."""
     exported = [row for _, row in records if row.get("platform") in ("Moodle", "Blackboard") and row["question"]]
     texts = defaultdict(set)

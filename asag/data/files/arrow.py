@@ -1,6 +1,7 @@
 """Parquet files, and Arrow tables in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -9,30 +10,42 @@ import pyarrow.parquet as pq
 
 from asag.data.files.sheet import Sheet, SheetRow
 from asag.data.limits import check_answer_count, check_bytes
-from asag.data.storage import StoredFile
+from asag.data.storage import BUFFER_BYTES, StoredFile
 from asag.errors import InputError
 
+_BATCH_ROWS = 1024
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def sheet_of(table: pa.Table, name: str) -> Sheet:
     check_answer_count(name, table.num_rows)
-    return Sheet(name, table.column_names, _rows(table, name))
+    return Sheet(name, table.column_names, _rows(table.to_batches(max_chunksize=_BATCH_ROWS), name))
 
 
 def read_parquet(file: StoredFile) -> Sheet:
     """Folders named `column=value`, between the file and the folder that was named, give columns."""
-    table = _load(file)
+    check_bytes(file.name, file.size)
+    with _opened(file) as parquet:
+        metadata, names = parquet.metadata, parquet.schema_arrow.names
+    check_answer_count(file.name, metadata.num_rows)
+    unpacked = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+    check_bytes(f"{file.name}, unpacked,", unpacked)
+    partitions: dict[str, str] = {}
     for part in PurePosixPath(file.within).parent.parts:
         column, is_partition, value = part.partition("=")
-        if is_partition and column not in table.column_names and value != _HIVE_NULL:
-            table = table.append_column(column, pa.repeat(unquote(value), table.num_rows))
-    return sheet_of(table, file.name)
+        if is_partition and column not in names and value != _HIVE_NULL:
+            partitions.setdefault(column, unquote(value))
+    return Sheet(file.name, [*names, *partitions], _rows(_batches(file), file.name, *partitions.values()))
 
 
-def _rows(table: pa.Table, name: str) -> Iterator[SheetRow]:
-    batches = table.to_batches(max_chunksize=10_000)
-    rows = (row for batch in batches for row in zip(*map(_values, batch.columns), strict=True))
+def _batches(file: StoredFile) -> Iterator[pa.RecordBatch]:
+    with _opened(file) as parquet:
+        for group in range(parquet.num_row_groups):
+            yield from parquet.iter_batches(_BATCH_ROWS, [group], use_threads=False)
+
+
+def _rows(batches: Iterable[pa.RecordBatch], name: str, *constants: str) -> Iterator[SheetRow]:
+    rows = (row + constants for batch in batches for row in zip(*map(_values, batch.columns), strict=True))
     return (SheetRow(f"{name}, row {number}", row) for number, row in enumerate(rows, start=1))
 
 
@@ -43,13 +56,11 @@ def _values(column: pa.Array) -> list[object]:
     return column.to_pylist()
 
 
-def _load(file: StoredFile) -> pa.Table:
+@contextmanager
+def _opened(file: StoredFile) -> Iterator[pq.ParquetFile]:
+    """With a buffer, or a whole row group would be fetched at once, and that may be the whole file."""
     try:
-        parquet = pq.ParquetFile(pa.BufferReader(file.read()))
-        metadata = parquet.metadata
-        check_answer_count(file.name, metadata.num_rows)
-        unpacked = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
-        check_bytes(f"{file.name}, unpacked,", unpacked)
-        return parquet.read()
+        with file.filesystem.open_input_file(file.path) as stream:
+            yield pq.ParquetFile(stream, buffer_size=BUFFER_BYTES, pre_buffer=False)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.name} cannot be read as Parquet: {error}") from error

@@ -1,12 +1,13 @@
 """JSON: a list of objects, or one object a line."""
 
-import io
 import json
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from asag.data.files.decoding import read_text
+from asag.data.files.decoding import TextFile, read_text
 from asag.data.files.sheet import Sheet, SheetRow, WantedTable
-from asag.data.records import reported_at, shown
+from asag.data.limits import check_answer_count
+from asag.data.records import Record, reported_at, shown
 from asag.data.storage import StoredFile
 from asag.errors import InputError
 
@@ -20,27 +21,32 @@ def read_json(file: StoredFile, wanted: WantedTable) -> Sheet:
         items = lists[0]
     if not _holds_objects(items) and items != []:
         raise InputError(f"{file.name} is not a JSON list of objects, one a row. In pandas, use orient='records'.")
-    return _sheet(file.name, {f"{file.name}, item {number}": item for number, item in enumerate(items, 1)}, notes)
+    return _sheet(file.name, lambda: (Record(f"{file.name}, item {n}", it) for n, it in enumerate(items, 1)), notes)
 
 
 def read_json_lines(file: StoredFile, wanted: WantedTable) -> Sheet:
-    text, notes = read_text(file, wanted.encoding)
-    rows = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
-        if line.strip():
-            where = f"{file.name}, line {number}"
+    text = TextFile(file, wanted.encoding)
+    return _sheet(file.name, lambda: _line_objects(text), text.notes)
+
+
+def _line_objects(text: TextFile) -> Iterator[Record]:
+    for number, line in enumerate(map(str.strip, text.lines(newline=None)), start=1):
+        if line:
+            where = f"{text.name}, line {number}"
             with reported_at(where):
-                rows[where] = _parse(line.strip(), "one JSON object on one line", "Write one object a line.")
-                if not isinstance(rows[where], dict):
-                    raise InputError(f"{shown(line.strip())} is not a JSON object. Write one object a line.")
-    return _sheet(file.name, rows, notes)
+                item = _parse(line, "one JSON object on one line", "Write one object a line.")
+                if not isinstance(item, dict):
+                    raise InputError(f"{shown(line)} is not a JSON object. Write one object a line.")
+            yield Record(where, item)
 
 
-def _sheet(name: str, objects: dict[str, dict[str, Any]], notes: list[str]) -> Sheet:
-    keys = list(dict.fromkeys(key for item in objects.values() for key in item))
-    return Sheet(
-        name, keys, (SheetRow(where, [item.get(key) for key in keys]) for where, item in objects.items()), notes
-    )
+def _sheet(name: str, objects: Callable[[], Iterator[Record]], notes: list[str]) -> Sheet:
+    """The objects are gone through twice, since the last of them may bring a new key."""
+    keys: dict[str, None] = {}
+    for count, (_, item) in enumerate(objects(), start=1):
+        check_answer_count(name, count)
+        keys |= dict.fromkeys(item)
+    return Sheet(name, list(keys), (SheetRow(where, list(map(item.get, keys))) for where, item in objects()), notes)
 
 
 def _holds_objects(value: Any) -> bool:
