@@ -26,7 +26,7 @@ from asag.training.ranking import Quality
 VALUES = "values"
 _WORKER_LOSSES = 5
 # These change no result, so a job that sets them anew still takes up the stored trial.
-_MECHANICS = {"batch_tokens", "trust_remote_code", "allow_pickle"}
+_MECHANICS = {"batch_tokens", "shortcuts", "trust_remote_code", "allow_pickle"}
 
 
 class Training(Protocol):
