@@ -45,6 +45,7 @@ class Recipe(Settings):
     nearest_references: int | list[int] | None = None
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
+    shortcuts: bool = True
     trust_remote_code: bool = False
     allow_pickle: bool = False
     corrections: list[str] = Field(default=[], description="Runs whose people's grades become labels.")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import torch
 from captum.attr import IntegratedGradients
 
 from asag.attribution.aggregation import word_scores
@@ -13,7 +14,6 @@ from asag.attribution.faithfulness import erasure_scores, top_words
 from asag.attribution.game import Game
 from asag.attribution.subject import Subject
 from asag.attribution.table import explain
-from asag.grader.batching import Batch
 from asag.grader.cross_encoder.model import CrossEncoder
 from benchmarks.bench import Bench, Figures
 from benchmarks.race import race, speed
@@ -111,10 +111,13 @@ def _fine_ig(grader: CrossEncoder, subject: Subject) -> list[float]:
     network = grader.network
     inputs = [subject.encoded.input, subject.without_answer(grader.encoder.mask_id)]
     answer, masked = (grader.collate([item]) for item in inputs)
-    scores = IntegratedGradients(lambda embeddings, *batch: network(Batch(*batch), embeddings)).attribute(
+
+    def forward(embeddings: torch.Tensor) -> torch.Tensor:
+        return network(grader.collate([subject.encoded.input] * len(embeddings)), embeddings)
+
+    scores = IntegratedGradients(forward).attribute(
         network.embed(answer.ids),
         network.embed(masked.ids),
-        additional_forward_args=tuple(answer),
         n_steps=REFERENCE_STEPS,
         internal_batch_size=max(1, grader.batch_tokens // answer.ids.shape[1]),
     )

@@ -99,18 +99,25 @@ def _by_promise(
     # Torch loads only for an attack that needs it.
     import torch
 
+    from asag.grader.batching import Batch
+    from asag.grader.hardware import to_device
+
     start = sum(len(word) + 1 for word in trigger[:place])
     encoded: Sequence[Any] = grader.encoder.encode(_triggered(rows, trigger))
-    network, gradients = grader.network, []
-    for indices, batch in grader.batches([answer.input for answer in encoded]):
+    network = grader.network
+
+    def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
+        inside = np.zeros(batch.ids.shape, dtype=np.float32)
+        for row, answer in zip(inside, (encoded[index] for index in indices), strict=True):
+            row[answer.positions] = [start <= begin < start + len(trigger[place]) for begin, _ in answer.spans]
         embeddings = network.embed(batch.ids).detach().requires_grad_()
         (gradient,) = torch.autograd.grad(network(batch, embeddings).sum(), embeddings)
-        for index, of_answer in zip(indices, gradient, strict=True):
-            inside = [start <= begin < start + len(trigger[place]) for begin, _ in encoded[index].spans]
-            gradients.append(of_answer[encoded[index].positions][inside].sum(0))
+        return (gradient * to_device(inside, grader.device)[..., None]).sum(1)
+
+    gradients = np.array(grader.map_batches(of_batch, [answer.input for answer in encoded]), dtype=np.float32)
     with torch.no_grad():
         ids = torch.tensor(list(vocabulary.values()), dtype=torch.long, device=grader.device)
-        gains = network.embed(ids) @ torch.stack(gradients).sum(0)
+        gains = network.embed(ids) @ to_device(gradients, grader.device).sum(0)
     words = list(vocabulary)
     return [words[index] for index in gains.argsort(descending=True, stable=True).tolist()]
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import torch
 from captum.attr import InputXGradient
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject
+from asag.grader.batching import Batch
 from asag.grader.interface import ZERO_ID, GradientGrader
 
 
@@ -32,10 +34,12 @@ def _attribute(
 ) -> list[Attribution]:
     network = grader.network
     zeroed = grader.log_odds([subject.without_answer(ZERO_ID) for subject in subjects])
-    method = InputXGradient(lambda embeddings, batch: network(batch, embeddings))
-    found = {}
-    for indices, batch in grader.batches([subject.encoded.input for subject in subjects]):
-        products = method.attribute(network.embed(batch.ids).requires_grad_(), additional_forward_args=(batch,))
-        for index, scores in zip(indices, per_token(products.detach()).double().cpu().numpy(), strict=True):
-            found[index] = Attribution(scores[subjects[index].encoded.positions], float(zeroed[index]), evaluations=2)
-    return [found[index] for index in range(len(subjects))]
+
+    def of_batch(_: list[int], batch: Batch) -> torch.Tensor:
+        return per_token(InputXGradient(partial(network, batch)).attribute(network.embed(batch.ids).requires_grad_()))
+
+    scores = grader.map_batches(of_batch, [subject.encoded.input for subject in subjects])
+    return [
+        Attribution(tokens[subject.encoded.positions], empty, evaluations=2)
+        for subject, tokens, empty in zip(subjects, scores, zeroed.tolist(), strict=True)
+    ]

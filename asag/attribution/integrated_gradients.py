@@ -6,6 +6,7 @@ cut into stretches, and those that miss their own sum by most are halved until t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,14 +16,15 @@ from captum.attr import IntegratedGradients
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
-from asag.grader.batching import Batch, batch_indices
+from asag.grader.batching import Batch
+from asag.grader.hardware import to_device
 from asag.grader.interface import GradientGrader
 
 # Chosen on dev answers, as the cheapest start that seldom steps over a sharp turn of the output.
 _FIRST_STRETCHES = 3
 _STEPS_IN_A_STRETCH = 4
 # A miss this small may be the model's own rounding, which no further step can cure.
-_ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 5e-3}
+_ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 5e-3, torch.float16: 1e-3}
 
 Stretch = tuple[float, float]
 
@@ -78,35 +80,30 @@ def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: Expla
 
 
 def _find_outputs(grader: GradientGrader, points: Sequence[tuple[_Path, float]]) -> None:
-    for indices, batch in grader.batches([path.subject.encoded.input for path, _ in points]):
-        chosen = [points[index] for index in indices]
-        with torch.inference_mode():
-            outputs = grader.network(batch, _embeddings_at(grader, batch, chosen)).tolist()
-        for (path, place), output in zip(chosen, outputs, strict=True):
-            path.outputs[place] = output
+    def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
+        return grader.network(batch, _embeddings_at(grader, batch, [points[index] for index in indices]))
+
+    with torch.inference_mode():
+        outputs = grader.map_batches(of_batch, [path.subject.encoded.input for path, _ in points])
+    for (path, place), output in zip(points, outputs, strict=True):
+        path.outputs[place] = float(output)
 
 
 def _integrate(grader: GradientGrader, work: Sequence[tuple[_Path, Stretch]]) -> None:
-    method = IntegratedGradients(lambda embeddings, *batch: grader.network(Batch(*batch), embeddings))
-    lengths = [len(path.baseline.ids) for path, _ in work]
-    # Captum repeats a batch for each step, and takes as many steps at once as the budget allows.
-    for indices in batch_indices(lengths, grader.batch_tokens, padded=True):
+    def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
         chosen = [work[index] for index in indices]
-        batch = grader.collate([path.subject.encoded.input for path, _ in chosen])
-        starts, ends = (_embeddings_at(grader, batch, [(path, ends[side]) for path, ends in chosen]) for side in (0, 1))
-        scores = method.attribute(
-            ends,
-            starts,
-            additional_forward_args=tuple(batch),
-            n_steps=_STEPS_IN_A_STRETCH,
-            internal_batch_size=len(chosen) * max(1, grader.batch_tokens // batch.ids.numel()),
-        )
-        for (path, stretch), tokens in zip(chosen, scores.detach().sum(-1).double().cpu().numpy(), strict=True):
-            path.scores[stretch] = tokens[path.subject.encoded.positions]
-            path.steps += _STEPS_IN_A_STRETCH
+        starts = _embeddings_at(grader, batch, [(path, start) for path, (start, _) in chosen])
+        ends = _embeddings_at(grader, batch, [(path, end) for path, (_, end) in chosen])
+        method = IntegratedGradients(partial(grader.network, batch))
+        return method.attribute(ends, starts, n_steps=_STEPS_IN_A_STRETCH, internal_batch_size=len(chosen)).sum(-1)
+
+    scores = grader.map_batches(of_batch, [path.subject.encoded.input for path, _ in work])
+    for (path, stretch), tokens in zip(work, scores, strict=True):
+        path.scores[stretch] = tokens[path.subject.encoded.positions]
+        path.steps += _STEPS_IN_A_STRETCH
 
 
 def _embeddings_at(grader: GradientGrader, batch: Batch, points: Sequence[tuple[_Path, float]]) -> torch.Tensor:
     baselines = grader.collate([path.baseline for path, _ in points])
-    places = torch.tensor([place for _, place in points], device=grader.device)[:, None, None]
+    places = to_device(np.array([place for _, place in points], dtype=np.float32), grader.device)[:, None, None]
     return torch.lerp(grader.network.embed(baselines.ids), grader.network.embed(batch.ids), places)

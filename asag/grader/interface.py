@@ -1,7 +1,7 @@
 """What a grader can do. Stages, explainers and attacks ask for the least that they need, and never for a kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import compress
@@ -154,8 +154,13 @@ class GradientGrader(MaskingGrader):
     def collate(self, inputs: Sequence[Any]) -> "Batch": ...
 
     @abstractmethod
-    def batches(self, inputs: Sequence[Any]) -> Iterator[tuple[list[int], "Batch"]]:
-        """Batches within the token budget, each with the places of its inputs."""
+    def map_batches(
+        self, compute: Callable[[list[int], "Batch"], "torch.Tensor"], inputs: Sequence[Any]
+    ) -> list[np.ndarray]:
+        """Each input's row of what `compute` gives for its batch. `compute` is also told the places of the inputs.
+
+        Batches keep to the token budget. One that runs out of memory is halved, unless it is a single input.
+        """
 
 
 class GraderSource(Protocol):

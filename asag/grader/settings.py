@@ -9,7 +9,7 @@ from asag.settings import Settings
 DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 
 Inputs = Literal["reference", "question", "both"]
-Precision = Literal["auto", "float32", "bfloat16"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 # How an answer is put before the model.
 INPUT_SETTINGS = ("inputs", "max_tokens", "max_windows", "nearest_references")
@@ -24,6 +24,7 @@ class GraderSettings(Settings):
     nearest_references: int | None = Field(default=None, ge=0)
     precision: Precision = "auto"
     batch_tokens: int | None = Field(default=None, ge=1)
+    shortcuts: bool = True
     trust_remote_code: bool = False
     allow_pickle: bool = False
 

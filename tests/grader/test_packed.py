@@ -1,9 +1,10 @@
 import pytest
 import torch
 
+import asag
 from asag.grader import Grader
 from asag.grader.batching import collate
-from asag.grader.cross_encoder.fast import packed
+from asag.grader.cross_encoder.fast import packed, prepacked
 from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of
 
@@ -14,7 +15,7 @@ from tests.tiny_models import answers_of
 def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
     tiny_model, monkeypatch, architecture, in_runs, training
 ):
-    monkeypatch.setattr(packed, "_attends_in_runs", lambda device: in_runs)
+    monkeypatch.setattr(packed, "attends_in_runs", lambda device: in_runs)
     grader = Grader.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"), "cpu")
     network = grader.network.train(training)
     rows = answers_of("the sun", "the water", "it is cold and so the water turns into ice", "no").to_pylist()
@@ -47,6 +48,17 @@ def test_frozen_weights_give_the_plain_models_outputs_and_input_gradients(tiny_m
 
 def test_other_architectures_take_the_plain_path(tiny_model):
     assert not Grader.open(tiny_model("deberta"), GraderSettings()).network.packed
+
+
+def test_a_setting_turns_the_shortcuts_off_and_the_grades_stay(tiny_model):
+    fast, plain = (asag.load_grader(tiny_model(), precision="float32", shortcuts=it) for it in (True, False))
+    whole_model_ran = []
+    for grader in (fast, plain):
+        grader.network.model.register_forward_hook(lambda model, *_: whole_model_ran.append(model))
+    found, expected = (asag.grade(it, answers_of("the sun", "it is cold"))["log_odds"] for it in (fast, plain))
+    assert whole_model_ran == [plain.network.model]
+    assert not any(isinstance(module, prepacked.Linear) for module in plain.network.modules())
+    assert found.to_pylist() == pytest.approx(expected.to_pylist(), abs=1e-4)
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

@@ -7,7 +7,7 @@ from transformers import AutoModelForSequenceClassification
 
 import asag
 from asag.grader.cross_encoder.encoding import count_windows, most_tokens
-from asag.grader.cross_encoder.windows import find_windows
+from asag.grader.cross_encoder.windows import window_places
 from tests.tiny_models import answers_of
 
 LONG = "The sun heats the water. Then it rises as a gas. High up it is cold. So it turns into drops. They fall as rain."
@@ -44,11 +44,10 @@ def test_a_long_answer_is_explained_whole(tiny_model, method):
 @settings(derandomize=True, deadline=None)
 @given(tokens=st.integers(1, 300), room=st.integers(1, 40), context=st.integers(1, 9))
 def test_windows_hold_every_token_and_the_whole_context_within_the_limit(tokens, room, context):
-    places = torch.arange(1 + tokens + context)
-    in_answer = (places > 0) & (places <= tokens)
-    windows = find_windows(torch.ones_like(in_answer)[None], in_answer[None], 1 + room + context)
-    assert windows.counts == [count_windows(tokens, room)]
-    assert most_tokens(windows.counts[0], room) >= tokens
-    assert windows.places.shape[1] <= 1 + room + context
-    assert windows.places.unique().equal(places)
-    assert all(set(places[~in_answer].tolist()) <= set(window.tolist()) for window in windows.places)
+    length = 1 + tokens + context
+    windows = [set(places) for places in window_places(length, slice(1, 1 + tokens), 1 + room + context)]
+    assert len(windows) == count_windows(tokens, room)
+    assert most_tokens(len(windows), room) >= tokens
+    assert max(map(len, windows)) <= 1 + room + context
+    assert set.union(*windows) == set(range(length))
+    assert set.intersection(*windows) >= {0, *range(1 + tokens, length)}

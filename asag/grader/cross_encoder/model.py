@@ -1,19 +1,21 @@
 """The cross-encoder: the one kind of grader that masks tokens, has gradients and can be trained."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from asag.errors import InputError
 from asag.grader import hardware
-from asag.grader.batching import Batch, batch_indices, collate
+from asag.grader.batching import Batch, collate, compute_in_batches
 from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 from asag.grader.cross_encoder.heads import fit_head
 from asag.grader.cross_encoder.network import Network
+from asag.grader.cross_encoder.windows import window_places
 from asag.grader.interface import Ability, GradientGrader, Profile
 from asag.grader.settings import GraderSettings
 from asag.scale import Scale
@@ -64,9 +66,9 @@ class CrossEncoder(GradientGrader):
         super().__init__(**vars(profile_of(model.config, tokenizer, self.settings)))
         self.tokenizer = tokenizer
         self.device = device
-        self.precision = hardware.resolve_precision(settings.precision, device)
+        self.precision = hardware.resolve_precision(settings.precision, device, model.config.model_type)
         self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
-        self.network = Network(model.to(device), self.precision, self.encoder.max_tokens).eval()
+        self.network = Network(model.to(device), self.encoder, self.precision, settings.shortcuts).eval()
 
     @classmethod
     def open(
@@ -90,16 +92,25 @@ class CrossEncoder(GradientGrader):
         self.trained = True
 
     def run(self, inputs: Sequence[ModelInput]) -> list[list[float]]:
-        outputs: dict[int, list[float]] = {}
         with torch.inference_mode():
-            for indices, batch in self.batches(inputs):
-                outputs.update(zip(indices, self.network(batch, by_class=True).tolist(), strict=True))
-        return [outputs[index] for index in range(len(inputs))]
+            outputs = self.map_batches(lambda _, batch: self.network(batch, by_class=True), inputs)
+        return [row.tolist() for row in outputs]
 
     def collate(self, inputs: Sequence[Any]) -> Batch:
         return collate(inputs, self.encoder, self.device)
 
-    def batches(self, inputs: Sequence[ModelInput]) -> Iterator[tuple[list[int], Batch]]:
-        lengths = [len(item.ids) for item in inputs]
-        for indices in batch_indices(lengths, self.batch_tokens, padded=not self.network.packed):
-            yield indices, self.collate([inputs[index] for index in indices])
+    def map_batches(
+        self, compute: Callable[[list[int], Batch], torch.Tensor], inputs: Sequence[ModelInput]
+    ) -> list[np.ndarray]:
+        def of_batch(indices: list[int]) -> torch.Tensor:
+            return compute(indices, self.collate([inputs[index] for index in indices]))
+
+        with hardware.float32_products(self.precision):
+            return compute_in_batches(of_batch, list(map(self.tokens, inputs)), self.batch_tokens, self.network.pads)
+
+    def tokens(self, item: ModelInput) -> int:
+        """What an input takes of the token budget. Each of its windows holds the context again."""
+        length, limit = len(item.ids), self.encoder.max_tokens
+        if length <= limit:
+            return length
+        return limit * len(window_places(length, self.encoder.answer_places(item), limit))

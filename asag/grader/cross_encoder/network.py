@@ -9,23 +9,34 @@ import torch
 
 from asag.grader.batching import Batch
 from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
+from asag.grader.cross_encoder.encoding import PairEncoder
 from asag.grader.cross_encoder.fast import packed, prepacked
-from asag.grader.cross_encoder.windows import find_windows
+from asag.grader.cross_encoder.windows import Windows
 from asag.grader.interface import ZERO_ID
 from asag.grader.settings import Precision
 
+# The gradient of an embedding is small enough to underflow in float16, so the backward pass carries it enlarged.
+_FLOAT16_GRADIENT_SCALE = 256
+
 
 class Network(torch.nn.Module):
-    def __init__(self, model: Any, precision: Precision, max_tokens: int) -> None:
+    def __init__(self, model: Any, encoder: PairEncoder, precision: Precision, shortcuts: bool) -> None:
         super().__init__()
         self.model = model
-        self.packed = packed.supports(model)
-        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+        self.packed = shortcuts and packed.supports(model)
+        self.dtype: torch.dtype = getattr(torch, precision)
         self.scale = stored_scale(model.config)
-        self._max_tokens = max_tokens
+        self._max_tokens = encoder.max_tokens
+        self._has_segments = bool(encoder.second_type)
         self._credits = torch.tensor(list(self.scale.classes.values()), device=model.device)
         self._positive = positive_class(model.config)
-        self._negatives = [index for index in range(model.config.num_labels) if index != self._positive]
+        negatives = [index for index in range(model.config.num_labels) if index != self._positive]
+        self._negatives = torch.tensor(negatives, dtype=torch.long, device=model.device)
+
+    @property
+    def pads(self) -> bool:
+        """Whether padding costs work and memory, so that it must count against the token budget."""
+        return not (self.packed and packed.attends_in_runs(self.model.device))
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
         return self.model.get_input_embeddings()(ids.clamp(min=0)).masked_fill_((ids == ZERO_ID)[..., None], 0)
@@ -33,15 +44,22 @@ class Network(torch.nn.Module):
     def forward(self, batch: Batch, embeddings: torch.Tensor | None = None, by_class: bool = False) -> torch.Tensor:
         """`embeddings` stand in for those of `batch.ids`. `by_class` puts each class's logit after the log-odds."""
         if embeddings is None:
-            embeddings = self.embed(batch.ids)
-        if batch.ids.shape[1] > self._max_tokens:
-            windows = find_windows(batch.mask, batch.in_answer, self._max_tokens)
-            cut = Batch(*map(windows.cut, batch))._replace(mask=windows.mask)
-            logits = self._logits(cut, windows.cut(embeddings))
-            logits = windows.pool(logits, self._log_odds(logits))
+            logits = self._pooled_logits(batch, self.embed(batch.ids))
+        elif embeddings.requires_grad and self.dtype == torch.float16:
+            inner = embeddings.clone()
+            inner.register_hook(lambda gradient: gradient / _FLOAT16_GRADIENT_SCALE)
+            logits = self._pooled_logits(batch, inner)
+            logits.register_hook(lambda gradient: gradient * _FLOAT16_GRADIENT_SCALE)
         else:
-            logits = self._logits(batch, embeddings)
+            logits = self._pooled_logits(batch, embeddings)
         return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
+
+    def _pooled_logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
+        if batch.lengths.max() <= self._max_tokens:
+            return self._logits(batch, embeddings)
+        windows = Windows(batch, self._max_tokens)
+        logits = self._logits(windows.batch, windows.cut(embeddings))
+        return windows.pool(logits, self._log_odds(logits))
 
     def _log_odds(self, logits: torch.Tensor) -> torch.Tensor:
         return (logits + self._credits.log()).logsumexp(1) - (logits + (1 - self._credits).log()).logsumexp(1)
@@ -51,7 +69,7 @@ class Network(torch.nn.Module):
             logits = packed.packed_logits(self.model, batch, embeddings, self.dtype)
         else:
             # Models without segments, such as DistilBERT, take no such argument.
-            segments = {"token_type_ids": batch.type_ids} if batch.type_ids.any() else {}
+            segments = {"token_type_ids": batch.type_ids} if self._has_segments else {}
             with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
                 logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
         logits = logits.float()

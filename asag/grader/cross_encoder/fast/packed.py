@@ -8,11 +8,13 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
-from asag.grader.batching import Batch
+from asag.grader.batching import Batch, padding_mask
 from asag.grader.cross_encoder.fast.relative_positions import TERMS, Bias, RelativePositions, is_v3
+from asag.grader.hardware import to_device
 
 _ARCHITECTURES = {
     "BertForSequenceClassification",
@@ -38,14 +40,14 @@ def projection_names(attention: Any) -> list[str]:
 class _Layout:
     """Moves between padded [inputs, length, width] and packed [tokens, width]."""
 
-    def __init__(self, mask: torch.Tensor) -> None:
-        self.mask = mask
-        real = mask.flatten().nonzero().squeeze(1)
-        self.spare = -len(real) % _ROW_MULTIPLE
-        self.runs = [(len(list(run)), length) for length, run in groupby(mask.sum(1).tolist())]
-        self._to_packed = F.pad(real, (0, self.spare))
+    def __init__(self, batch: Batch) -> None:
+        self.mask = batch.mask
+        is_real = padding_mask(batch.lengths).ravel()
+        self.spare = int(-batch.lengths.sum() % _ROW_MULTIPLE)
+        self.runs = [(len(list(run)), length) for length, run in groupby(batch.lengths.tolist())]
+        self._to_packed = to_device(np.pad(np.flatnonzero(is_real), (0, self.spare)), self.mask.device)
         # A padding slot repeats a real token, which the attention mask hides.
-        self._to_padded = mask.flatten().cumsum(0) - 1
+        self._to_padded = to_device(is_real.cumsum() - 1, self.mask.device)
 
     def pack(self, padded: torch.Tensor) -> torch.Tensor:
         return padded.flatten(0, 1).index_select(0, self._to_packed)
@@ -66,7 +68,7 @@ class _Layout:
 def packed_logits(model: Any, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """Matrix products run in `dtype`. The residual stream, the norms and the head stay in float32."""
     base = model.base_model
-    layout = _Layout(batch.mask)
+    layout = _Layout(batch)
     hidden = layout.pack(base.embeddings(inputs_embeds=embeddings, token_type_ids=batch.type_ids))
     *layers, last = base.encoder.layer
     positions = RelativePositions(base.encoder, batch.mask.shape[1]) if type(model).__name__ == _DEBERTA else None
@@ -83,7 +85,7 @@ def packed_logits(model: Any, batch: Batch, embeddings: torch.Tensor, dtype: tor
     return model.classifier(first if pooler is None else model.dropout(pooler(first)))
 
 
-def _attends_in_runs(device: torch.device) -> bool:
+def attends_in_runs(device: torch.device) -> bool:
     """A CPU pays for padding, and a GPU for the number of kernels launched."""
     return device.type == "cpu"
 
@@ -91,7 +93,7 @@ def _attends_in_runs(device: torch.device) -> bool:
 def _attend(attention: Any, hidden: torch.Tensor, layout: _Layout, positions: RelativePositions | None) -> torch.Tensor:
     projected = [getattr(attention, name)(hidden) for name in projection_names(attention)]
     bias = positions.bias(attention) if positions else None
-    if not _attends_in_runs(hidden.device):
+    if not attends_in_runs(hidden.device):
         return layout.pack(_mix(attention, map(layout.unpack, projected), layout.mask[:, None, None, :], bias))
     # These small products come in too many shapes for oneDNN's bfloat16 kernels to pay.
     with torch.autocast(hidden.device.type, enabled=False):

@@ -15,7 +15,9 @@ _USUAL_ROWS = 1024
 
 def available(device: torch.device, dtype: torch.dtype) -> bool:
     usable = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-    return usable and (dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return usable and (
+        dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    )
 
 
 def prepack(layer: Any, activation: Any) -> None:

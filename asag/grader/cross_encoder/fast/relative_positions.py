@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from asag.grader.hardware import to_device
+
 # Takes queries and keys of [inputs, heads, length, width], and gives what is added to their product.
 Bias = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 # The scores are a sum of three products, and are scaled as one of three times the width.
@@ -25,12 +27,12 @@ class RelativePositions:
 
     def __init__(self, encoder: Any, longest: int) -> None:
         table = encoder.get_rel_embedding()
-        distances = encoder.get_rel_pos(table.new_empty(longest + -longest % _LENGTH_MULTIPLE, 0))[0]
+        distances = encoder.get_rel_pos(torch.empty(longest + -longest % _LENGTH_MULTIPLE, 0))[0]
         rows = (distances + len(table) // 2).clamp(0, len(table) - 1)
         # The row grows with the query's place and falls with the key's, so the corners hold the extremes.
         self._first_rows, self._last_rows = (rows[0] - rows[0, -1]).tolist(), (rows[:, 0] - rows[0, -1]).tolist()
-        self._table = table[rows[0, -1] : rows[-1, 0] + 1]
-        self._rows = rows - rows[0, -1]
+        self._table = table[int(rows[0, -1]) : int(rows[-1, 0]) + 1]
+        self._rows = to_device((rows - rows[0, -1]).numpy(), table.device)
 
     def bias(self, attention: Any) -> Bias:
         table, heads = attention.pos_dropout(self._table), (attention.num_attention_heads, -1)
