@@ -12,11 +12,14 @@ from asag.errors import JobError
 from asag.grader.batching import batch_indices
 from asag.grader.calibration import Calibration
 from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.hardware import float32_products, is_out_of_memory
 from asag.training.distributed import rank_and_workers, sum_over_workers, take_first_workers_weights
 from asag.training.loss import Example, summed_loss
 from asag.training.settings import TrialSettings
 
 _MAX_GRADIENT_NORM = 1.0
+# From torch's 65,536, a short training would skip many of its steps while the scale came down.
+_FIRST_LOSS_SCALE = 1024.0
 # Batches are cut from sorted pools of this many, which keeps padding low and the order still random.
 _BATCHES_IN_A_POOL = 32
 
@@ -45,6 +48,8 @@ class Optimiser:
         self._steps = settings.epochs * math.ceil(answers_an_epoch / settings.batch_size)
         self._adam = _adam(self._trained, settings)
         self._schedule = get_linear_schedule_with_warmup(self._adam, int(settings.warmup * self._steps), self._steps)
+        # Small gradients would underflow in float16.
+        self._scaler = torch.GradScaler(grader.device.type, _FIRST_LOSS_SCALE, enabled=grader.precision == "float16")
         # Apart from the grader's own, since a pass without gradients needs far less memory.
         self._batch_tokens = grader.batch_tokens
         self._epochs_done = 0
@@ -64,7 +69,8 @@ class Optimiser:
 
     @property
     def _parts(self) -> dict[str, Any]:
-        return {"network": self._grader.network, "adam": self._adam, "schedule": self._schedule}
+        parts = {"network": self._grader.network, "adam": self._adam, "schedule": self._schedule}
+        return parts | {"scaler": self._scaler} if self._scaler.is_enabled() else parts
 
     def run_epoch(self, answers: Sequence[list[Example]]) -> float:
         """Returns the mean loss of an answer. Each epoch is seeded afresh, so a resumed run draws the same."""
@@ -77,11 +83,7 @@ class Optimiser:
             batch_loss = self._backward(batch[self._rank :: self._workers], 1 / len(batch))
             sum_over_workers(batch_loss, self._trained)
             loss += batch_loss
-            if not torch.nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite():
-                raise DivergedError(f"the loss became NaN in epoch {epoch}. Try a lower learning rate.")
-            self._adam.step()
-            self._adam.zero_grad()
-            self._schedule.step()
+            self._step(batch_loss, epoch)
             self._on_step(self._steps_left)
         self._epochs_done = epoch
         network.eval()
@@ -92,17 +94,31 @@ class Optimiser:
     def _steps_left(self) -> int:
         return int(self._steps - self._schedule.last_epoch)
 
+    def _step(self, loss: torch.Tensor, epoch: int) -> None:
+        self._scaler.unscale_(self._adam)
+        if not torch.nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite():
+            # Where only the scaled gradients overflow, the scaler skips the step and lowers its scale.
+            is_overflow = self._scaler.get_scale() > 1 and loss.isfinite()
+            if not is_overflow:
+                raise DivergedError(f"the loss became NaN in epoch {epoch}. Try a lower learning rate.")
+        self._scaler.step(self._adam)
+        self._scaler.update()
+        self._adam.zero_grad()
+        self._schedule.step()
+
     def _backward(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
         """Leaves the gradients of the weighted loss, and returns the loss. Halves passes that run out of memory."""
-        padded = not self._grader.network.packed or self._grader.device.type == "cuda"
-        sizes = _sizes(answers, padded)
+        padded = self._grader.network.pads
+        sizes = _sizes(self._grader, answers)
         while True:
             total = torch.zeros((), device=self._grader.device)
             try:
                 for indices in batch_indices(sizes, self._batch_tokens, padded):
                     total += self._pass([answers[index] for index in indices], weight)
                 return total
-            except torch.OutOfMemoryError as error:
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
                 if len(indices) == 1:
                     raise JobError("Training on a single answer ran out of memory. Lower max_tokens.") from error
                 failed = [sizes[index] for index in indices]
@@ -111,17 +127,18 @@ class Optimiser:
             self._adam.zero_grad()
 
     def _pass(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
-        loss = summed_loss(self._grader, answers)
-        (loss * weight).backward()
+        with float32_products(self._grader.precision):
+            loss = summed_loss(self._grader, answers)
+            self._scaler.scale(loss * weight).backward()
         return loss.detach()
 
 
-def _sizes(answers: Sequence[list[Example]], padded: bool) -> list[int]:
+def _sizes(grader: CrossEncoder, answers: Sequence[list[Example]]) -> list[int]:
     """What each answer takes of the token budget. Its examples share a pass, to be compared in it."""
-    lengths = [[len(example.input.ids) for example in examples] for examples in answers]
+    lengths = [[grader.tokens(example.input) for example in examples] for examples in answers]
     # A short answer with many examples is padded to the length of a long one with few.
     most_examples = max(map(len, answers), default=0)
-    return [max(group) * most_examples if padded else sum(group) for group in lengths]
+    return [max(group) * most_examples if grader.network.pads else sum(group) for group in lengths]
 
 
 def _adam(trained: Sequence[torch.Tensor], settings: TrialSettings) -> torch.optim.Optimizer:

@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from asag.training.fine_tuning import FineTuning
 from asag.training.hardening.rounds import Hardening
 from asag.training.hardening.settings import HardenSettings
 from asag.training.loss import Example, training_examples
-from asag.training.optimiser import Optimiser
+from asag.training.optimiser import DivergedError, Optimiser
 from asag.training.settings import TrialSettings
 
 # A large epsilon keeps Adam from blowing up rounding errors in gradients that should be zero.
@@ -43,6 +44,30 @@ def test_training_lowers_the_loss_and_asks_the_hub_for_no_kernel(tiny_model, cou
     assert last.dev_loss < first.dev_loss
     grader.save(tmp_path)
     assert opened(tmp_path, "cpu").trained
+
+
+def test_float16_keeps_gradients_that_would_underflow(tiny_model, course, gpu):
+    def movement(precision):
+        grader = opened(tiny_model(), precision=precision)
+        answers = training_examples(grader, course[:8].to_pylist())
+        weights = grader.network.model.base_model.encoder.layer[0].intermediate.dense.weight
+        before, settings = weights.detach().clone(), TWO_STEPS.model_copy(update={"adam_epsilon": 1e-8})
+        Optimiser(grader, settings, 8).run_epoch([[example._replace(weight=1e-5)] for (example,) in answers])
+        return (weights.detach() - before).flatten()
+
+    assert torch.cosine_similarity(movement("float16"), movement("float32"), dim=0) > 0.99
+
+
+def test_an_overflow_in_float16_skips_a_step_and_a_lasting_one_diverges(tiny_model, course, gpu):
+    grader = opened(tiny_model(), precision="float16")
+    answers = training_examples(grader, course[:8].to_pylist())
+    optimiser, bias = Optimiser(grader, TWO_STEPS, 8), grader.network.model.classifier.dense.bias
+    before = bias.tolist()
+    bias.register_hook(lambda gradient: gradient * math.inf)
+    optimiser.run_epoch(answers)
+    assert (bias.tolist(), optimiser.state_dict()["scaler"]["scale"]) == (before, 512)
+    with pytest.raises(DivergedError):
+        optimiser.run_epoch(answers * 12)
 
 
 def test_a_gpu_hardens_as_a_cpu_does(tiny_model, course, gpu):
