@@ -1,5 +1,6 @@
 # A Ray cluster on AWS: a CPU head, and GPU workers that scale from zero. It has not been launched on a cloud.
 # Before `ray up cluster.yaml`, set the region and replace each REPLACE. docs/cluster.md says what they must allow.
+# `ray up` needs boto3 on your machine.
 cluster_name: asag
 max_workers: 8
 idle_timeout_minutes: 5
@@ -28,6 +29,7 @@ available_node_types:
       IamInstanceProfile: {Name: REPLACE-head}
       # A group that Ray makes for you has SSH open to the world, whatever rules you add to it.
       SecurityGroupIds: &groups [sg-REPLACE]
+      # It needs Docker, an NVIDIA driver and the NVIDIA Container Toolkit.
       ImageId: &image ami-REPLACE
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}

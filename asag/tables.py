@@ -1,4 +1,4 @@
-"""The schema of every table in a run folder. docs/run-folder.md says what each column means."""
+"""The schema of every table in a run folder. docs/reference/run-folder.md says what each column means."""
 
 from collections.abc import Iterator
 from typing import Any

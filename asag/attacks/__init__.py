@@ -1,4 +1,4 @@
-"""Changes answers as a student might, to see whether the grader is fooled. docs/attacks.md describes each attack."""
+"""Changes answers as a student might, to see whether the grader is fooled. See docs/reference/attacks.md."""
 
 from asag.attacks.catalog import ATTACKS, FAMILIES, GROUPS
 from asag.attacks.definition import Context, Invention, Rewrite, Search

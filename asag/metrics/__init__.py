@@ -1,4 +1,4 @@
-"""A run's tables in, small tables of figures out. docs/metrics.md gives every column and formula."""
+"""A run's tables in, small tables of figures out. docs/reference/metrics.md gives every column and formula."""
 
 from asag.metrics.comparison import compare
 from asag.metrics.database import Tables

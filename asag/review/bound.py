@@ -1,4 +1,4 @@
-"""How sure the grader must be for its error to stay within a stated bound. docs/review.md gives the argument."""
+"""How sure the grader must be for its error to stay within a stated bound. See docs/reference/review.md."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Every query of docs/queries.md gives rows on the demo's run."""
+"""Every query of docs/reference/queries.md gives rows on the demo's run."""
 
 import ast
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/queries.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/queries.md").read_text()
 SQL, PYTHON = (re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL) for language in ("sql", "python"))
 
 

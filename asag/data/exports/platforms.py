@@ -1,4 +1,4 @@
-"""Each learning platform's layout. docs/exports.md shows their headers."""
+"""Each learning platform's layout. docs/reference/exports.md shows their headers."""
 
 import re
 from collections.abc import Callable, Sequence

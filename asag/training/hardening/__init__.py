@@ -1,1 +1,1 @@
-"""Trains a grader on the attacks that still fool it. docs/hardening.md gives the method."""
+"""Trains a grader on the attacks that still fool it. docs/reference/hardening.md gives the method."""
