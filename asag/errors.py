@@ -1,7 +1,7 @@
 """The errors that get one message and no traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class InputError(ValueError):
@@ -22,3 +22,16 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
     return InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def last_line(error: BaseException) -> str:
+    """As a sentence. Ray puts a whole traceback before it."""
+    *_, line = str(error).strip().splitlines() or ["no message"]
+    return f"{line.rstrip('.')}."
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error and what led to it. One from a Ray task holds the worker's own as `cause`."""
+    while error is not None:
+        yield error
+        error = getattr(error, "cause", None) or error.__cause__

@@ -12,6 +12,7 @@ from asag.attribution.settings import ExplainSettings
 from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
 from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
+from asag.locations import Location, ModelLocation
 from asag.review.thresholds import ReviewSettings
 from asag.settings import Settings
 from asag.text.settings import TextSettings
@@ -28,6 +29,7 @@ class NodeGroup(Settings):
 
 
 class ClusterSettings(Settings):
+    executor: Literal["auto", "ray", "in-process"] = "auto"
     device: Literal["auto", "cpu", "gpu"] = "auto"
     gpus_per_actor: float = Field(default=1.0, gt=0, le=1)
     cpus_per_actor: int | None = Field(default=None, ge=1)
@@ -38,7 +40,7 @@ class ClusterSettings(Settings):
 class Recipe(Settings):
     title: str | None = None
     note: str | None = None
-    model: str = DEFAULT_MODEL
+    model: ModelLocation = DEFAULT_MODEL
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
     max_windows: int | None = Field(default=None, ge=1)
@@ -48,7 +50,7 @@ class Recipe(Settings):
     shortcuts: bool = True
     trust_remote_code: bool = False
     allow_pickle: bool = False
-    corrections: list[str] = Field(default=[], description="Runs whose people's grades become labels.")
+    corrections: list[Location] = Field(default=[], description="Runs whose people's grades become labels.")
 
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
@@ -84,21 +86,25 @@ class Recipe(Settings):
 
     def anchored(self, folder: Path) -> "Recipe":
         """A copy whose relative paths count from `folder`, so that a later stage finds them from anywhere."""
+        return Recipe.checked(self.model_dump(context={"folder": folder}))
 
-        def placed(location: Any) -> Any:
-            is_path = isinstance(location, str) and location and "://" not in location
-            return str((folder / Path(location).expanduser()).absolute()) if is_path else location
+    def dotted(self, section: str) -> dict[str, Any]:
+        return {f"{section}.{key}": value for key, value in getattr(self, section).model_dump(mode="json").items()}
 
-        data = {f"data.{name}": placed(getattr(self.data, name)) for name in DataSettings.LOCATIONS}
-        return self.with_values(data | {"corrections": list(map(placed, self.corrections))})
+
+def _bundled() -> dict[str, Path]:
+    return {path.stem: path for path in BUNDLED.glob("*.yaml")}
+
+
+def is_bundled(name: str) -> bool:
+    return name in _bundled()
 
 
 def load_recipe(name: str) -> Recipe:
     """A bundled recipe by name, or a YAML file. A relative path in it counts from the file's folder."""
-    bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
-    path = bundled.get(name, Path(name).expanduser())
+    path = _bundled().get(name, Path(name).expanduser())
     if not path.is_file():
-        raise unknown_name("recipe", name, bundled)
+        raise unknown_name("recipe", name, _bundled())
     values = _parse_yaml(path.read_bytes(), f"The recipe {name}") or {}
     if not isinstance(values, dict):
         raise InputError(f"The recipe {name} must hold `key: value` lines.")

@@ -110,7 +110,8 @@ def write_sheets(location: str, sheets: Mapping[str, Sequence[Row]], overwrite: 
     for file, content in files.items():
         draft = str(file.with_name(f".{file.name}.draft"))
         try:
-            filesystem.create_dir(str(file.parent))
+            if filesystem.type_name == "local":
+                filesystem.create_dir(str(file.parent))
             with filesystem.open_output_stream(draft, compression=None) as stream:
                 stream.write(content)
             filesystem.move(draft, str(file))

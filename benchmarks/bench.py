@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from asag.data import read_answers
 from asag.draws import digest
-from asag.grader.cross_encoder import checkpoint
+from asag.grader import model_files
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.cross_encoder.source import CrossEncoderSource
 from asag.grader.settings import GraderSettings
@@ -35,7 +35,7 @@ class Bench:
 
     @cached_property
     def folder(self) -> Path:
-        return checkpoint.model_folder(self.model)
+        return model_files.model_folder(self.model)
 
     @cached_property
     def exact(self) -> CrossEncoder:
@@ -79,7 +79,7 @@ class Bench:
 
     @cached_property
     def _fingerprint(self) -> str:
-        return checkpoint.fingerprint(self.folder)
+        return model_files.fingerprint(self.folder)
 
     def _load(self, settings: GraderSettings) -> CrossEncoder:
         return CrossEncoderSource(str(self.folder), settings).load(settings, None)

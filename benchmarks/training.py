@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 
-from asag.grader import hardware
+from asag.grader import hardware, model_files
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
@@ -30,7 +30,7 @@ def training(bench: Bench) -> Figures:
     pool = bench.semeval.filter((pc.field("corpus") == "scientsbank") & (pc.field("split") == TRAIN))
     rows = bench.sample(pool, _TRAIN_ROWS + _DEV_ROWS).to_pylist()
     train, dev = rows[: bench.size(_TRAIN_ROWS)], rows[bench.size(_TRAIN_ROWS) :]
-    base = checkpoint.model_folder(bench.base_model)
+    base = model_files.model_folder(bench.base_model)
     results: dict[str, Result] = defaultdict(Result)
     # The Trainer imports much on its first use, which is no part of its speed.
     _with_trainer(base, train[:2], TrialSettings(epochs=1), Result())

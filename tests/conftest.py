@@ -6,6 +6,8 @@ import pytest
 
 from asag.cli import main
 
+pytest_plugins = ["tests.demo"]
+
 # No test may download a model.
 os.environ["HF_HUB_OFFLINE"] = "1"
 

@@ -8,8 +8,9 @@ import pyarrow.dataset as ds
 import pytest
 
 from asag.grader.calibration import read_calibration
+from asag.pipeline.request import order_for
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import FORMAT_VERSION, read_manifest, stage_recipe
+from asag.runs.manifest import FORMAT_VERSION, read_manifest
 from asag.runs.results import evaluate_run, report_run
 
 
@@ -25,7 +26,7 @@ def test_every_stored_row_and_setting_is_read(stored):
         as_written = ds.dataset(stored / name, partitioning="hive").to_table()
         assert dataset.to_table(as_written.column_names).to_pylist() == as_written.to_pylist()
     assert read_manifest(run).model.trained
-    assert stage_recipe(run, None, to_train=False).train.epochs == 2
+    assert order_for(run, ["grade"], None, {}).recipe.train.epochs == 2
     calibration = json.loads((stored / "model/asag_calibration.json").read_text())
     assert read_calibration(stored / "model").seen.certainty == calibration["seen"]["certainty"] != []
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from asag.locations import Location
 from asag.settings import Settings
 
 
@@ -15,6 +16,6 @@ class AttackSettings(Settings):
     limit: int | None = Field(default=None, ge=1)
     random_items: int = Field(default=200, ge=1)
     random_length: Literal["words", "characters"] = "words"
-    word_list: str | None = None
+    word_list: Location | None = None
     queries: int = Field(default=50, ge=1)
     trigger_answers: int = Field(default=32, ge=1)

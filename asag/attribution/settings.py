@@ -1,6 +1,6 @@
 """Settings of the explain stage."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -8,9 +8,6 @@ from asag.settings import Settings
 
 
 class ExplainSettings(Settings):
-    # These apply to every method's rows. The rest choose the rows, or name a variant of the methods that read them.
-    SHAPE_EVERY_ROW: ClassVar[tuple[str, ...]] = ("sentences", "word_score", "faithfulness")
-
     methods: list[str] = ["ig", "shap"]
     splits: list[str] | None = None
     limit: int | None = Field(default=None, ge=1)

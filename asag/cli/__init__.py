@@ -9,9 +9,10 @@ import typer
 from asag.cli import check, gradebook, results, stages
 from asag.environment import THREAD_DEFAULTS
 from asag.errors import InputError, JobError
+from asag.pipeline.stages import STAGES
 
 _COMMANDS: list[Callable[..., None]] = [
-    *(stages.demo, stages.run, check.check, stages.train, stages.harden, stages.grade, stages.explain, stages.attack),
+    *(stages.demo, stages.run, check.check, *map(stages.stage_command, STAGES), stages.harden),
     *(gradebook.sample, gradebook.review, gradebook.export),
     *(results.evaluate, results.report, results.query, results.compare, results.export_blind, results.import_blind),
 ]
@@ -30,9 +31,19 @@ for command in _COMMANDS:
 def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.update(THREAD_DEFAULTS)
     try:
-        app(arguments, prog_name="asag")
+        _run(arguments)
     except (InputError, JobError, OSError) as error:
         from asag.locations import without_credentials
 
         print(f"asag: {without_credentials(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    try:
+        app(arguments, prog_name="asag")
+    except Exception as error:
+        from asag.runs.folder import name_damage
+
+        name_damage(error)
+        raise

@@ -3,19 +3,28 @@
 from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
-from inspect import Signature, signature
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from asag.errors import InputError
+from asag.pipeline.stages.stage import Choice
+
+_MODEL_HELP = "A run folder, a model folder, a hub name, or a function as package.module:name."
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="The answers: a table or a quiz export; or a folder, glob or corpus zip.")
 ]
 Run = Annotated[str, Argument(metavar="RUN", help="A run folder: a path or a URI.")]
 Out = Annotated[str, Option("--out", metavar="RUN", help="The run folder to write: a path or a URI.")]
-Model = Annotated[str | None, Option("--model", metavar="MODEL", help="A run folder, a model folder or a hub name.")]
+Model = Annotated[str | None, Option("--model", metavar="MODEL", help=_MODEL_HELP)]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="MODEL", help=f"{_MODEL_HELP} If repeated, each gets a run of its own inside RUN."),
+]
+Repair = Annotated[bool, Option("--repair", help="Remove damaged files of results, and compute them again.")]
+AllowErrors = Annotated[bool, Option("--allow-errors", help="Exit with 0 although some answers failed.")]
 Base = Annotated[str | None, Option("--recipe", help="Start from this recipe, not from RUN's last settings.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")]
 Columns = Annotated[list[str] | None, Option("--column", metavar="NAME=HEADER", help="Which header holds a column.")]
@@ -75,14 +84,18 @@ def _setting_values(
     return parse_assignments(settings or ()) | headers | given_only(flags)
 
 
-def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of `_setting_values`, whose result it takes as its first argument."""
+def takes_settings(command: Callable[..., None], choice: Choice | None = None) -> Callable[..., None]:
+    """Gives a command the options of `_setting_values` and of `choice`, whose result it takes as its first argument."""
     shared, (_, *own) = signature(_setting_values).parameters, signature(command).parameters.values()
 
     @wraps(command)
-    def with_settings(**given: Any) -> None:
-        command(_setting_values(**{name: given.pop(name) for name in shared}), **given)
+    def with_settings(chosen: list[str] | None = None, **given: Any) -> None:
+        values = _setting_values(**{name: given.pop(name) for name in shared})
+        command(values | {choice.setting: chosen} if choice and chosen else values, **given)
 
+    if choice:
+        option = Annotated[list[str] | None, Option(choice.flag, help=choice.help)]
+        own.append(Parameter("chosen", Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=option))
     parameters = [*own, *shared.values()]
     # Typer reads a command's options from these two.
     with_settings.__signature__ = Signature(parameters)  # type: ignore[attr-defined]

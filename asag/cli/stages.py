@@ -1,26 +1,44 @@
-"""The commands that read answers and run stages."""
+"""The commands that read answers and run stages. Each stage's own command is made from its record."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from asag.cli.options import Base, Data, Model, Out, Overwrite, Set, given_only, takes_settings
+from asag.cli.options import (
+    AllowErrors,
+    Base,
+    Data,
+    Model,
+    Models,
+    Out,
+    Overwrite,
+    Repair,
+    Set,
+    given_only,
+    takes_settings,
+)
 from asag.cli.results import summarise
+from asag.errors import JobError
+from asag.pipeline.stages import STAGES
 
 if TYPE_CHECKING:
     from asag.runs.folder import RunFolder
 
-_EVERY_STAGE = ("train", "grade", "explain", "attack")
 
-
-def demo(out: Out = "runs/demo", model: Model = None, settings: Set = None, overwrite: Overwrite = False) -> None:
+def demo(
+    out: Out = "runs/demo",
+    model: Model = None,
+    settings: Set = None,
+    overwrite: Overwrite = False,
+    repair: Repair = False,
+    allow_errors: AllowErrors = False,
+) -> None:
     """Run every stage on the bundled example course."""
     from asag.recipe import parse_assignments
 
-    values = parse_assignments(settings or ()) | given_only({"model": model})
-    summarise(_run_stages(_EVERY_STAGE, out, "demo", values, overwrite), with_report=True)
+    values = parse_assignments(settings or ())
+    _run_recipe("demo", out, model, values, overwrite=overwrite, repair=repair, allow_errors=allow_errors)
 
 
 @takes_settings
@@ -33,24 +51,12 @@ def run(
     data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
     model: Model = None,
     overwrite: Overwrite = False,
+    repair: Repair = False,
+    allow_errors: AllowErrors = False,
 ) -> None:
     """Train, grade, explain, attack, evaluate and report."""
-    values |= given_only({"data.path": data, "model": model})
-    summarise(_run_stages(_EVERY_STAGE, out, recipe, values, overwrite), with_report=True)
-
-
-@takes_settings
-def train(
-    values: dict[str, Any],
-    data: Data,
-    out: Out,
-    model: Model = None,
-    recipe: Base = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Search seeds, epochs and other settings, and leave the best grader in RUN/model."""
-    values |= given_only({"data.path": data, "model": model})
-    print(f"Model: {_run_stages(['train'], out, recipe, values, overwrite)}/model")
+    values |= given_only({"data.path": data})
+    _run_recipe(recipe, out, model, values, overwrite=overwrite, repair=repair, allow_errors=allow_errors)
 
 
 @takes_settings
@@ -64,84 +70,52 @@ def harden(
     overwrite: Overwrite = False,
 ) -> None:
     """Train MODEL on the attacks that fool it, into RUN/model. An untrained MODEL is trained first."""
-    values |= given_only({"data.path": data, "model": model, "harden.attacks": attacks})
-    print(f"Model: {_run_stages(['harden'], out, recipe, values | {'harden.enabled': True}, overwrite)}/model")
+    values |= given_only({"data.path": data, "harden.attacks": attacks}) | {"harden.enabled": True}
+    (folder,), _ = _run_stages(["harden"], out, [model] if model else [], recipe, values, overwrite=overwrite)
+    print(f"Model: {folder}/model")
 
 
-@takes_settings
-def grade(
-    values: dict[str, Any],
-    data: Data,
-    out: Out,
-    model: Model = None,
-    recipe: Base = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Grade every answer."""
-    values |= given_only({"data.path": data, "model": model})
-    print(f"Grades: {_run_stages(['grade'], out, recipe, values, overwrite)}/grades")
+def stage_command(name: str) -> Callable[..., None]:
+    stage = STAGES[name]
+
+    def command(
+        values: dict[str, Any],
+        data: Data,
+        out: Out,
+        models: Models = None,
+        recipe: Base = None,
+        overwrite: Overwrite = False,
+        repair: Repair = False,
+        allow_errors: AllowErrors = False,
+    ) -> None:
+        # Only stages with tasks can serve several graders in one job.
+        models = (models or []) if stage.tasks else (models or [])[-1:]
+        options = {"overwrite": overwrite, "repair": repair, "allow_errors": allow_errors}
+        folders, failure = _run_stages([name], out, models, recipe, values | {"data.path": data}, **options)
+        if failure:
+            raise JobError(failure)
+        for folder in folders:
+            print(f"{stage.title}: {folder}/{stage.outputs[0]}")
+
+    command.__name__, command.__doc__ = name, stage.summary
+    return takes_settings(command, stage.choice)
 
 
-@takes_settings
-def explain(
-    values: dict[str, Any],
-    data: Data,
-    out: Out,
-    model: Model = None,
-    methods: Annotated[list[str] | None, Option("--method", help="May be repeated. Default: ig and shap.")] = None,
-    recipe: Base = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Score the tokens, words and sentences of each answer, and pick its rationale."""
-    values |= given_only({"data.path": data, "model": model, "explain.methods": methods})
-    print(f"Attributions: {_run_stages(['explain'], out, recipe, values, overwrite)}/attributions")
-
-
-@takes_settings
-def attack(
-    values: dict[str, Any],
-    data: Data,
-    out: Out,
-    models: Annotated[
-        list[str] | None, Option("--model", metavar="MODEL", help="If repeated, each gets a run of its own inside RUN.")
-    ] = None,
-    attacks: Annotated[list[str] | None, Option("--attack", help="May be repeated. Default: all but searches.")] = None,
-    recipe: Base = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Change the answers in ways that might fool the grader, and grade them again."""
-    values |= given_only({"data.path": data, "attack.attacks": attacks})
-    for model, folder in _runs_by_model(out, list(dict.fromkeys(models or ()))).items():
-        done = _run_stages(["attack"], folder, recipe, values | given_only({"model": model}), overwrite)
-        print(f"Attack items: {done}/attacks")
-
-
-def _runs_by_model(out: str, models: list[str]) -> dict[str, str]:
-    if len(models) < 2:
-        return {"".join(models): out}
-    from asag.grader.cross_encoder.checkpoint import model_folder
-    from asag.runs.folder import RunFolder, run_for_each
-
-    # A mistyped last name should not wait for the first sweep to end.
-    for model in models:
-        model_folder(model)
-    return {model: run.location for model, run in run_for_each(RunFolder(out), models).items()}
+def _run_recipe(recipe: str, out: str, model: str | None, values: dict[str, Any], **options: bool) -> None:
+    (folder,), failure = _run_stages(list(STAGES), out, [model] if model else [], recipe, values, **options)
+    summarise(folder, with_report=True)
+    if failure:
+        raise JobError(failure)
 
 
 def _run_stages(
-    stages: Sequence[str], out: str, recipe: str | None, values: dict[str, Any], overwrite: bool
-) -> "RunFolder":
-    from asag.recipe import load_recipe
-    from asag.runs.folder import RunFolder
-    from asag.runs.manifest import stage_recipe
+    stages: Sequence[str], out: str, models: list[str], recipe: str | None, values: dict[str, Any], **options: bool
+) -> tuple[list["RunFolder"], str | None]:
+    from asag.pipeline.job import Options, run_stages
+    from asag.pipeline.request import order_for
+    from asag.runs.folder import RunFolder, run_for_each
 
-    folder = RunFolder(out)
-    given = load_recipe(recipe) if recipe else None
-    base = (
-        given if given and len(stages) > 1 else stage_recipe(folder, given, to_train=stages[0] in ("train", "harden"))
-    )
-    chosen = base.with_values(values).anchored(Path())
-    from asag.pipeline.job import run_stages
-
-    run_stages(chosen, folder, stages, overwrite)
-    return folder
+    models = list(dict.fromkeys(models))
+    runs = run_for_each(RunFolder(out), models) if len(models) > 1 else {next(iter(models), ""): RunFolder(out)}
+    orders = [order_for(run, stages, recipe, values | given_only({"model": model})) for model, run in runs.items()]
+    return list(runs.values()), run_stages(orders, Options(**options))

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from asag.data.label_sets import label_credits
+from asag.locations import Location
 from asag.scale import TWO_WAY, own_labels
 from asag.settings import Settings
 
@@ -12,7 +13,7 @@ from asag.settings import Settings
 class DataSettings(Settings):
     LOCATIONS: ClassVar = ("path", "questions", "marks")
 
-    path: str | None = None
+    path: Location | None = None
     download: Literal["semeval", "saf"] | None = Field(
         default=None, description="The corpus to fetch when there is no path."
     )
@@ -25,8 +26,8 @@ class DataSettings(Settings):
     )
     max_score: float | None = Field(default=None, gt=0, description="The maximum for rows that give none.")
     columns: dict[str, str] = Field(default={}, description="Our name for a column -> the file's header.")
-    questions: str | None = Field(default=None, description="A table of the questions to grade.")
-    marks: bool | str = Field(
+    questions: Location | None = Field(default=None, description="A table of the questions to grade.")
+    marks: bool | Location = Field(
         default=False, description="Whether a platform's marks are labels. For Moodle, their file."
     )
     attempts: Literal["last", "first", "all"] | None = Field(default=None, description="Which count, in an export.")

@@ -1,51 +1,87 @@
-"""Getting every result that can be had from a shard in which something fails."""
+"""Finding the answers that a step fails on, whether they raise an error or kill its process, and doing the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import pyarrow as pa
-import torch
+import pyarrow.compute as pc
 
-from asag.engine.cluster.failures import last_line
-from asag.errors import InputError
-from asag.grader import Grader
+from asag.draws import digest
+from asag.errors import InputError, JobError, last_line
+from asag.locations import without_credentials
+from asag.runs.folder import RunFolder
 
-Salvaged = tuple[list[pa.Table], dict[str | None, str]]
+ATTEMPTS = ".attempts"
+# When this many answers have failed and none has worked, the fault is not theirs.
+HOPELESS = 16
+# A worker may be lost for reasons of its own, so work is only suspected once it has outlived two.
+_PLAIN_STARTS = 2
+_KILLED = "The worker died on this answer, perhaps for lack of memory."
 
-# Hardly two answers fit in this many tokens, so a smaller budget would split nothing more.
-_SMALLEST_BUDGET = 16
+# Why each answer failed. A test set, which fails as one, has no id.
+Failures = dict[str | None, str]
 
 
-def salvage(
-    compute: Callable[[pa.Table], pa.Table], answers: pa.Table, grader: Grader, divisible: bool = True
-) -> Salvaged:
-    """The results, and why each answer without one failed. Answers that are not `divisible` fail as one, with no id.
+@dataclass
+class Attempt:
+    """A dead process reports nothing, so a worker notes in the run folder what it is about to do."""
 
-    Running out of memory first halves the token budget. Past that, and for any other error, the answers are halved.
+    run: RunFolder
+    name: str
+    starts: int
+    killers: list[list[str]]
+
+    def note(self, *in_hand: list[str]) -> None:
+        self.run.write_json(self.name, {"starts": self.starts, "killers": [*self.killers, *in_hand]})
+
+
+@contextmanager
+def attempting(run: RunFolder, work: str) -> Iterator[Attempt]:
+    name = f"{ATTEMPTS}/{work}.json"
+    before = run.read_json(name) if run.exists(name) else {}
+    attempt = Attempt(run, name, before.get("starts", 0) + 1, before.get("killers", []))
+    attempt.note()
+    yield attempt
+    run.remove(name)
+
+
+def isolate(
+    step: Callable[[pa.Table], pa.Table], table: pa.Table, attempt: Attempt, name: str, gives_up: bool
+) -> tuple[list[pa.Table], Failures]:
+    """Halves the answers until those that fail stand alone. Work that has killed workers goes one answer at a time.
+
+    `name` tells the step from the attempt's others. If it `gives_up`, it stops once it looks hopeless.
     """
-    budget, waiting = grader.batch_tokens, [answers]
-    results, failures = [], {}
-    while waiting:
+    is_suspected = attempt.starts > _PLAIN_STARTS
+    ids = table["answer_id"].unique().to_pylist()
+    failures: Failures = {answer_id: _KILLED for answer_id in ids if [name, answer_id] in attempt.killers}
+    waiting = (
+        [[answer_id] for answer_id in reversed(ids) if answer_id not in failures] if is_suspected and ids else [ids]
+    )
+    results: list[pa.Table] = []
+    while waiting and not (gives_up and not results and len(failures) >= HOPELESS):
         part = waiting.pop()
+        if is_suspected:
+            attempt.note(*([name, answer_id] for answer_id in part))
         try:
-            results.append(compute(part))
-        except InputError:
-            raise
+            rows = table if len(part) == len(ids) else table.filter(pc.field("answer_id").isin(part))
+            results.append(step(rows))
         except Exception as error:
-            # A GPU that has failed stays failed for this process, through no fault of the answers.
-            if isinstance(error, torch.AcceleratorError) and not _is_out_of_memory(error):
+            if _is_no_fault_of_the_answers(error):
                 raise
-            if _is_out_of_memory(error) and grader.batch_tokens > _SMALLEST_BUDGET:
-                grader.batch_tokens //= 2
-                waiting.append(part)
-            elif divisible and len(part) > 1:
+            if len(part) > 1:
+                # Shuffled, so that the first to be tried alone are not all to one question.
+                part = sorted(part, key=digest)
                 waiting += [part[len(part) // 2 :], part[: len(part) // 2]]
             else:
-                answer_id = part["answer_id"][0].as_py() if divisible else None
-                failures[answer_id] = f"{type(error).__name__}: {last_line(error)}"
-    grader.batch_tokens = budget
+                failures[next(iter(part), None)] = without_credentials(f"{type(error).__name__}: {last_line(error)}")
+    if is_suspected:
+        attempt.note()
     return results, failures
 
 
-def _is_out_of_memory(error: Exception) -> bool:
-    """Torch's CPU allocator raises a plain RuntimeError, so only its words tell."""
-    return isinstance(error, MemoryError) or any(it in str(error) for it in ("out of memory", "can't allocate memory"))
+def _is_no_fault_of_the_answers(error: Exception) -> bool:
+    """A GPU that has failed stays failed for this process. By name, since text workers do not import torch."""
+    is_gpu_failure = type(error).__name__ == "AcceleratorError" and "out of memory" not in str(error)
+    return is_gpu_failure or isinstance(error, InputError | JobError)

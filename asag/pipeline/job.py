@@ -1,177 +1,245 @@
-"""Running stages: check the request, bring the run folder in line, and start Ray only for what is left to do."""
+"""Running stages: check the request, bring the run folder in line, and start an executor for what is left to do."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import pyarrow.compute as pc
-
-from asag.engine.cluster.capacity import while_it_fits
+from asag.draws import digest
 from asag.engine.cluster.failures import causes_named
-from asag.engine.cluster.session import joins_cluster, ray_session, require_lasting, require_one_asag
-from asag.engine.train.trial_store import SEARCH
+from asag.engine.cluster.session import require_lasting, require_one_asag
 from asag.errors import InputError
-from asag.grader.calibration import FILE, Calibration
-from asag.grader.settings import Precision
-from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished
-from asag.pipeline.request import Request, check_request
-from asag.pipeline.shards import pending_shards
+from asag.grader.kinds import find_grader
+from asag.pipeline.executors import Executor, OnRay, start_executor
+from asag.pipeline.isolation import ATTEMPTS, HOPELESS, Failures
+from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished, remove_damaged
+from asag.pipeline.request import Order, Request, check_request
+from asag.pipeline.shards import Plan, Shard, plan_bundles
+from asag.pipeline.stages import STAGES
+from asag.pipeline.training import train_grader
+from asag.pipeline.work import Target, Work, hopeless
 from asag.progress import Progress
 from asag.recipe import Recipe
-from asag.review.notes import UNTRAINED, review_notes
-from asag.review.thresholds import thresholds
-from asag.runs.answers import store_students, with_roles
+from asag.review.notes import UNTRAINED
+from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
 from asag.runs.manifest import Manifest, ModelRecord, read_or_start_manifest
 from asag.runs.models import MODEL, store_model
 
-STAGES = ("train", "grade", "explain", "attack")
 _ROLES = "roles/part-00000.parquet"
 
 
-def run_stages(recipe: Recipe, run: RunFolder, stages: Sequence[str] = STAGES, overwrite: bool = False) -> None:
+@dataclass(frozen=True)
+class Options:
+    overwrite: bool = False
+    repair: bool = False
+    allow_errors: bool = False
+
+
+def run_stages(orders: Sequence[Order], options: Options) -> str | None:
+    """One job for all the orders. Returns why it must count as failed, if answers failed while the job went on."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="asag-answers-")))
+        requests = [_checked(order, scratch) for order in orders]
+        stack.enter_context(causes_named())
+        for order in orders:
+            stack.enter_context(locked(order.run))
+        job = _Job(options, stack.enter_context(Progress()), stack)
+        runs = [
+            _Run(it.run, request, read_or_start_manifest(it.run)) for it, request in zip(orders, requests, strict=True)
+        ]
+        return job.finish(runs)
+
+
+def _checked(order: Order, scratch: Path) -> Request:
     require_one_asag()
-    require_lasting(run)
-    read_or_start_manifest(run)
-    if str(run) in (str(RunFolder(source)) for source in recipe.corrections):
-        raise InputError(f"Corrections become labels in a new run, so that {run} keeps them apart. Give a new --out.")
-    request = check_request(recipe, stages)
-    with causes_named(), locked(run), Progress() as progress, ExitStack() as on_exit:
-        for note in request.reading.findings.notes:
-            progress.say(note)
-        manifest = read_or_start_manifest(run)
-        job = _Job(run, manifest, request, progress, on_exit)
-        reconcile(run, manifest, request, overwrite, check_cluster=job.connect)
-        store_students(run, request.reading.students)
-        job.finish()
+    require_lasting(order.run)
+    if str(order.run) in (str(RunFolder(source)) for source in order.recipe.corrections):
+        raise InputError(
+            f"Corrections become labels in a new run, so that {order.run} keeps them apart. Give a new --out."
+        )
+    return check_request(order, scratch)
+
+
+@dataclass
+class _Run:
+    folder: RunFolder
+    request: Request
+    manifest: Manifest
+
+    def sharing_key(self) -> str:
+        """Runs with the same key have the same tasks on the same answers, and so share their text work."""
+        request, roles = self.request, self.folder.dataset("roles").to_table()
+        fixed = [STAGES[name].fixed_settings(request) for name in request.stages]
+        own = [request.recipe.dotted(section) for name in request.stages for section in STAGES[name].sections]
+        return digest(request.fingerprint, roles.to_pydict(), request.scale.model_dump(), fixed, own)
+
+
+@dataclass
+class _Tally:
+    """Of one task for one run."""
+
+    has_worked: bool = False
+    failed: int = 0
+    examples: Failures = field(default_factory=dict)
 
 
 class _Job:
-    """Modules that import Ray are imported only once it is set up to start."""
+    def __init__(self, options: Options, progress: Progress, stack: ExitStack) -> None:
+        self._options, self._progress, self._stack = options, progress, stack
+        self._executor: Executor | None = None
 
-    def __init__(self, run: RunFolder, manifest: Manifest, request: Request, progress: Progress, stack: ExitStack):
-        self.run = run
-        self.manifest = manifest
-        self.request = request
-        self.progress = progress
-        self._stack = stack
-        self._on_cluster = joins_cluster()
-        self._precision: Precision | None = None
-        self._device = "auto"
-
-    def finish(self) -> None:
-        if "train" not in self.request.stages:
-            self._adopt_model()
-        elif self.manifest.model is None:
-            self._train()
-        self.run.remove(SEARCH)
-        self._compute()
-        if self._precision is None:
-            self.progress.say(f"Nothing to do: {self.run} already holds this work.")
-
-    def connect(self) -> Precision:
-        """Starts or joins Ray once, checks that the job can run there, and gives the precision that suits it."""
-        if self._precision is None:
-            self.progress.say("Joining the Ray cluster." if self._on_cluster else "Starting Ray on this machine.")
-            self._stack.enter_context(ray_session())
-            from asag.engine.cluster.placement import place
-            from asag.engine.cluster.probe import probe_worker
-
-            recipe = self.request.recipe
-            if "train" in self.request.stages:
-                place(recipe.cluster, recipe.train.workers, together=recipe.train.workers, whole_gpus=True)
-            # Once chosen, the device stays, or a job that lost its GPUs would go on with CPUs unasked.
-            self._device = "gpu" if place(recipe.cluster, 1).gpus else "cpu"
-            self._precision = probe_worker(self.run, recipe, self._on_cluster, self.progress)
-        return self._precision
-
-    def _begin_work(self) -> Recipe:
-        """Returns the recipe with the one precision that every node of this run uses."""
-        precision = self.connect()
-        self.manifest.precision = self.manifest.precision or precision
-        for name in SUMMARIES:
-            self.run.remove(name)
-        return self.request.recipe.with_values({"precision": self.manifest.precision, "cluster.device": self._device})
-
-    def _watched(self, recipe: Recipe, workers: int = 1, whole_gpus: bool = False) -> AbstractContextManager[None]:
-        from asag.engine.cluster.placement import place
-
-        fit = partial(place, recipe.cluster, workers, workers, whole_gpus)
-        return while_it_fits(fit) if self._on_cluster else nullcontext()
-
-    def _adopt_model(self) -> None:
-        request = self.request
-        if not request.model_is_trained:
-            self.progress.say(UNTRAINED)
-        if self.manifest.model is None:
-            store_model(request.model, self.run, MODEL)
-            self.manifest.model = ModelRecord(
-                source=request.recipe.model,
-                fingerprint=request.model_fingerprint,
-                trained=request.model_is_trained,
-                reading={},
+    def finish(self, runs: Sequence[_Run]) -> str | None:
+        for note in dict.fromkeys(note for run in runs for note in run.request.notes):
+            self._progress.say(note)
+        for run in runs:
+            self._prepare(run, passes=sum(run.request.passes for run in runs))
+        sharing = defaultdict(list)
+        for run in runs:
+            sharing[run.sharing_key() if len(runs) > 1 else ""].append(run)
+        plans = [
+            (group, plan_bundles([run.folder for run in group], group[0].request.tasks)) for group in sharing.values()
+        ]
+        passes = sum(bundle.passes for _, plan in plans for bundle in plan.bundles)
+        failures = [failure for group, plan in plans for failure in self._compute(group, plan, passes)]
+        if self._executor is None:
+            self._progress.say(
+                f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."
             )
-        self.manifest.model.reading = request.grader.input_settings
+        return "\n".join(failures) or None
+
+    def _prepare(self, run: _Run, passes: int) -> None:
+        """Leaves the run with its answers and its grader."""
+        folder, request, manifest = run.folder, run.request, run.manifest
+        if self._options.repair:
+            for name in remove_damaged(folder):
+                self._progress.say(f"{folder}/{name} was damaged, and is removed.")
+        reconcile(folder, manifest, request, self._options.overwrite, lambda: self._recipe_here(run, passes))
+        store_students(folder, request.students)
+        if request.training is None:
+            self._adopt_model(run)
+        elif manifest.model is None:
+            self._train(run)
+        folder.remove("search")
+
+    def _recipe_here(self, run: _Run, passes: int) -> Recipe:
+        """Starts the executor once, checks that the job can run there, and gives the precision that suits it."""
+        recipe = run.request.recipe
+        trains = run.request.training is not None and (run.manifest.model is None or self._options.overwrite)
+        if self._executor is None:
+            self._executor = start_executor(recipe.cluster, passes, trains, self._progress, self._stack)
+        if isinstance(self._executor, OnRay):
+            recipe = recipe.with_values({"cluster.device": self._executor.cluster.device})
+            if trains:
+                self._executor.require_workers(recipe.train.workers)
+        return recipe.with_values({"precision": self._executor.precision(run.folder, recipe)})
+
+    def _begin_work(self, run: _Run, passes: int) -> Recipe:
+        """Returns the recipe with the one precision that every node of this run uses."""
+        recipe = self._recipe_here(run, passes)
+        run.manifest.precision = run.manifest.precision or recipe.precision
+        for name in SUMMARIES:
+            run.folder.remove(name)
+        return recipe.with_values({"precision": run.manifest.precision})
+
+    def _adopt_model(self, run: _Run) -> None:
+        request, manifest, model = run.request, run.manifest, run.request.model
+        if not model.trained:
+            self._progress.say(UNTRAINED)
+        if manifest.model is None:
+            if model.folder:
+                store_model(model.folder, run.folder, MODEL)
+            manifest.model = ModelRecord(
+                source=request.recipe.model, fingerprint=request.model_fingerprint, trained=model.trained
+            )
+        manifest.model.input_settings = request.settings.input_settings
         if request.roles is not None:
-            self.run.write_table(_ROLES, request.roles)
-        self.manifest.save(self.run)
+            run.folder.write_table(_ROLES, request.roles)
+        manifest.save(run.folder)
 
-    def _train(self) -> None:
-        recipe = self._begin_work()
-        from asag.pipeline.stages.train import train_grader
+    def _train(self, run: _Run) -> None:
+        recipe, training = self._begin_work(run, run.request.passes), run.request.training
+        assert training and isinstance(self._executor, OnRay)
+        record_stages(run.folder, run.manifest, run.request, {"train"})
+        run.folder.write_table(_ROLES, training.roles)
+        with self._executor.watched(recipe.train.workers, whole_gpus=True):
+            run.manifest.model = train_grader(run.folder, training, recipe, self._progress, self._executor.on_cluster)
+        run.manifest.save(run.folder)
 
-        record_stages(self.run, self.manifest, self.request, {"train"})
-        self.run.write_table(_ROLES, self.request.roles)
-        with self._watched(recipe, recipe.train.workers, whole_gpus=True):
-            self.manifest.model = train_grader(self.run, self.request, recipe, self.progress, self._on_cluster)
-        self.manifest.save(self.run)
+    def _compute(self, runs: Sequence[_Run], plan: Plan, passes: int) -> Iterator[str]:
+        tasks = runs[0].request.tasks
+        shards = [shard for bundle in plan.bundles for shard in bundle.shards]
+        pending = [{shard.task for shard in shards if shard.run == place} for place in range(len(runs))]
+        tallies = {shard: _Tally(has_worked=shard in plan.begun) for shard in shards}
+        if shards or self._options.repair:
+            targets = [self._target(run, left, passes) for run, left in zip(runs, pending, strict=True)]
+            unproven = set() if self._options.allow_errors else set(shards) - plan.begun
+            self._execute(Work(targets, tasks, dict(enumerate(plan.bundles)), unproven), tallies)
+        for place, run in enumerate(runs):
+            # Even with nothing pending, since a job may have died between its last shard and saying so.
+            record_unfinished(run.folder, run.manifest, tasks, set())
+            for name in dict.fromkeys(tasks[task].stage for task in sorted(pending[place])):
+                for note in STAGES[name].after(run.folder):
+                    self._progress.say(note)
+            yield from self._failures(run, {it.task: tally for it, tally in tallies.items() if it.run == place})
 
-    def _compute(self) -> None:
-        tasks = self.request.tasks
-        answers = with_roles(self.request.answers, self.run.dataset("roles").to_table())
-        shards = pending_shards(self.run, answers, tasks)
-        if not shards:
-            # A job may have died between its last shard and saying so.
-            record_unfinished(self.run, self.manifest, tasks, [])
-            return
-        recipe = self._begin_work()
-        from asag.engine.stream import compute_shards
-
-        assert self.manifest.model
-        stages = {tasks[shard.task].stage for shard in shards}
-        record_stages(self.run, self.manifest, self.request, stages)
-        record_unfinished(self.run, self.manifest, tasks, shards)
-        settings = recipe.grader.model_copy(update=self.manifest.model.reading)
-        self.run.write_table("scale/part-00000.parquet", self.request.scale.table())
-        if "grade" in stages:
-            self._write_thresholds()
+    def _target(self, run: _Run, pending: set[int], passes: int) -> Target:
+        """Records what is about to be written, and says how a worker opens the run's grader."""
+        folder, request, recipe = run.folder, run.request, self._begin_work(run, passes)
+        assert run.manifest.model
+        stages = {request.tasks[task].stage for task in pending}
+        record_stages(folder, run.manifest, request, stages)
+        record_unfinished(folder, run.manifest, request.tasks, pending)
+        model = folder.location if request.model.folder else recipe.model
+        settings = recipe.grader.model_copy(update=run.manifest.model.input_settings)
+        profile = request.profile or find_grader(model, settings).profile(settings)
+        folder.write_table("scale/part-00000.parquet", request.scale.table())
+        for name in request.stages:
+            if name in stages or self._options.repair:
+                for note in STAGES[name].before(folder, request, profile):
+                    self._progress.say(note)
         # What failed before is among the shards again.
-        retried = tuple({tasks[shard.task].errors_prefix for shard in shards})
-        for name in self.run.files("errors"):
+        retried = tuple(request.tasks[task].errors_prefix for task in pending)
+        for name in folder.files("errors"):
             if name.startswith(retried):
-                self.run.remove(name)
-        with self._watched(recipe):
-            compute_shards(self.run, tasks, shards, settings, recipe.cluster, self.progress)
-        record_unfinished(self.run, self.manifest, tasks, [])
-        if "grade" in stages:
-            self._count_grades()
-        if failed := self.run.dataset("errors").count_rows():
-            self.progress.say(f"{failed} failed, and are in {self.run}/errors. The same command tries them again.")
+                folder.remove(name)
+        return Target(folder, model, settings, profile)
 
-    def _write_thresholds(self) -> None:
-        request, file = self.request, f"{MODEL}/{FILE}"
-        trained_here = "train" in request.stages
-        calibration = Calibration.model_validate(self.run.read_json(file)) if trained_here else request.calibration
-        found = thresholds(calibration, request.recipe.review)
-        self.run.write_table("thresholds/part-00000.parquet", found)
-        batches = request.answers.select(["question", "references"]).to_batches(1024)
-        kinds = {calibration.has_seen(row) for batch in batches for row in batch.to_pylist()}
-        for note in review_notes(row for row in found.to_pylist() if row["seen_question"] in kinds):
-            self.progress.say(note)
+    def _execute(self, work: Work, tallies: dict[Shard, _Tally]) -> None:
+        assert self._executor
+        stages = [work.tasks[shard.task].stage for bundle in work.bundles.values() for shard in bundle.shards]
+        for name in dict.fromkeys(stages):
+            self._progress.start(name, stages.count(name), "shards")
+        # Only a job that is killed leaves its notes, for the next one to learn from.
+        self._stack.callback(_forget_attempts, work.run)
+        with closing(self._executor.execute(work)) as parcels:
+            for piece in (piece for parcel in parcels for piece in parcel.pieces):
+                task, tally = work.tasks[piece.shard.task], tallies[piece.shard]
+                tally.has_worked |= bool(piece.covers)
+                tally.failed += len(piece.failures)
+                tally.examples = tally.examples or piece.failures
+                if piece.shard in work.unproven and not tally.has_worked and tally.failed >= HOPELESS:
+                    raise hopeless(task, tally.examples)
+                self._progress.advance(task.stage)
 
-    def _count_grades(self) -> None:
-        count = self.run.dataset("grades").count_rows
-        self.progress.say(f"{count(pc.field('needs_review'))} of {count()} answers need review.")
-        if cut := count(pc.field("context_truncated")):
-            self.progress.say(f"For {cut} answers, the question or the reference was too long to be read whole.")
+    def _failures(self, run: _Run, tallies: dict[int, _Tally]) -> Iterator[str]:
+        if not (failing := {task: tally for task, tally in tallies.items() if tally.failed}):
+            return
+        worst = min(failing, key=lambda task: failing[task].has_worked)
+        title, cause = run.request.tasks[worst].title, next(iter(failing[worst].examples.values()))
+        count = sum(tally.failed for tally in failing.values())
+        listed = f"{count} failed, and are in {run.folder}/errors. The same command tries them again."
+        if not failing[worst].has_worked:
+            yield f"Every answer failed for {title}. {cause} {listed}"
+        elif self._options.allow_errors:
+            self._progress.say(listed)
+        else:
+            yield f"{listed} The first, for {title}: {cause} To accept a run with failed rows, add --allow-errors."
+
+
+def _forget_attempts(run: RunFolder) -> None:
+    with suppress(OSError):
+        run.remove(ATTEMPTS)

@@ -4,126 +4,131 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-
 from asag.errors import InputError
-from asag.grader.settings import INPUT_SETTINGS
 from asag.pipeline.request import Request
-from asag.pipeline.shards import Shard
+from asag.pipeline.stages import STAGES, with_dependents
 from asag.pipeline.tasks import Task
 from asag.runs.answers import append_answers, compare_answers, fingerprint_answers
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import Manifest, StageRecord, differences
+from asag.runs.manifest import Manifest, StageRecord
 from asag.runs.models import MODEL
 
-OUTPUTS = {
-    "train": (MODEL, "roles", "trials", "rounds", "scale", "search"),
-    "grade": ("grades", "thresholds", "errors/stage=grade"),
-    "explain": ("attributions", "omissions", "errors/stage=explain"),
-    "attack": ("attacks", "errors/stage=attack"),
-}
 SUMMARIES = ("metrics", "report.html")
-_USE_THE_MODEL = {"grade", "explain", "attack"}
-_SEARCH_MECHANICS = {"enabled", "workers", "time_budget"}
 
 
 def reconcile(
-    run: RunFolder, manifest: Manifest, request: Request, overwrite: bool, check_cluster: Callable[[], object]
+    run: RunFolder, manifest: Manifest, request: Request, overwrite: bool, check_executor: Callable[[], object]
 ) -> None:
-    """Discards nothing unless the whole request can go ahead, on this cluster too."""
+    """Discards nothing unless the whole request can go ahead, on its executor too."""
+    results = {name for name, stage in STAGES.items() if stage.tasks}
     stale = set(request.stages) if overwrite else set()
-    changes = compare_answers(run, request.answers)
-    conflicts = [changes.conflict] if changes.conflict else []
-    if changes.conflict:
-        stale |= _USE_THE_MODEL
+    conflicts = []
+    if changed := compare_answers(run, request.answers):
+        conflicts.append(changed)
+        stale |= results
     if conflict := _model_conflict(run, manifest, request):
         conflicts.append(conflict)
-        stale |= set(OUTPUTS)
+        stale.add("train")
     if manifest.precision and request.recipe.precision not in ("auto", manifest.precision):
         conflicts.append(f"precision was {manifest.precision!r} and is now {request.recipe.precision!r}")
-        stale |= _USE_THE_MODEL
-    for stage in request.stages:
-        if stage in manifest.stages:
-            conflicts += differences(manifest.stages[stage].settings, _stage_settings(request, stage))
+        stale |= results
+    for name in request.stages:
+        if name in manifest.stages:
+            conflicts += _differences(manifest.stages[name].settings, STAGES[name].fixed_settings(request))
     if _training_answers_changed(manifest, request):
         conflicts.append("the graded answers to train on have changed")
-    if manifest.model and "train" not in request.stages:
-        reading = differences(manifest.model.reading, request.grader.input_settings)
-        conflicts += reading
-        stale |= _USE_THE_MODEL if reading else set()
+    held_inputs = manifest.model.input_settings if manifest.model and not request.training else {}
+    if inputs := _differences(held_inputs, request.settings.input_settings):
+        conflicts += inputs
+        stale |= results
     if conflicts and not overwrite:
         raise InputError(
             f"{run} was made differently: {'; '.join(dict.fromkeys(conflicts))}. "
             "Give a new --out, or --overwrite to discard what differs and redo it."
         )
 
+    stale = with_dependents(stale)
     if stale & set(manifest.stages):
-        check_cluster()
+        check_executor()
     manifest.settings = _settings_after(manifest, request)
-    if "train" in stale:
-        stale |= set(OUTPUTS)
-        manifest.model = None
-    if stale >= _USE_THE_MODEL:
+    if stale >= results:
         manifest.precision = None
     _discard(run, manifest, stale)
     manifest.save(run)
-    if changes.conflict:
+    if changed:
         run.remove("answers")
-    append_answers(run, request.answers if changes.conflict else changes.added)
+    append_answers(run, request.answers)
+
+
+def remove_damaged(run: RunFolder) -> list[str]:
+    """Of the files that a job can make again. What people gave, and what training left, is never removed."""
+    computed = [output for stage in STAGES.values() if stage.tasks for output in stage.outputs]
+    damaged = run.damaged([*computed, "errors", "metrics", "answers", "students", "scale"])
+    for name in damaged:
+        run.remove(name)
+    return damaged
 
 
 def record_stages(run: RunFolder, manifest: Manifest, request: Request, stages: set[str]) -> None:
     """Is called before a stage writes anything, so that no shard is ever without its record."""
-    for stage in stages:
-        trains = stage == "train"
-        manifest.stages[stage] = StageRecord(
-            input=_training_fingerprint(request) if trains else fingerprint_answers(request.answers),
-            model=request.model_fingerprint if trains or not manifest.model else manifest.model.fingerprint,
-            settings=_stage_settings(request, stage),
-            unfinished=manifest.stages[stage].unfinished if stage in manifest.stages else {},
+    for name in stages:
+        training = request.training if name == "train" else None
+        manifest.stages[name] = StageRecord(
+            input=fingerprint_answers(training.answers) if training else request.fingerprint,
+            model=request.model_fingerprint if training or not manifest.model else manifest.model.fingerprint,
+            settings=STAGES[name].fixed_settings(request),
+            unfinished=manifest.stages[name].unfinished if name in manifest.stages else {},
+            tables=list(dict.fromkeys(task.table for task in request.tasks if task.stage == name)),
         )
     manifest.save(run)
 
 
-def record_unfinished(run: RunFolder, manifest: Manifest, tasks: Sequence[Task], left: Sequence[Shard]) -> None:
-    """What an earlier job left of other tasks stays on record."""
-    before, pending = manifest.model_copy(deep=True), {shard.task for shard in left}
-    for index, task in enumerate(tasks):
-        key = f"{task.folder}/{task.prefix}"
-        if index in pending:
-            manifest.stages[task.stage].unfinished[key] = task.name or task.table
+def record_unfinished(run: RunFolder, manifest: Manifest, tasks: Sequence[Task], pending: set[int]) -> None:
+    """`pending` are places in `tasks`. What an earlier job left of other tasks stays on record."""
+    before = manifest.model_copy(deep=True)
+    for place, task in enumerate(tasks):
+        if place in pending:
+            manifest.stages[task.stage].unfinished[task.prefix] = task.title
         elif task.stage in manifest.stages:
-            manifest.stages[task.stage].unfinished.pop(key, None)
+            manifest.stages[task.stage].unfinished.pop(task.prefix, None)
     if manifest != before:
         manifest.save(run)
+
+
+def _differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """A setting that the stored run does not name is newer than it, and its default is what that run did."""
+    return [f"{key} was {old!r} and is now {after[key]!r}" for key, old in before.items() if after.get(key, old) != old]
 
 
 def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:
     """What other stages were run with still describes their results, and a note on the answers still holds."""
     settings = request.recipe.model_dump(mode="json")
-    others = [stage for stage in manifest.stages if stage in settings and stage not in request.stages]
-    others += ["harden"] * ("train" in others) + ["review"] * (
-        "grade" in manifest.stages and "grade" not in request.stages
-    )
-    blanks = [key for key in ("title", "note") if not settings[key]]
-    return settings | {key: manifest.settings[key] for key in (*others, *blanks) if key in manifest.settings}
+    others = [stage for name, stage in STAGES.items() if name in manifest.stages and name not in request.stages]
+    kept = [section for stage in others for section in stage.sections]
+    kept += [key for key in ("title", "note") if not settings[key]]
+    return settings | {key: manifest.settings[key] for key in kept if key in manifest.settings}
 
 
 def _discard(run: RunFolder, manifest: Manifest, stages: set[str]) -> None:
     if "train" in stages:
         # From here on, a job that dies leaves no claim to a model that is half removed.
+        manifest.model = None
         manifest.save(run)
-    for stage in stages:
-        for name in (*SUMMARIES, *OUTPUTS[stage]):
-            run.remove(name)
-        manifest.stages.pop(stage, None)
+    for name in stages:
+        for entry in (*SUMMARIES, *STAGES[name].outputs, f"errors/stage={name}"):
+            run.remove(entry)
+        manifest.stages.pop(name, None)
 
 
 def _model_conflict(run: RunFolder, manifest: Manifest, request: Request) -> str | None:
     training, held = manifest.stages.get("train"), manifest.model
     given = request.model_fingerprint
-    if "train" in request.stages:
-        if held and held.fingerprint == given and request.model.resolve() == Path(run.path(MODEL)).resolve():
+    if request.training:
+        if (
+            held
+            and held.fingerprint == given
+            and request.training.start.folder.resolve() == Path(run.path(MODEL)).resolve()
+        ):
             raise InputError(f"Training would replace the model that it starts from, in {run}. Give a new --out.")
         if training:
             return None if training.model == given else f"it was trained from another model than {request.recipe.model}"
@@ -134,35 +139,14 @@ def _model_conflict(run: RunFolder, manifest: Manifest, request: Request) -> str
         return None
     if training:
         raise InputError(f"{run} holds a grader that was trained there. For {request.recipe.model}, give a new --out.")
+    if held.source == request.recipe.model:
+        return f"its model, {held.source}, has changed"
     return f"its model was {held.source}, and {request.recipe.model} differs from it"
 
 
 def _training_answers_changed(manifest: Manifest, request: Request) -> bool:
     """Late answers do not undo a finished training, unless training is all that was asked for."""
-    if "train" not in request.stages or "train" not in manifest.stages:
+    if not request.training or "train" not in manifest.stages:
         return False
     matters = manifest.model is None or request.stages == ["train"]
-    return matters and manifest.stages["train"].input != _training_fingerprint(request)
-
-
-def _training_fingerprint(request: Request) -> str:
-    assert request.roles is not None
-    used = pc.is_in(request.answers["answer_id"], request.roles["answer_id"].combine_chunks())
-    return fingerprint_answers(request.answers.filter(used))
-
-
-def _stage_settings(request: Request, stage: str) -> dict[str, Any]:
-    """The settings that change a stage's rows. Those that only add rows, or name a variant, are not among them."""
-    recipe = request.recipe.model_dump(mode="json")
-    if stage == "train":
-        own = {f"train.{key}": value for key, value in recipe["train"].items() if key not in _SEARCH_MECHANICS}
-        # With hardening off, its other settings shape nothing.
-        hardening = recipe["harden"] if recipe["harden"]["enabled"] else {"enabled": False}
-        own |= {f"harden.{key}": value for key, value in hardening.items()}
-        own |= {} if request.scale.is_two_way else {"the scale": request.scale.model_dump(mode="json")}
-        return own | {key: recipe[key] for key in INPUT_SETTINGS}
-    section = "review" if stage == "grade" else "text"
-    settings = {f"{section}.{key}": value for key, value in recipe[section].items()}
-    if stage == "explain":
-        settings |= {f"explain.{key}": recipe["explain"][key] for key in request.recipe.explain.SHAPE_EVERY_ROW}
-    return settings
+    return matters and manifest.stages["train"].input != fingerprint_answers(request.training.answers)

@@ -1,144 +1,195 @@
 """Reading and checking all that a job was given, before Ray starts and before the run folder is touched."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
-from asag.data import Reading, read_source
+from asag.attribution.methods import find_method
+from asag.data.by_question import read_by_question
+from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.gradebook.corrections import with_corrections
-from asag.grader.calibration import Calibration
-from asag.grader.cross_encoder import checkpoint
-from asag.grader.cross_encoder.model import profile_of, resolve_settings
+from asag.grader.interface import GraderSource, Profile
 from asag.grader.kinds import find_grader
-from asag.grader.settings import GraderSettings
-from asag.pipeline.scales import scale_to_grade, scale_to_train, with_labels_of
-from asag.pipeline.tasks import Task, plan_tasks, select_answers
-from asag.recipe import Recipe
-from asag.runs.answers import with_roles
+from asag.grader.settings import INPUT_SETTINGS, GraderSettings
+from asag.pipeline.shards import choose_answers, count_passes
+from asag.pipeline.stages import STAGES
+from asag.pipeline.tasks import Task
+from asag.pipeline.training import Training, plan_training, scale_to_grade
+from asag.recipe import Recipe, is_bundled, load_recipe
+from asag.runs.answers import INDEX, fingerprint_rows, rewritten, with_roles
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import read_or_start_manifest
 from asag.scale import Scale
-from asag.text import require_text_tools
-from asag.training.hardening.attacker import training_attacks
+from asag.tables import ROLES, parts_of
 from asag.training.role_record import recall_roles
-from asag.training.roles import assign_roles, trainable_rows
-from asag.training.settings import Range, search_space
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a command asks for one run. `stages` may hold "harden", which is the train stage with hardening on.
+
+    The settings in `suggested` are not the user's own choice, so they give way to what the grader has or can do,
+    unless its fingerprint is among those that they were `meant_for`.
+    """
+
+    run: RunFolder
+    recipe: Recipe
+    stages: Sequence[str]
+    suggested: frozenset[str] = frozenset()
+    meant_for: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Request:
     """`roles` are those that the answers will have in training, or had in training the model, if that is known.
 
-    `searches` says that the train stage fine-tunes. Without it, that stage only hardens.
+    `profile` is None where the grader has yet to be trained, and `passes` is about how much model work it asks for.
     """
 
     recipe: Recipe
     stages: list[str]
-    reading: Reading
-    answers: pa.Table
-    model: Path
+    answers: ds.Dataset
+    students: pa.Table
+    model: GraderSource
     model_fingerprint: str
-    model_is_trained: bool
-    grader: GraderSettings
-    roles: pa.Table | None
-    tasks: list[Task]
-    searches: bool
+    settings: GraderSettings
+    profile: Profile | None
     scale: Scale
-    calibration: Calibration
+    roles: pa.Table | None
+    training: Training | None
+    tasks: list[Task]
+    passes: int
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_rows(self.answers)
 
 
-def check_request(recipe: Recipe, stages: Sequence[str]) -> Request:
-    model = checkpoint.model_folder(recipe.model)
-    config = checkpoint.load_config(model, recipe.trust_remote_code)
-    recipe = with_labels_of(config, recipe)
-    reading = read_source(None, recipe.data)
-    answers = with_corrections(reading.answers, recipe, reading.findings.notes)
-    tasks = plan_tasks(recipe, stages)
-    if any(task.stage != "grade" for task in tasks):
-        require_text_tools(recipe.text)
+def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values: Mapping[str, Any]) -> Order:
+    """A single stage starts from the run's last settings, with the run's own model or the one that it began from."""
+    manifest = read_or_start_manifest(run)
+    base = load_recipe(recipe) if recipe else Recipe.checked(manifest.settings)
+    trains = stages[0] in ("train", "harden")
+    if manifest.model and not (recipe and trains):
+        has_own = run.exists("model") and not trains
+        base = base.with_values({"model": run.location if has_own else manifest.model.source})
+    chosen = base.with_values(values).anchored(Path())
 
-    checkpoint.require_safe_weights(model, recipe.allow_pickle)
-    tokenizer = checkpoint.load_tokenizer(model, recipe.trust_remote_code)
-    stored = checkpoint.stored_settings(config)
-    searches = _searches(recipe, stages, answers, already_trained=bool(stored))
-    trains = searches or "harden" in stages or ("train" in stages and _awaits_hardening(recipe, config, answers))
-    scale = scale_to_train(config, recipe, answers) if searches else scale_to_grade(config, recipe)
-    answers = scale.labelled_by_score(answers) if scale.scored else answers
-    if trains and recipe.harden.enabled:
-        if not scale.is_two_way:
-            raise InputError(
-                "Hardening works only on a grader of correct and incorrect, not on scores or other labels."
-            )
-        training_attacks(recipe.harden.attacks)
-        require_text_tools(recipe.text)
-    if trains and recipe.inputs is None and not stored and not _has_references(answers):
+    is_own_file = recipe is not None and not is_bundled(recipe)
+    suggested = set() if is_own_file else set(INPUT_SETTINGS)
+    if (recipe and not is_own_file) or chosen.explain.methods == Recipe().explain.methods:
+        suggested.add("explain.methods")
+    held = [record.model for record in manifest.stages.values()] + (
+        [manifest.model.fingerprint] if manifest.model else []
+    )
+    return Order(run, chosen, stages, frozenset(suggested - set(values)), frozenset(() if recipe else held))
+
+
+def check_request(order: Order, scratch: Path) -> Request:
+    """Large tables of answers lie in `scratch`, which must outlive the request."""
+    model = find_grader(order.recipe.model, order.recipe.grader)
+    fingerprint, notes = model.fingerprint(), list[str]()
+    recipe = _fitted_to(model, fingerprint, order, notes)
+    tasks = [
+        task
+        for name, stage in STAGES.items()
+        if name in order.stages and stage.tasks
+        for task in stage.tasks(recipe, model.abilities)
+    ]
+    scratch = Path(mkdtemp(dir=scratch))
+    read = read_by_question(recipe.data, scratch)
+    answers = read.answers
+    notes += read.notes
+    if recipe.corrections:
+        answers = ds.dataset(with_corrections(answers.to_table(), recipe, notes))
+
+    training = plan_training(recipe, order.stages, model, answers)
+    scale = training.scale if training else scale_to_grade(model.scale, recipe)
+    if scale.scored:
+        answers = rewritten(answers, scale.labelled_by_score, scratch / "by-score.parquet")
+    present = _context_present(answers)
+    if training and recipe.inputs is None and not model.trained and "reference" not in present:
         recipe = recipe.with_values({"inputs": "question"})
-    grader = resolve_settings(recipe.grader, config, tokenizer)
+    settings = model.resolve(recipe.grader)
+    _require_context(present, settings)
+    profile = None if training else model.profile(settings)
 
-    if trains:
-        search_space(recipe.train, recipe.grader_values)
-        for max_tokens in _extremes(recipe.max_tokens):
-            resolve_settings(GraderSettings(max_tokens=max_tokens), config, tokenizer)
-        checkpoint.require_layers(config, max(_extremes(recipe.train.frozen_layers)))
-        roles = assign_roles(answers, recipe.train, recall_roles(model, answers, despite_new_ids=True), scale)
-    else:
-        find_grader(recipe.model, grader).profile(grader)
-        roles = recall_roles(model, answers)
-    by_role = answers if roles is None else with_roles(answers, roles)
-    for task in tasks:
-        select_answers(by_role, task)
-        task.check(by_role)
-    _require_context(answers, grader)
-    stages = ["train"] * trains + [stage for stage in stages if stage not in ("train", "harden")]
-    calibration = profile_of(config, tokenizer, grader, model).calibration
-    fingerprint = checkpoint.fingerprint(model)
+    roles = training.roles if training else _earlier_roles(model, answers)
+    by_role = partial(with_roles, roles=ROLES.empty_table() if roles is None else roles)
+    chosen = choose_answers(pa.concat_tables(map(by_role, parts_of(answers, INDEX))), tasks)
+    for check in {task.check for task in tasks if task.check}:
+        check(Peers(answers, scale, by_role))
     return Request(
-        *(recipe, stages, reading, answers, model, fingerprint, bool(stored), grader),
-        *(roles, tasks, searches, scale, calibration),
+        recipe=recipe,
+        stages=[name for name in STAGES if (training if name == "train" else name in order.stages)],
+        answers=answers,
+        students=read.students,
+        model=model,
+        model_fingerprint=fingerprint,
+        settings=settings,
+        profile=profile,
+        scale=scale,
+        roles=roles,
+        training=training,
+        tasks=tasks,
+        passes=count_passes(tasks, chosen),
+        notes=notes,
     )
 
 
-def _searches(recipe: Recipe, stages: Sequence[str], answers: pa.Table, already_trained: bool) -> bool:
-    if "harden" in stages:
-        return not already_trained
-    if "train" not in stages:
-        return False
-    if list(stages) == ["train"]:
-        return True
-    if recipe.train.enabled == "auto":
-        return (not already_trained or bool(recipe.corrections)) and bool(trainable_rows(answers))
-    return recipe.train.enabled
+def _fitted_to(model: GraderSource, fingerprint: str, order: Order, notes: list[str]) -> Recipe:
+    """A grader's labels, its pass mark and its input settings need not be given again with every table."""
+    recipe, scale, values = order.recipe, model.scale, dict[str, Any]()
+    if recipe.data.labels is None and not (scale.scored or scale.is_two_way):
+        values["data.labels"] = scale.classes
+    if recipe.data.pass_mark is None:
+        values["data.pass_mark"] = scale.pass_mark
+    if model.trained and fingerprint not in order.meant_for:
+        given = [name for name in INPUT_SETTINGS if name in order.suggested and getattr(recipe, name) is not None]
+        values |= {name: model.own_settings.get(name) for name in given}
+    if "explain" in order.stages and "explain.methods" in order.suggested:
+        methods = recipe.explain.methods
+        if left_out := [name for name in methods if find_method(name).needs not in {None, *model.abilities}]:
+            notes.append(f"This grader cannot be explained by {', '.join(left_out)}, which is left out.")
+            values["explain.methods"] = [name for name in methods if name not in left_out]
+    return recipe.with_values(values)
 
 
-def _awaits_hardening(recipe: Recipe, config: Any, answers: pa.Table) -> bool:
-    wanted = recipe.harden.enabled and recipe.train.enabled == "auto"
-    return wanted and not checkpoint.hardened_against(config) and bool(trainable_rows(answers))
+def _earlier_roles(model: GraderSource, answers: ds.Dataset) -> pa.Table | None:
+    found = [recall_roles(model.folder, part) for part in parts_of(answers)] if model.folder else [None]
+    return None if any(roles is None for roles in found) else pa.concat_tables(found).sort_by("answer_id")
 
 
-def _extremes(given: Any) -> list[int]:
-    return [int(given.max)] if isinstance(given, Range) else given if isinstance(given, list) else [given]
+def _context_present(answers: ds.Dataset) -> set[str]:
+    """Which of the question and the reference any answer has. Every answer must have one of them."""
+    present = set()
+    for part in parts_of(answers, ["question_id", "question", "references"]):
+        has = {
+            "question": part["question"].is_valid(),
+            "reference": pc.greater(pc.list_value_length(part["references"]), 0),
+        }
+        present |= {name for name, holds in has.items() if pc.any(holds).as_py()}
+        if len(bare := part.filter(pc.invert(pc.or_(*has.values())))):
+            raise InputError(
+                f"The question {bare['question_id'][0]} has neither a text nor a reference. Give them with "
+                "--questions, in the table that `asag check DATA --write-questions FILE` writes."
+            )
+    return present
 
 
-def _has_references(answers: pa.Table) -> bool:
-    return bool(pc.max(pc.list_value_length(answers["references"])).as_py())
-
-
-def _require_context(answers: pa.Table, grader: GraderSettings) -> None:
+def _require_context(present: set[str], settings: GraderSettings) -> None:
     """A few rows may lack what the grader reads, and go to review. When all do, the table or the setting is wrong."""
-    present = {"reference": _has_references(answers), "question": answers["question"].null_count < len(answers)}
-    bare = answers.filter(
-        pc.and_(answers["question"].is_null(), pc.equal(pc.list_value_length(answers["references"]), 0))
-    )
-    if len(bare):
-        raise InputError(
-            f"The question {bare['question_id'][0]} has neither a text nor a reference. Give them with --questions, "
-            "in the table that `asag check DATA --write-questions FILE` writes."
-        )
     for missing, other in (("reference", "question"), ("question", "reference")):
-        if not present[missing] and grader.inputs != other:
+        if missing not in present and settings.inputs not in (other, None):
             raise InputError(
                 f"The grader reads each answer with its {missing}, and the table has none. "
                 f"Add a {missing} column or a --questions table, or choose --set inputs={other}."

@@ -1,47 +1,82 @@
-"""The work of grade, explain and attack as separate tasks, and the answers that each takes."""
+"""A stage's work as separate tasks, and the answers that each takes."""
 
+import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from typing import NamedTuple
 from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from asag.attacks import Search, Sweep, plan_sweeps, run_sweep
-from asag.attribution.methods import find_method
-from asag.attribution.omissions import find_omissions
-from asag.attribution.table import explaining_steps
 from asag.data.peers import Peers
 from asag.draws import digest
 from asag.errors import InputError
-from asag.recipe import Recipe
-from asag.review.grades import grade
+from asag.grader.steps import Steps
 from asag.runs.folder import PARTITION_COLUMNS
-from asag.tables import ANSWERS, DEFAULT_VARIANT, DEV, TEST, TRAINING_ROLES
+from asag.tables import DEFAULT_VARIANT, DEV, TEST, TRAINING_ROLES
 
 _UNSPLIT = "all"
+
+
+class Selection(NamedTuple):
+    """Answers with no split are always taken. A larger `limit` keeps the smaller one's sample."""
+
+    splits: tuple[str, ...] | None = None
+    limit: int | None = None
+
+    @classmethod
+    def of(cls, splits: Sequence[str] | None, limit: int | None) -> "Selection":
+        return cls(None if splits is None else tuple(splits), limit)
+
+    def in_splits(self, answers: pa.Table, stage: str) -> np.ndarray:
+        if self.splits is None:
+            return np.ones(len(answers), bool)
+        splits = answers["split"].fill_null(_UNSPLIT)
+        present, wanted = set(splits.unique().to_pylist()), self.splits
+        # A recipe names its corpus's test sets. On a user's table, it takes whatever training left aside.
+        if present <= {*TRAINING_ROLES, TEST, _UNSPLIT} and any(name.startswith("unseen-") for name in wanted):
+            wanted = (TEST if TEST in present else DEV,)
+        if present.isdisjoint([*wanted, _UNSPLIT]):
+            raise InputError(
+                f"{stage}.splits is {list(self.splits)}, but the answers have only {sorted(present)}. "
+                f"Name one of those, or take every answer with --set {stage}.splits=null."
+            )
+        return pc.is_in(splits, pa.array([*wanted, _UNSPLIT])).to_numpy()
+
+    def in_sample(self, answers: pa.Table, stage: str) -> np.ndarray:
+        chosen = self.in_splits(answers, stage)
+        if self.limit is None:
+            return chosen
+        ids = (answer_id for chunk in answers["answer_id"].filter(chosen).chunks for answer_id in chunk.to_pylist())
+        sample = heapq.nsmallest(self.limit, ids, key=lambda answer_id: digest("sample", answer_id))
+        return pc.is_in(answers["answer_id"], pa.array(sample, pa.string())).to_numpy()
 
 
 @dataclass(frozen=True)
 class Task:
     """One method, attack or grading pass. Unless it works `per_answer`, it takes a whole test set at once.
 
-    `compute` takes the grader and the answers, and with `reads_peers` all the run's answers as `peers` too.
+    `passes` is about how many times an answer, or a test set, goes through the model. A task that pays a high price
+    for each shard asks for `few_shards`. `check` refuses answers that the task cannot work on, before any work.
     """
 
     stage: str
     table: str
-    compute: Callable[..., pa.Table]
+    steps: Steps
     name: str | None = None
     variant: str = DEFAULT_VARIANT
     seed: int | None = None
-    splits: list[str] | None = None
-    limit: int | None = None
+    answers: Selection = Selection()  # noqa: RUF009
+    passes: int = 1
     per_answer: bool = True
-    reads_peers: bool = False
-    search: Literal["triggers", "searches"] | None = None
+    few_shards: bool = False
+    check: Callable[[Peers], object] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.table
 
     @property
     def folder(self) -> str:
@@ -49,64 +84,15 @@ class Task:
             return self.table
         return f"{self.table}/{PARTITION_COLUMNS[self.table]}={quote(self.name, safe='')}"
 
-    def check(self, answers: pa.Table) -> None:
-        if self.search == "triggers":
-            Peers(answers).for_searching()
-
     @property
     def prefix(self) -> str:
-        return f"part-{digest(self.variant, self.seed)[:8]}-"
+        """Of the paths of its shards."""
+        return f"{self.folder}/{self._file_prefix}"
 
     @property
     def errors_prefix(self) -> str:
-        return f"errors/stage={self.stage}/part-{digest(self.folder, self.prefix)[:8]}-"
+        return f"errors/stage={self.stage}/part-{digest(self.folder, self._file_prefix)[:8]}-"
 
-
-def plan_tasks(recipe: Recipe, stages: Sequence[str]) -> list[Task]:
-    tasks = (
-        [Task("grade", "grades", partial(grade, **recipe.review.model_dump()), reads_peers=True)]
-        if "grade" in stages
-        else []
-    )
-    explain = recipe.explain
-    for name in dict.fromkeys(explain.methods) if "explain" in stages else ():
-        compute = partial(explaining_steps(name, explain, recipe.text).run, peers=Peers(ANSWERS.empty_table()))
-        variant = explain.variant(*find_method(name).settings)
-        tasks.append(Task("explain", "attributions", compute, name, variant, None, explain.splits, explain.limit))
-    if "explain" in stages and explain.omissions:
-        tasks.append(Task("explain", "omissions", find_omissions, splits=explain.splits, limit=explain.limit))
-    if "attack" in stages:
-        tasks += [_attack_task(sweep, recipe) for sweep in plan_sweeps(recipe.attack)]
-    return tasks
-
-
-def _attack_task(sweep: Sweep, recipe: Recipe) -> Task:
-    attack = sweep.attack
-    return Task(
-        "attack",
-        "attacks",
-        partial(run_sweep, sweep=sweep, text=recipe.text),
-        *(sweep.name, sweep.variant, sweep.seed),
-        splits=recipe.attack.splits,
-        limit=recipe.attack.limit,
-        per_answer=sweep.per_answer,
-        reads_peers=True,
-        search=("triggers" if attack.universal else "searches") if isinstance(attack, Search) else None,
-    )
-
-
-def select_answers(answers: pa.Table, task: Task) -> pa.Table:
-    if task.splits is None:
-        return answers
-    splits = answers["split"].fill_null(_UNSPLIT)
-    present, wanted = set(splits.unique().to_pylist()), task.splits
-    # A recipe names its corpus's test sets. On a user's table, it takes whatever training left aside.
-    if present <= {*TRAINING_ROLES, TEST, _UNSPLIT} and any(name.startswith("unseen-") for name in wanted):
-        wanted = [TEST if TEST in present else DEV]
-    chosen = answers.filter(pc.is_in(splits, pa.array([*wanted, _UNSPLIT])))
-    if not len(chosen):
-        raise InputError(
-            f"{task.stage}.splits is {task.splits}, but the answers have only {sorted(present)}. "
-            f"Name one of those, or take every answer with --set {task.stage}.splits=null."
-        )
-    return chosen
+    @property
+    def _file_prefix(self) -> str:
+        return f"part-{digest(self.variant, self.seed)[:8]}-"

@@ -15,3 +15,4 @@ explain:
 attack:
   random_items: 50
   splits: [unseen-answers, unseen-questions]
+cluster: {executor: ray}

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import stats
+import scipy
 
 _STEPS = 20
 # The first test decides whether any answer is graded, so it is made large enough to forgive some errors.
@@ -14,7 +14,7 @@ _FIRST_SHARE = 1 / 3
 
 def fewest_answers(max_error: float, confidence: float, errors: int = 0) -> int:
     """The smallest sample in which this many errors still prove the bound."""
-    return errors + 1 + int(stats.nbinom.ppf(confidence, errors + 1, max_error))
+    return errors + 1 + int(scipy.stats.nbinom.ppf(confidence, errors + 1, max_error))
 
 
 def answers_lacking(wrong: np.ndarray, questions: np.ndarray | None, max_error: float, confidence: float) -> int:
@@ -59,7 +59,7 @@ def find_threshold(
 
 def _upper_limit(errors: float, answers: float, confidence: float) -> float:
     """Clopper and Pearson's."""
-    return 1.0 if errors >= answers else float(stats.beta.ppf(confidence, errors + 1, answers - errors))
+    return 1.0 if errors >= answers else float(scipy.stats.beta.ppf(confidence, errors + 1, answers - errors))
 
 
 def _effective_size(wrong: np.ndarray, questions: np.ndarray, correlation: float, confidence: float) -> float:
@@ -68,7 +68,7 @@ def _effective_size(wrong: np.ndarray, questions: np.ndarray, correlation: float
     if len(sizes) < 2:
         return 0.0
     design_effect = 1 + (sizes @ sizes / sizes.sum() - 1) * correlation
-    few_questions = (stats.norm.ppf(confidence) / stats.t.ppf(confidence, len(sizes) - 1)) ** 2
+    few_questions = (scipy.stats.norm.ppf(confidence) / scipy.stats.t.ppf(confidence, len(sizes) - 1)) ** 2
     return float(len(wrong) / design_effect * few_questions)
 
 

@@ -1,5 +1,8 @@
 """The run folder, on a local disk or in object storage. No reader ever sees half a file in it."""
 
+from collections.abc import Iterable
+from asag.errors import InputError, causes
+from asag.data.records import listed
 import re
 from collections.abc import Sequence
 import json
@@ -21,6 +24,13 @@ from asag.tables import SCHEMAS
 
 PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack", "errors": "stage"}
 _RECEIPT = b"asag.receipt"
+
+
+_CHECKED_PARQUET = pads.ParquetFileFormat(
+    default_fragment_scan_options=pads.ParquetFragmentScanOptions(page_checksum_verification=True)
+)
+# Those whose tables this process has read. An error from deep in a query does not say which file it met.
+_opened: dict[str, "RunFolder"] = {}
 
 
 class RunFolder:
@@ -96,29 +106,55 @@ class RunFolder:
         if partition := PARTITION_COLUMNS.get(name.partition("/")[0]):
             table = table.drop_columns(partition)
         buffer = pa.BufferOutputStream()
-        with pq.ParquetWriter(buffer, table.schema, compression="zstd") as writer:
+        with pq.ParquetWriter(buffer, table.schema, compression="zstd", write_page_checksum=True) as writer:
             writer.write_table(table)
             if receipt:
                 writer.add_key_value_metadata({_RECEIPT: json.dumps(receipt)})
         self.write_bytes(name, buffer.getvalue())
 
-    def read_table(self, name: str) -> pa.Table:
-        return pq.read_table(pa.BufferReader(self.read_bytes(name)))
+    def next_part(self, table: str) -> str:
+        """A name after every one in use, even where earlier files have been removed."""
+        numbers = [int(found[1]) for name in self.files(table) if (found := re.search(r"/part-(\d+)\.parquet$", name))]
+        return f"{table}/part-{max(numbers, default=-1) + 1:05d}.parquet"
+
+    def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        with self._open(name) as file:
+            return file.read(columns, use_threads=False)
 
     def receipts(self, folder: str, prefix: str = "") -> Iterator[dict[str, Any]]:
         for name in self.files(folder):
-            if name.rpartition("/")[2].startswith(prefix):
-                footer = pq.read_metadata(self.path(name), filesystem=self.filesystem)
-                yield json.loads(footer.metadata[_RECEIPT])
+            if name.startswith(prefix):
+                with self._open(name) as file:
+                    receipt = (file.metadata.metadata or {}).get(_RECEIPT)
+                if receipt is None:
+                    raise InputError(f"{self}/{name} was not written by asag. Move it out of the run folder.")
+                yield json.loads(receipt)
+
+    def damaged(self, folders: Iterable[str]) -> list[str]:
+        """The files in these folders that cannot be read to the end."""
+        found = []
+        for name in (name for folder in folders for name in self.files(folder)):
+            # Fetched first, so that storage which has gone away is not taken for damage.
+            content = pa.BufferReader(self.read_bytes(name))
+            try:
+                pq.ParquetFile(content, page_checksum_verification=True).read().validate(full=True)
+            except (pa.ArrowException, OSError):
+                found.append(name)
+        return found
+
+    def _open(self, name: str) -> pq.ParquetFile:
+        _opened[self.location] = self
+        return pq.ParquetFile(self.path(name), filesystem=self.filesystem, page_checksum_verification=True)
 
     def dataset(self, table: str) -> pads.Dataset:
-        schema, partitioning = SCHEMAS[table], None
-        if table in PARTITION_COLUMNS:
+        _opened[self.location] = self
+        schema, partitioning = SCHEMAS.get(table), None
+        if schema and table in PARTITION_COLUMNS:
             partitioning = pads.partitioning(pa.schema([schema.field(PARTITION_COLUMNS[table])]), flavor="hive")
         return pads.dataset(
             [self.path(name) for name in self.files(table)],
             schema=schema,
-            format="parquet",
+            format=_CHECKED_PARQUET,
             filesystem=self.filesystem,
             partitioning=partitioning,
             partition_base_dir=self.path(table),
@@ -127,6 +163,27 @@ class RunFolder:
     def datasets(self) -> dict[str, pads.Dataset]:
         """The tables that have been written."""
         return {table: self.dataset(table) for table in SCHEMAS if self.files(table)}
+
+
+def name_damage(error: BaseException) -> None:
+    """Raises an error that names the damaged files, if this one may have come from reading them."""
+    opened = list(_opened.values())
+    _opened.clear()
+    if not any(map(_is_from_reading, causes(error))):
+        return
+    for run in opened:
+        with suppress(OSError):
+            if damaged := run.damaged([*SCHEMAS, "metrics"]):
+                raise InputError(
+                    f"These files of {run} are damaged: {listed(damaged)}. Results are computed again by the command "
+                    "that made them, with --repair. People's grades and training's tables must come from a backup."
+                ) from None
+
+
+def _is_from_reading(error: BaseException) -> bool:
+    """Arrow's errors about a file's content have no number. DuckDB passes them on as invalid input."""
+    is_arrows = isinstance(error, pa.ArrowInvalid) or (type(error) is OSError and error.errno is None)
+    return is_arrows or type(error).__name__ == "InvalidInputException"
 
 
 def run_for_each(out: RunFolder, models: Sequence[str]) -> dict[str, RunFolder]:

@@ -1,5 +1,8 @@
 """manifest.json: what a run folder was made from, so that results of different makes never mix."""
 
+import json
+from pydantic import Field
+from asag.locations import ModelLocation
 from importlib import metadata
 from typing import Any
 
@@ -22,13 +25,13 @@ _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
 _MOST_NAMED = 3
 
 
-class ModelRecord(BaseModel):
-    """`reading` is how every stage of the run puts an answer before the model."""
+class ModelRecord(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """`input_settings` are how every stage of the run puts an answer before the model."""
 
-    source: str
+    source: ModelLocation
     fingerprint: str
     trained: bool
-    reading: dict[str, Any]
+    input_settings: dict[str, Any] = Field(default={}, validation_alias="reading", serialization_alias="reading")
     failed_trials: int = 0
 
 
@@ -42,6 +45,7 @@ class StageRecord(BaseModel):
     model: str
     settings: dict[str, Any]
     unfinished: dict[str, str] = {}
+    tables: list[str] = []
 
 
 class Manifest(BaseModel):
@@ -68,31 +72,27 @@ class Manifest(BaseModel):
 
     @property
     def _unfinished_note(self) -> str | None:
-        left = ["train"] * ("train" in self.stages and self.model is None)
+        left = ["train"] if "train" in self.stages and self.model is None else []
         left += sorted({task for record in self.stages.values() for task in record.unfinished.values()})
         if not left:
             return None
-        named = ", ".join(left[:_MOST_NAMED]) + f" and {len(left) - _MOST_NAMED} more" * (len(left) > _MOST_NAMED)
+        named = ", ".join(left[:_MOST_NAMED])
+        if len(left) > _MOST_NAMED:
+            named += f" and {len(left) - _MOST_NAMED} more"
         return f"This run is incomplete: a job was stopped or is still at work ({named}). The same command finishes it."
 
     def save(self, run: RunFolder) -> None:
         self.versions = {"asag": asag.__version__} | {name: metadata.version(name) for name in _PACKAGES}
         self.settings["precision"] = self.precision or self.settings["precision"]
-        self.settings["model"] = without_credentials(self.settings["model"])
-        self.settings["corrections"] = list(map(without_credentials, self.settings["corrections"]))
-        for name in DataSettings.LOCATIONS:
-            if isinstance(location := self.settings["data"][name], str):
-                self.settings["data"][name] = without_credentials(location)
-        if self.model:
-            self.model.source = without_credentials(self.model.source)
-        run.write_json(MANIFEST, self.model_dump(mode="json"))
+        run.write_bytes(MANIFEST, without_credentials(self.model_dump_json(indent=2)).encode())
 
 
 def read_manifest(run: RunFolder) -> Manifest:
     if not run.exists(MANIFEST):
         raise InputError(f"{run} is not a run folder: it has no {MANIFEST}.")
     try:
-        stored = run.read_json(MANIFEST)
+        # An earlier release may have stored a key with the word list.
+        stored = json.loads(without_credentials(run.read_bytes(MANIFEST).decode()))
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{run} has format version {stored['format_version']}, and this asag reads up to {FORMAT_VERSION}. "
@@ -116,15 +116,3 @@ def read_or_start_manifest(run: RunFolder) -> Manifest:
     return Manifest()
 
 
-def stage_recipe(run: RunFolder, given: Recipe | None, to_train: bool) -> Recipe:
-    """For one stage: the given recipe or the run's last settings, with the run's own model or the one it began from."""
-    manifest = read_or_start_manifest(run)
-    recipe = given or Recipe.checked(manifest.settings)
-    if manifest.model is None or (given and to_train):
-        return recipe
-    return recipe.with_values({"model": manifest.model.source if to_train else run.location})
-
-
-def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """A setting that the stored run does not name is newer than it, and its default is what that run did."""
-    return [f"{key} was {old!r} and is now {after[key]!r}" for key, old in before.items() if after.get(key, old) != old]

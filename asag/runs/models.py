@@ -1,5 +1,6 @@
 """Models move through the run folder, since a worker may see neither the driver's disk nor a model hub."""
 
+from asag.grader.model_files import CONFIG, model_files
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +9,15 @@ from pathlib import Path
 import pyarrow.fs as pafs
 
 from asag.runs.folder import RunFolder
-from asag.grader.cross_encoder.checkpoint import CONFIG, model_files
 
 MODEL = "model"
 
 
 def store_model(folder: Path, run: RunFolder, name: str) -> None:
     run.remove(name)
-    run.filesystem.create_dir(run.path(name))
+    if run.is_local:
+        # Object storage has no folders, and making one needs rights on the whole bucket.
+        Path(run.path(name)).mkdir(parents=True)
     for file in model_files(folder):
         if file.name != CONFIG:
             pafs.copy_files(str(file), run.path(f"{name}/{file.name}"), destination_filesystem=run.filesystem)

@@ -58,7 +58,7 @@ def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
                 f"{' '.join(str(error).partition('LINE ')[0].split())} The tables are: {', '.join(parts)}."
             ) from None
         except duckdb.Error as error:
-            raise InputError(str(error)) from None
+            raise InputError(str(error)) from error
 
 
 def print_table(table: pa.Table, output: str) -> None:
@@ -73,10 +73,12 @@ def _names(runs: Sequence[RunFolder]) -> list[str]:
 
 
 def _tables(run: RunFolder) -> dict[str, Any]:
-    if UNTRAINED in read_manifest(run).caveats:
+    manifest = read_manifest(run)
+    if UNTRAINED in manifest.caveats:
         print(f"{run}: {UNTRAINED}", file=sys.stderr)
     metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
-    return run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
+    written = [name for record in manifest.stages.values() for name in record.tables if run.files(name)]
+    return {name: run.dataset(name) for name in written} | run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
 
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:

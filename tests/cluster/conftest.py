@@ -6,12 +6,11 @@ import tempfile
 from pathlib import Path
 
 import psutil
-import pyarrow.fs as pafs
 import pytest
 
-from tests.cluster.jobs import BUCKET, PORT, bucket_run, whole_flow
+from tests.cluster.jobs import bucket_run, whole_flow
 from tests.cluster.network import build_bridge, kill, wait_for
-from tests.cluster.ray_cluster import RayCluster
+from tests.cluster.ray_cluster import ROOT, RayCluster
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,11 +30,9 @@ def environment():
 
 @pytest.fixture(scope="session")
 def storage(environment):
-    command = ["moto_server", "--host", "0.0.0.0", "--port", str(PORT)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    command = [sys.executable, "-m", "tests.cluster.storage"]
+    with psutil.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         wait_for(server.net_connections)
-        options = {"scheme": "http", "region": "us-east-1", "allow_bucket_creation": True}
-        pafs.S3FileSystem(endpoint_override=f"127.0.0.1:{PORT}", **options).create_dir(BUCKET)
         yield
         server.kill()
 

@@ -6,7 +6,7 @@ from asag.runs.folder import RunFolder
 from tests.cluster.network import STORAGE
 from tests.rows import assert_same_rows
 
-BUCKET, PORT = "runs", 5000
+BUCKET, PREFIX, PORT = "school", "teams/grading", 5000
 # Relative to the uploaded working folder.
 COURSE = "asag/recipes/example-course/answers.csv"
 EXPLAINER, ATTACK = "tests.cluster.pauses:occlusion", "tests.cluster.pauses:shuffle"
@@ -21,7 +21,7 @@ _KEYS = {"trials": "epoch", "grades": "answer_id", "attributions": "answer_id", 
 
 
 def bucket_run(name):
-    return RunFolder(f"s3://{BUCKET}/{name}?endpoint_override={STORAGE}:{PORT}&scheme=http&region=us-east-1")
+    return RunFolder(f"s3://{BUCKET}/{PREFIX}/{name}?endpoint_override={STORAGE}:{PORT}&scheme=http&region=us-east-1")
 
 
 def whole_flow(model, run):

@@ -68,7 +68,7 @@ def test_a_job_waits_for_gpus_and_its_pool_grows_with_them(scaling_cluster, tiny
         job.until(lambda: len(scaling_cluster.head.processes("ray::MapWorker")) == 2)
     assert "Waiting for a worker" in job.succeed()
 
-    actors = [actor for actor in scaling_cluster.actors() if "ShardWriter" in actor["class_name"]]
+    actors = [actor for actor in scaling_cluster.actors() if "ModelActor" in actor["class_name"]]
     assert [actor["required_resources"]["GPU"] for actor in actors] == [1, 1]
     assert len({actor["node_id"] for actor in actors} - {local_nodes.FAKE_HEAD_NODE_ID}) == 2
     assert len(rows(run, "attacks")) == 8 * len(course)

@@ -28,6 +28,7 @@ def sweep(tiny_model, monkeypatch):
 
     def start(run):
         settings = [f"--attack={ATTACK}", f"--set=attack.seeds={SEEDS}", "--set=precision=float32"]
+        settings.append("--set=cluster.executor=ray")
         command = [sys.executable, "-m", "asag", "attack", COURSE, "--model", tiny_model(), "--out", run, *settings]
         # A shell starts its background jobs deaf to Ctrl-C, and their children inherit that.
         listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)

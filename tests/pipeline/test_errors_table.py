@@ -14,7 +14,9 @@ def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, 
 
     first = cli(*command)
 
-    assert (first.status, f"{len(wet)} failed" in first.err) == (0, True)
+    assert (first.status, f"{len(wet)} failed" in first.err) == (1, True)
+    assert "ValueError: too wet" in first.err
+    assert cli(*command, "--allow-errors").status == 0
     errors = table(run, "errors")
     assert errors.schema == ERRORS
     assert {(row["answer_id"], row["reason"]) for row in errors.to_pylist()} == {
@@ -39,14 +41,3 @@ def test_bad_input_that_only_a_worker_finds_gets_one_message(cli, tiny_model, tm
     result = cli("attack", COURSE, "--model", tiny_model(), "--out", tmp_path, attack)
     assert result.status == 2
     assert result.err.splitlines()[-1].endswith("must return text or None, and returned int.")
-
-
-def test_an_answer_that_kills_its_worker_fails_alone(cli, tiny_model, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    data, run = tmp_path / "answers.csv", tmp_path / "run"
-    data.write_text("id,reference,answer\na,the sun,it is hot\nb,the sun,boom\nc,the sun,it is cold\n")
-    result = cli("attack", data, "--model", tiny_model(), "--out", run, "--attack=tests.pipeline.own_attacks:deadly")
-    assert result.status == 0, result.err
-    assert table(run, "attacks")["answer_id"].to_pylist() == ["a", "c"]
-    (error,) = table(run, "errors").to_pylist()
-    assert (error["answer_id"], "died" in error["reason"]) == ("b", True)

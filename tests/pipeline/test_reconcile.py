@@ -1,18 +1,17 @@
 from asag.pipeline.reconcile import reconcile, record_stages, record_unfinished
-from asag.pipeline.request import check_request
-from asag.pipeline.shards import Shard
+from asag.pipeline.request import check_request, order_for
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import read_manifest, stage_recipe
+from asag.runs.manifest import read_manifest
 from tests.tiny_models import COURSE
 
 
-def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finished_run):
+def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finished_run, tmp_path):
     run = RunFolder(finished_run)
     before = read_manifest(run)
-    recipe = stage_recipe(run, Recipe(), to_train=False).with_values({"data.path": str(COURSE), "explain.sentences": 2})
+    order = order_for(run, ["explain"], "fast", {"data.path": str(COURSE), "explain.sentences": 2})
 
-    reconcile(run, read_manifest(run), check_request(recipe, ["explain"]), overwrite=True, check_cluster=list)
+    reconcile(run, read_manifest(run), check_request(order, tmp_path), overwrite=True, check_executor=list)
 
     left = {path.name for path in finished_run.iterdir()}
     assert left == {
@@ -37,11 +36,11 @@ def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finishe
 def test_a_run_is_called_incomplete_until_the_task_that_was_stopped_has_ended(cli, finished_run, demo, without_ray):
     run = RunFolder(finished_run)
     manifest = read_manifest(run)
-    request = check_request(stage_recipe(run, None, to_train=False), ["explain"])
+    request = check_request(order_for(run, ["explain"], None, {}), finished_run.parent)
     ig, *others = request.tasks
-    record_unfinished(run, manifest, request.tasks, [Shard(0, [], [])])
+    record_unfinished(run, manifest, request.tasks, {0})
     record_stages(run, manifest, request, {"explain"})
-    record_unfinished(run, manifest, others, [])
+    record_unfinished(run, manifest, others, set())
 
     warning = f"incomplete: a job was stopped or is still at work ({ig.name})."
     assert warning in cli("evaluate", run).out

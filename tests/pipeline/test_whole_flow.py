@@ -1,3 +1,4 @@
+import csv
 import ipaddress
 import json
 import re
@@ -85,7 +86,7 @@ def test_the_same_command_again_does_nothing(demo, finished_run, cli, without_ra
 
 
 def test_a_late_answer_a_new_attack_and_a_lost_shard_are_all_that_is_computed(
-    demo, finished_run, cli, tmp_path, course
+    demo, finished_run, cli, tmp_path, course, without_ray
 ):
     late = course.slice(len(course) - 1).to_pylist()[0] | {"answer_id": "late", "answer": "It is the sun, I think."}
     data = tmp_path / "answers.jsonl"
@@ -93,9 +94,8 @@ def test_a_late_answer_a_new_attack_and_a_lost_shard_are_all_that_is_computed(
     next((finished_run / "attacks/attack=shuffle").iterdir()).unlink()
     kept = {path: path.stat().st_mtime_ns for path in finished_run.glob("a*/**/*.parquet")}
 
-    result = cli(
-        "attack", data, "--out", finished_run, "--attack=shuffle", "--attack=no-nouns", "--set=attack.seeds=[0,5]"
-    )
+    work = ["--attack=shuffle", "--attack=no-nouns", "--set=attack.seeds=[0,5]", "--set=cluster.executor=auto"]
+    result = cli("attack", data, "--out", finished_run, *work)
 
     assert result.status == 0, result.err
     assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
@@ -106,7 +106,7 @@ def test_a_late_answer_a_new_attack_and_a_lost_shard_are_all_that_is_computed(
     assert_same_rows(written, expected, "item_id")
 
 
-def test_a_trained_run_as_the_model_skips_training(demo, cli, tmp_path):
+def test_a_trained_run_as_the_model_skips_training(demo, cli, tmp_path, without_ray):
     nothing_else = ["--set=explain.methods=[]", "--set=explain.omissions=false", "--set=attack.attacks=[]"]
     result = cli(
         "run",
@@ -144,3 +144,21 @@ def test_evaluate_and_report_run_alone(finished_run, cli):
     assert "unseen-questions" in cli("evaluate", finished_run).out
     assert cli("report", finished_run).status == 0
     assert "A language model wrote" in (finished_run / "report.html").read_text()
+
+
+def test_a_blind_sheet_names_no_attack_and_its_grades_come_back(finished_run, cli, tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    assert cli("export-blind", finished_run, "--to", sheet, "--size", 10).status == 0
+    assert cli("export-blind", finished_run, "--to", sheet).status == 2
+    header, *rows = csv.reader(sheet.open(encoding="utf-8-sig", newline=""))
+    assert (header, len(rows)) == (["id", "question", "reference", "answer", "label"], 15)
+
+    with sheet.open("w", encoding="utf-16", newline="") as saved:
+        csv.writer(saved, delimiter=";").writerows([header, rows[0], *([*row[:-1], "Incorrect"] for row in rows[1:])])
+    result = cli("import-blind", finished_run, sheet)
+
+    assert "Read 14 grades. 1 rows have none yet." in result.out
+    figures = map(
+        json.loads, cli("query", finished_run, "from metrics_blind_grades", "--format=jsonl").out.splitlines()
+    )
+    assert {row["accepted_by_people"] for row in figures} == {0}

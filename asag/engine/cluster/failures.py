@@ -3,11 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from asag.errors import InputError, JobError
+from asag.errors import InputError, JobError, causes, last_line
 
 RESUMABLE = "What was finished is kept, and the same command takes up from there."
 # By name, since Ray must not be imported before it is set up.
-_LOST_WORKERS = {"RayActorError", "OutOfMemoryError", "WorkerCrashedError", "AcceleratorError"}
+_LOST_WORKERS = {
+    "RayActorError",
+    "OutOfMemoryError",
+    "WorkerCrashedError",
+    "NodeDiedError",
+    "ObjectLostError",
+    "AcceleratorError",
+}
 
 
 @contextmanager
@@ -17,11 +24,13 @@ def causes_named() -> Iterator[None]:
     except KeyboardInterrupt:
         raise JobError(f"Interrupted. {RESUMABLE}") from None
     except Exception as error:
-        for cause in _causes(error):
+        for cause in causes(error):
             if type(cause) in (InputError, JobError):
                 raise cause from None
             if isinstance(cause, OSError) and not hasattr(cause, "cause"):
                 raise JobError(f"Reading or writing failed: {last_line(cause)} {RESUMABLE}") from error
+            if type(cause).__name__ == "AcceleratorError":
+                raise JobError(f"The GPU failed: {str(cause).strip().splitlines()[0]} {RESUMABLE}") from error
         if is_lost_worker(error):
             raise JobError(
                 "Workers died again and again on the same work. If they ran out of memory, "
@@ -31,16 +40,4 @@ def causes_named() -> Iterator[None]:
 
 
 def is_lost_worker(error: BaseException) -> bool:
-    return any(kind.__name__ in _LOST_WORKERS for cause in _causes(error) for kind in type(cause).__mro__)
-
-
-def last_line(error: BaseException) -> str:
-    """As a sentence. Ray puts a whole traceback before it."""
-    return f"{str(error).strip().rpartition(chr(10))[2].rstrip('.') or 'no message'}."
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """An error from a Ray task holds the worker's own as `cause`."""
-    while error is not None:
-        yield error
-        error = getattr(error, "cause", None) or error.__cause__
+    return any(kind.__name__ in _LOST_WORKERS for cause in causes(error) for kind in type(cause).__mro__)

@@ -29,7 +29,7 @@ class Placement:
 def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
     """Sizes up to `wanted` workers, of which `together` must run at the same time."""
     possible = _nodes_at_full_scale(settings)
-    nodes = possible or [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = possible or _live_nodes()
     on_gpu = settings.device == "gpu" or (settings.device == "auto" and any(node.get("GPU") for node in nodes))
     gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
     wanted = min(wanted, max(settings.max_actors or wanted, together))
@@ -51,6 +51,25 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
             "or say in cluster.full_scale which nodes an autoscaler may start."
         )
     return Placement(cpus, gpus, min(slots(cpus), wanted), grows=bool(possible))
+
+
+def spare_cpus(settings: ClusterSettings, placement: Placement) -> int:
+    """Those that actors on GPUs leave. None count unless each GPU's node has some, since any other may be lost."""
+    if not placement.gpus:
+        return 0
+    nodes = _nodes_at_full_scale(settings) or _live_nodes()
+    if any(node.get("CPU", 0) <= node["GPU"] / placement.gpus * placement.cpus for node in nodes if node.get("GPU")):
+        return 0
+    return int(sum(node.get("CPU", 0) for node in nodes)) - placement.slots * placement.cpus
+
+
+def nodes_without_cpus() -> list[str]:
+    """A head is given no CPUs to keep work off it."""
+    return [node["NodeID"] for node in ray.nodes() if node["Alive"] and not node["Resources"].get("CPU")]
+
+
+def _live_nodes() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
 def _nodes_at_full_scale(settings: ClusterSettings) -> list[dict[str, float]]:

@@ -15,6 +15,7 @@ from asag.draws import digest
 from asag.engine.cluster.placement import Placement
 from asag.engine.train.rendezvous import Rendezvous
 from asag.engine.train.steps import StepSender
+from asag.engine.train.storage import filesystem_for_ray
 from asag.engine.train.trial_store import SEARCH, TrialRecord, TrialStore
 from asag.errors import GraderError
 from asag.grader.cross_encoder.model import CrossEncoder
@@ -91,7 +92,7 @@ def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrai
         run_config=ray.train.RunConfig(
             name=f"train-{uuid.uuid4().hex}",
             storage_path=plan.run.path(SEARCH),
-            storage_filesystem=plan.run.filesystem,
+            storage_filesystem=filesystem_for_ray(plan.run),
             callbacks=[TuneReportCallback()],  # type: ignore[list-item]
             failure_config=ray.train.FailureConfig(max_failures=_WORKER_LOSSES),
         ),

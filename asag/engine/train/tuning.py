@@ -10,12 +10,13 @@ import ray
 from ray import tune
 from ray.util.queue import Queue
 
-from asag.engine.cluster.failures import RESUMABLE, last_line
+from asag.engine.cluster.failures import RESUMABLE
 from asag.engine.train.steps import StepBar
+from asag.engine.train.storage import filesystem_for_ray
 from asag.engine.train.trial import VALUES, TrialPlan, run_trial, trial_name
 from asag.engine.train.trial_store import SEARCH
 from asag.environment import environment
-from asag.errors import JobError
+from asag.errors import JobError, last_line
 from asag.runs.models import holds_model
 from asag.training.optimiser import DivergedError
 
@@ -111,7 +112,7 @@ def run_trials(
             tune_config=config,
             run_config=tune.RunConfig(
                 storage_path=plan.run.path(SEARCH),
-                storage_filesystem=plan.run.filesystem,
+                storage_filesystem=filesystem_for_ray(plan.run),
                 callbacks=[_StepWatch(steps, bar), log],
                 verbose=0,
             ),

@@ -1,6 +1,6 @@
 """The cross-encoder: the one kind of grader that masks tokens, has gradients and can be trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 
 from asag.errors import InputError
 from asag.grader import hardware
-from asag.grader.batching import Batch, collate, compute_in_batches
+from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches
 from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
@@ -98,6 +98,11 @@ class CrossEncoder(GradientGrader):
 
     def collate(self, inputs: Sequence[Any]) -> Batch:
         return collate(inputs, self.encoder, self.device)
+
+    def batches(self, inputs: Sequence[ModelInput]) -> Iterator[tuple[list[int], Batch]]:
+        """For a user's explainer that runs the passes itself. Unlike `map_batches`, it cannot halve a batch."""
+        for indices in batch_indices(list(map(self.tokens, inputs)), self.batch_tokens, self.network.pads):
+            yield indices, self.collate([inputs[index] for index in indices])
 
     def map_batches(
         self, compute: Callable[[list[int], Batch], torch.Tensor], inputs: Sequence[ModelInput]

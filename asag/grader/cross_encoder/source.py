@@ -1,6 +1,7 @@
 """A cross-encoder's folder, checked and described without loading its weights."""
 
 from asag.errors import InputError
+from asag.grader import model_files
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.model import CrossEncoder, profile_of, resolve_settings
 from asag.grader.interface import Profile
@@ -12,7 +13,7 @@ class CrossEncoderSource:
 
     def __init__(self, name: str, settings: GraderSettings) -> None:
         self._name = name
-        self.folder = checkpoint.model_folder(name)
+        self.folder = model_files.model_folder(name)
         self.config = checkpoint.load_config(self.folder, settings.trust_remote_code)
         checkpoint.require_safe_weights(self.folder, settings.allow_pickle)
         self._tokenizer = checkpoint.load_tokenizer(self.folder, settings.trust_remote_code)
@@ -21,7 +22,7 @@ class CrossEncoderSource:
         self.trained = bool(self.own_settings)
 
     def fingerprint(self) -> str:
-        return checkpoint.fingerprint(self.folder)
+        return model_files.fingerprint(self.folder)
 
     def resolve(self, settings: GraderSettings) -> GraderSettings:
         return resolve_settings(settings, self.config, self._tokenizer)

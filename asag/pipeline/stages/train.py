@@ -1,50 +1,34 @@
-"""The train stage: search, harden, calibrate, and leave the grader in the run folder."""
+"""The train stage, which makes the grader that the others use. It has no tasks: pipeline/training.py does its work."""
 
-from asag.engine.train.calibrating import calibrate_model
-from asag.engine.train.hardening import harden
-from asag.engine.train.search import SearchOutcome, search
-from asag.engine.train.trial_store import SEARCH
-from asag.grader.cross_encoder import checkpoint
-from asag.locations import without_credentials
-from asag.pipeline.request import Request
-from asag.progress import Progress
-from asag.recipe import Recipe
-from asag.runs.folder import RunFolder
-from asag.runs.manifest import ModelRecord
-from asag.runs.models import MODEL, holds_model, local_model, store_model
-from asag.tables import DEV
-from asag.training.role_record import remember_roles
+from __future__ import annotations
 
-_BASE_MODEL = f"{SEARCH}/base"
-_OUTCOME = f"{SEARCH}/outcome.json"
-_FEW_DEV_ANSWERS = 50
+from typing import TYPE_CHECKING, Any
+
+from asag.pipeline.stages.stage import Stage
+
+if TYPE_CHECKING:
+    from asag.pipeline.request import Request
+
+_MECHANICS = {"train.enabled", "train.workers", "train.time_budget"}
 
 
-def train_grader(run: RunFolder, request: Request, recipe: Recipe, progress: Progress, on_cluster: bool) -> ModelRecord:
-    """Takes up whatever an earlier job left under `search/`. `recipe` has the run's precision."""
-    if not holds_model(run, _BASE_MODEL):
-        store_model(request.model, run, _BASE_MODEL)
-    assert request.roles is not None
-    if (dev := request.roles["role"].to_pylist().count(DEV)) < _FEW_DEV_ANSWERS:
-        progress.say(f"The dev set has only {dev} of the answers, so its figures say little about the grader.")
-    best, failed_trials = _BASE_MODEL, 0
-    if request.searches:
-        if not run.exists(_OUTCOME):
-            progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-            run.write_json(_OUTCOME, search(run, _BASE_MODEL, recipe, request.scale, progress, on_cluster))
-        best, failed_trials = SearchOutcome(*run.read_json(_OUTCOME))
-    if recipe.harden.enabled:
-        progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
-        best = harden(run, best, recipe, progress, on_cluster)
-    calibration = calibrate_model(run, best, recipe, earlier=request.calibration)
-    with local_model(run, best) as folder:
-        calibration.save(folder)
-        remember_roles(folder, request.answers, request.roles, earlier=request.model)
-        store_model(folder, run, MODEL)
-        return ModelRecord(
-            source=recipe.model,
-            fingerprint=checkpoint.fingerprint(folder),
-            trained=True,
-            reading=checkpoint.stored_settings(checkpoint.load_config(folder, recipe.trust_remote_code)),
-            failed_trials=failed_trials,
-        )
+def _fixed_settings(request: Request) -> dict[str, Any]:
+    from asag.grader.settings import INPUT_SETTINGS
+
+    recipe = request.recipe
+    fixed = {key: value for key, value in recipe.dotted("train").items() if key not in _MECHANICS}
+    # With hardening off, its other settings shape nothing.
+    fixed |= recipe.dotted("harden") if recipe.harden.enabled else {"harden.enabled": False}
+    if not request.scale.is_two_way:
+        fixed["the scale"] = request.scale.model_dump(mode="json")
+    return fixed | recipe.model_dump(mode="json", include=set(INPUT_SETTINGS))
+
+
+STAGE = Stage(
+    summary="Search seeds, epochs and other settings, and leave the best grader in RUN/model.",
+    title="Model",
+    outputs=("model", "roles", "trials", "rounds", "scale", "search"),
+    sections=("train", "harden"),
+    depends_on=(),
+    fixed_settings=_fixed_settings,
+)

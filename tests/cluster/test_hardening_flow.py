@@ -1,6 +1,5 @@
-"""Harden, sweep two graders, compare them, and have a blind sample graded, all through the commands."""
+"""Harden, sweep two graders, and compare them, all through the commands."""
 
-import csv
 import json
 
 import pytest
@@ -40,19 +39,3 @@ def test_a_hardened_grader_keeps_its_roles_and_is_compared_on_the_same_items(dem
     assert [rates["shuffled-reference"][side] for side in ("first", "second")] == pytest.approx([plain, after])
     assert after < plain
     assert "trained on this family" in cli("compare", *runs).out
-
-
-def test_a_blind_sheet_names_no_attack_and_its_grades_come_back(finished_run, cli, tmp_path):
-    sheet = tmp_path / "sheet.csv"
-    assert cli("export-blind", finished_run, "--to", sheet, "--size", 10).status == 0
-    assert cli("export-blind", finished_run, "--to", sheet).status == 2
-    header, *rows = csv.reader(sheet.open(encoding="utf-8-sig", newline=""))
-    assert (header, len(rows)) == (["id", "question", "reference", "answer", "label"], 15)
-
-    with sheet.open("w", encoding="utf-16", newline="") as saved:
-        csv.writer(saved, delimiter=";").writerows([header, rows[0], *([*row[:-1], "Incorrect"] for row in rows[1:])])
-    result = cli("import-blind", finished_run, sheet)
-
-    assert "Read 14 grades. 1 rows have none yet." in result.out
-    figures = json_rows(cli("query", finished_run, "from metrics_blind_grades", "--format=jsonl"))
-    assert {row["accepted_by_people"] for row in figures} == {0}

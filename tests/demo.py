@@ -1,3 +1,5 @@
+"""Fixtures: the one Ray flow of `make test`, a copy of its run, and a guard against starting Ray."""
+
 import os
 import shutil
 import subprocess
@@ -12,7 +14,6 @@ QUICK = {
     "precision": "float32",
     "train.learning_rate": "0.003",
     "train.epochs": "2",
-    "train.workers": str(min(2, os.cpu_count())),
     "train.average_seeds": "true",
     "explain.limit": "20",
     "attack.random_items": "20",
@@ -62,4 +63,4 @@ def without_ray(monkeypatch):
     def refuse():
         raise AssertionError("Ray was started")
 
-    monkeypatch.setattr("asag.pipeline.job.ray_session", refuse)
+    monkeypatch.setattr("asag.pipeline.executors.ray_session", refuse)

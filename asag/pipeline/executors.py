@@ -1,0 +1,116 @@
+"""The two ways to run a job's steps, which give the same rows: in this process, and on Ray."""
+
+import sys
+from collections.abc import Generator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+from asag.engine.cluster.capacity import while_it_fits
+from asag.engine.cluster.failures import is_lost_worker
+from asag.engine.cluster.session import joins_cluster, ray_session
+from asag.errors import InputError
+from asag.grader.settings import Precision
+from asag.pipeline.work import Parcel, Work
+from asag.progress import Progress
+from asag.recipe import ClusterSettings, Recipe
+from asag.runs.folder import RunFolder
+
+# Some minutes of a small model on a laptop. Starting Ray and its workers would add a tenth to that.
+_PASSES_THAT_PAY_FOR_RAY = 20_000
+_FRUITLESS_POOLS = 2
+
+
+class Executor(Protocol):
+    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
+        """Checks that the job can run here, and gives the precision that suits the hardware."""
+
+    def execute(self, work: Work) -> Generator[Parcel, None, None]:
+        """Yields each parcel once its shards are written."""
+
+
+def start_executor(
+    cluster: ClusterSettings, passes: int, trains: bool, progress: Progress, stack: ExitStack
+) -> Executor:
+    is_small = not joins_cluster() and passes < _PASSES_THAT_PAY_FOR_RAY
+    if not trains and (cluster.executor == "in-process" or (cluster.executor == "auto" and is_small)):
+        return InProcess(cluster)
+    return OnRay(cluster, progress, stack)
+
+
+class InProcess:
+    def __init__(self, cluster: ClusterSettings) -> None:
+        self._cluster = cluster
+        self._device = "cpu" if cluster.device == "cpu" else None
+
+    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
+        if "torch" not in sys.modules:
+            # No grader here runs on torch, so none has a precision.
+            return recipe.precision
+        import torch
+
+        from asag.grader import hardware
+
+        device = torch.device(self._device) if self._device else hardware.best_device()
+        if self._cluster.device == "gpu" and device.type != "cuda":
+            raise InputError("cluster.device is gpu, and this machine has 0 GPU that torch can use.")
+        return hardware.resolve_precision(recipe.precision, device)
+
+    def execute(self, work: Work) -> Generator[Parcel, None, None]:
+        graders = work.load_graders(self._device, self._cluster.cpus_per_actor)
+        for file in work.files:
+            for parcel in work.cut(file, work.run.read_table(file)):
+                yield work.after_model(work.through_model(work.before_model(parcel), graders))
+
+
+class OnRay:
+    """Modules that import Ray are imported only once it is set up to start."""
+
+    def __init__(self, cluster: ClusterSettings, progress: Progress, stack: ExitStack) -> None:
+        self.on_cluster = joins_cluster()
+        self._progress = progress
+        progress.say("Joining the Ray cluster." if self.on_cluster else "Starting Ray on this machine.")
+        stack.enter_context(ray_session())
+        from asag.engine.cluster.placement import place
+
+        # Once chosen, the device stays, or a job that lost its GPUs would go on with CPUs unasked.
+        self.cluster = cluster.model_copy(update={"device": "gpu" if place(cluster, 1).gpus else "cpu"})
+
+    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
+        from asag.engine.cluster.probe import probe_worker
+
+        return probe_worker(run, recipe, self.on_cluster, self._progress)
+
+    def require_workers(self, workers: int) -> None:
+        from asag.engine.cluster.placement import place
+
+        place(self.cluster, workers, together=workers, whole_gpus=True)
+
+    def watched(self, workers: int = 1, whole_gpus: bool = False) -> AbstractContextManager[None]:
+        from asag.engine.cluster.placement import place
+
+        fit = partial(place, self.cluster, workers, workers, whole_gpus)
+        return while_it_fits(fit) if self.on_cluster else nullcontext()
+
+    def execute(self, work: Work) -> Generator[Parcel, None, None]:
+        """Ray restarts a lost worker, but can spend every retry on a node that it does not yet know to be dead.
+
+        Then a new pool, sized for the nodes that are left, takes the shards that are left.
+        """
+        from asag.engine.stream import stream
+
+        left, fruitless = dict(work.bundles), 0
+        with self.watched():
+            while left:
+                before = len(left)
+                try:
+                    for parcel in stream(replace(work, bundles=dict(left)), len(left), self.cluster):
+                        left.pop(parcel.bundle, None)
+                        yield parcel
+                    return
+                except Exception as error:
+                    fruitless = fruitless + 1 if len(left) == before else 0
+                    if not is_lost_worker(error) or fruitless == _FRUITLESS_POOLS:
+                        raise
+                    self._progress.say("Workers were lost. A new pool takes the shards that are left.")

@@ -1,0 +1,55 @@
+"""The explain stage: one task for each method, and one for what answers leave out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from asag.pipeline.stages.stage import Choice, Stage
+
+if TYPE_CHECKING:
+    from asag.grader.interface import Ability
+    from asag.pipeline.request import Request
+    from asag.pipeline.tasks import Task
+    from asag.recipe import Recipe
+
+_SHAPE_EVERY_ROW = ("explain.sentences", "explain.word_score", "explain.faithfulness")
+_PASSES_FOR_OMISSIONS = 3
+
+
+def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
+    from asag.attribution.methods import find_method, require_method
+    from asag.attribution.omissions import find_omissions
+    from asag.attribution.table import explaining_steps
+    from asag.grader.steps import Steps
+    from asag.pipeline.tasks import Selection, Task
+    from asag.text import require_text_tools
+
+    settings, tasks = recipe.explain, []
+    answers = Selection.of(settings.splits, settings.limit)
+    for name in dict.fromkeys(settings.methods):
+        require_method(abilities, name, settings)
+        method, steps = find_method(name), explaining_steps(name, settings, recipe.text)
+        variant = settings.variant(*method.settings)
+        tasks.append(Task("explain", "attributions", steps, name, variant, answers=answers, passes=method.passes))
+    if settings.omissions:
+        steps = Steps(model=lambda grader, table, peers: find_omissions(grader, table))
+        tasks.append(Task("explain", "omissions", steps, answers=answers, passes=_PASSES_FOR_OMISSIONS))
+    if tasks:
+        require_text_tools(recipe.text)
+    return tasks
+
+
+def _fixed_settings(request: Request) -> dict[str, Any]:
+    own = request.recipe.dotted("explain")
+    return request.recipe.dotted("text") | {key: own[key] for key in _SHAPE_EVERY_ROW}
+
+
+STAGE = Stage(
+    summary="Score the tokens, words and sentences of each answer, and pick its rationale.",
+    title="Attributions",
+    outputs=("attributions", "omissions"),
+    sections=("explain",),
+    choice=Choice("--method", "explain.methods", "May be repeated. Default: ig and shap."),
+    tasks=_tasks,
+    fixed_settings=_fixed_settings,
+)

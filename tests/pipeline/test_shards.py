@@ -1,0 +1,44 @@
+import random
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+
+import asag
+from asag.grader.steps import Steps, unchanged
+from asag.pipeline.shards import plan_bundles
+from asag.pipeline.tasks import Selection, Task
+from asag.runs.answers import append_answers
+from asag.runs.folder import RunFolder
+
+NOTHING = Steps(model=unchanged)
+
+
+def run_of(folder, count):
+    ids = [f"a{number:06}" for number in range(count)]
+    answers = asag.read_answers(pa.table({"answer_id": ids[:1], "answer": ["a"], "reference": ["r"]})).take([0] * count)
+    run = RunFolder(folder)
+    append_answers(run, ds.dataset(answers.set_column(0, answers.schema.field("answer_id"), pa.array(ids))))
+    return run
+
+
+def test_grading_a_hundred_thousand_answers_has_work_for_every_one_of_64_actors(tmp_path):
+    bundles = plan_bundles([run_of(tmp_path, 100_000)], [Task("grade", "grades", NOTHING)]).bundles
+    assert len(bundles) >= 2 * 64
+    assert max(bundle.passes for bundle in bundles) < 100_000 / 64 / 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_chosen_answer_is_in_exactly_one_shard_of_each_task(tmp_path, seed):
+    draws = random.Random(seed)
+    count = draws.randint(1, 20_000)
+    limits = [draws.choice([None, draws.randint(1, 300)]) for _ in range(4)]
+    tasks = [
+        Task("attack", "attacks", NOTHING, str(place), answers=Selection(limit=limit), passes=draws.choice([1, 50]))
+        for place, limit in enumerate(limits)
+    ]
+    bundles = plan_bundles([run_of(tmp_path, count)], tasks).bundles
+    for place, limit in enumerate(limits):
+        held = [bundle.answer_ids for bundle in bundles for shard in bundle.shards if shard.task == place]
+        ids = pa.concat_arrays(held)
+        assert len(ids) == len(ids.unique()) == min(limit or count, count)

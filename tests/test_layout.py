@@ -1,0 +1,34 @@
+"""The direction of imports that docs/architecture.md gives."""
+
+import ast
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1] / "asag"
+DOWNWARD = (
+    "cli pipeline engine gradebook runs recipe report metrics training attribution attacks review grader data text"
+)
+
+
+def imports():
+    for file in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((file.relative_to(PACKAGE), alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((file.relative_to(PACKAGE), f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def depth(name):
+    """The small modules at the top of the package lie under all the rest."""
+    order = ["__main__", "__init__", *DOWNWARD.split()]
+    return order.index(name) if name in order else len(order)
+
+
+def test_imports_point_down():
+    ours = [(file, name) for file, name in imports() if name.startswith("asag.")]
+    assert len(ours) > 500
+    assert [it for it in ours if depth(it[1].split(".")[1]) < depth(it[0].parts[0].removesuffix(".py"))] == []
+
+
+def test_only_the_engine_imports_ray():
+    assert {file.parts[0] for file, name in imports() if name.split(".")[0] == "ray"} == {"engine"}
