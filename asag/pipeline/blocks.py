@@ -1,0 +1,133 @@
+"""A stage's steps as building blocks, for a Ray Data pipeline of the user's own. docs/own-pipeline.md shows one."""
+
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data import as_answers
+from asag.data.frames import as_arrow
+from asag.data.peers import Peers
+from asag.errors import InputError, unknown_name
+from asag.grader.interface import Profile, ScoringGrader
+from asag.grader.kinds import Model, find_grader
+from asag.grader.settings import GraderSettings
+from asag.grader.steps import Steps
+from asag.pipeline.stages import STAGES
+from asag.recipe import Recipe
+from asag.tables import ANSWERS
+
+_PACKED = "asag_batch"
+
+
+def steps_for(stage: str, model: Model, peers: Any = None, **settings: Any) -> "Blocks":
+    """The steps of "grade", "explain" or "attack". `settings` are the grader's, and the stage's own in a recipe.
+
+    `peers` is the table that attacks borrow from and safeguards compare with. Without it, each batch stands alone.
+    """
+    record = STAGES.get(stage)
+    if record is None or record.tasks is None:
+        raise unknown_name("stage", stage, [name for name in STAGES if STAGES[name].tasks])
+    for name in {"splits", "limit"} & set(settings):
+        raise InputError(f"steps_for() takes no {name}: it works on the answers that it is given.")
+    own_section = record.sections[0]
+    recipe = Recipe().with_values(
+        {key if key in Recipe.model_fields else f"{own_section}.{key}": value for key, value in settings.items()}
+    )
+    source = find_grader(model, recipe.grader)
+    tasks = [task for task in record.tasks(recipe, source.abilities) if task.table == record.outputs[0]]
+    for task in tasks:
+        if not task.per_answer and task.name in recipe.attack.attacks:
+            raise InputError(f"{task.name} needs a whole test set at once. Run it with `asag attack`.")
+    if not (steps := [task.steps for task in tasks if task.per_answer]):
+        raise InputError(f"These settings leave {stage} nothing to do.")
+    profile = source.profile(recipe.grader)
+    return Blocks(model, recipe.grader, profile, steps, None if peers is None else as_answers(peers, profile.scale))
+
+
+class _Batch(NamedTuple):
+    """`given` is the batch as it came, and `tables` holds what each of the stage's tasks has made of it so far."""
+
+    given: pa.Table
+    answers: pa.Table
+    tables: list[pa.Table]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Apply `prepare`, `Model` and `finish`, in that order. Only `Model` needs the model's device.
+
+    Between them a batch travels as one row, so it does not matter how the pipeline cuts or joins rows there.
+    """
+
+    model: Model
+    settings: GraderSettings
+    profile: Profile
+    steps: Sequence[Steps]
+    peers: pa.Table | None
+
+    def prepare(self, batch: Any) -> pa.Table:
+        given = as_arrow(batch)
+        answers = as_answers(given, self.profile.scale)
+        if len(answers["answer_id"].unique()) < len(answers):
+            raise InputError("Two answers of one batch have the same answer_id.")
+        peers = self._peers_of(answers)
+        tables = [it.encode(self.profile, it.prepare(self.profile, answers, peers), peers) for it in self.steps]
+        return _packed([_Batch(given, answers, tables)])
+
+    @property
+    def Model(self) -> type:
+        """A class for an actor pool. Each instance loads the grader once, on the GPU that it was given, if any."""
+        blocks = self
+
+        class Model:
+            def __init__(self) -> None:
+                self._grader = find_grader(blocks.model, blocks.settings).load(blocks.settings, None)
+
+            def __call__(self, rows: Any) -> pa.Table:
+                return _packed(blocks._through_model(batch, self._grader) for batch in _unpacked(rows))
+
+        return Model
+
+    def finish(self, rows: Any) -> pa.Table:
+        """The rows of the stage's table, each with the columns of the answer that it came from."""
+        finished = [
+            _with_given_columns(steps.finish(self.profile, table, self._peers_of(batch.answers)), batch)
+            for batch in _unpacked(rows)
+            for steps, table in zip(self.steps, batch.tables, strict=True)
+        ]
+        return pa.concat_tables(finished, promote_options="default")
+
+    def _through_model(self, batch: _Batch, grader: ScoringGrader) -> _Batch:
+        peers, pairs = self._peers_of(batch.answers), zip(self.steps, batch.tables, strict=True)
+        return batch._replace(tables=[steps.model(grader, table, peers) for steps, table in pairs])
+
+    def _peers_of(self, answers: pa.Table) -> Peers:
+        return self._given_peers or Peers(answers, self.profile.scale)
+
+    @cached_property
+    def _given_peers(self) -> Peers | None:
+        return None if self.peers is None else Peers(self.peers, self.profile.scale)
+
+
+def _with_given_columns(results: pa.Table, batch: _Batch) -> pa.Table:
+    """A column of the user's own that has the name of a result's gets `given_` before it."""
+    given = batch.given.take(pc.index_in(results["answer_id"], batch.answers["answer_id"]))
+    for name in given.column_names:
+        if name not in results.column_names:
+            results = results.append_column(name, given[name])
+        elif name not in ANSWERS.names:
+            results = results.append_column(f"given_{name}", given[name])
+    return results
+
+
+def _packed(batches: Iterable[_Batch]) -> pa.Table:
+    return pa.table({_PACKED: pa.array(map(pickle.dumps, batches), pa.large_binary())})
+
+
+def _unpacked(rows: Any) -> Iterator[_Batch]:
+    return map(pickle.loads, as_arrow(rows)[_PACKED].to_pylist())

@@ -1,0 +1,49 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import asag
+from tests.rows import assert_same_rows
+
+SWEEP = ["shuffle", "repeat-1x", "other-answer"]
+CASES = {
+    "grade": ({}, lambda grader, answers: asag.grade(grader, answers), "answer_id"),
+    "explain": ({"methods": ["occlusion"]}, lambda *given: asag.explain(*given, "occlusion"), "answer_id"),
+    "attack": ({"attacks": SWEEP}, lambda *given: asag.attack(*given, SWEEP), "item_id"),
+}
+
+
+@pytest.mark.parametrize("stage", CASES)
+def test_batches_through_the_steps_give_the_functions_rows_and_keep_own_columns(tiny_model, course, stage):
+    settings, function, key = CASES[stage]
+    answers = course[:24]
+    steps = asag.steps_for(stage, tiny_model(), peers=answers, precision="float32", **settings)
+    own = answers.append_column("school", pa.array([f"of {name}" for name in answers["answer_id"].to_pylist()]))
+
+    prepared = pa.concat_tables(steps.prepare(batch) for batch in (own[:7], own[7:7], own[7:]))
+    rows = steps.finish(steps.Model()(prepared))
+
+    expected = function(asag.load_grader(tiny_model(), precision="float32"), answers)
+    assert len(expected) >= len(answers)
+    assert_same_rows(rows.select(expected.column_names), expected, key)
+    assert rows["school"].to_pylist() == [f"of {name}" for name in rows["answer_id"].to_pylist()]
+
+
+def test_an_own_column_with_a_results_name_is_kept_under_another():
+    steps = asag.steps_for("attack", lambda rows: [0.5] * len(rows), attacks=["shuffle"])
+    frame = pd.DataFrame({"answer": ["it is hot"], "reference": ["the sun"], "seed": ["mine"]})
+    (row,) = steps.finish(steps.Model()(steps.prepare(frame))).to_pylist()
+    assert (row["seed"], row["given_seed"]) == (0, "mine")
+
+
+@pytest.mark.parametrize(
+    ("stage", "settings", "cause"),
+    [
+        ("train", {}, "grade"),
+        ("attack", {"attacks": ["random-short"]}, "whole test set"),
+        ("grade", {"seed": 1}, "seed"),
+    ],
+)
+def test_what_cannot_work_is_refused(stage, settings, cause):
+    with pytest.raises(asag.InputError, match=cause):
+        asag.steps_for(stage, lambda rows: [], **settings)
