@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
@@ -42,7 +41,8 @@ def compare_answers(run: RunFolder, answers: ds.Dataset) -> str | None:
     stored, given = (pa.concat_tables([_HASHED.empty_table(), *_hashes(each)]) for each in (held, answers))
     places = pc.index_in(stored["answer_id"], given["answer_id"])
     if places.null_count:
-        return f"the input lacks {places.null_count} of its answers, such as {stored.filter(places.is_null())['answer_id'][0]}"
+        lacking = stored["answer_id"].filter(places.is_null())
+        return f"the input lacks {len(lacking)} of its answers, such as {lacking[0]}"
     changed = stored["answer_id"].filter(pc.not_equal(stored["hash"], given["hash"].take(places)))
     if not len(changed):
         return None
@@ -54,7 +54,12 @@ def compare_answers(run: RunFolder, answers: ds.Dataset) -> str | None:
 def _hashes(answers: ds.Dataset) -> Iterator[pa.Table]:
     with duckdb.connect(config={"threads": 1}) as database:
         for part in parts_of(answers):
-            yield database.from_arrow(part).select("answer_id, hash(*COLUMNS(*))").to_arrow_table().rename_columns(_HASHED.names)
+            yield (
+                database.from_arrow(part)
+                .select("answer_id, hash(*COLUMNS(*))")
+                .to_arrow_table()
+                .rename_columns(_HASHED.names)
+            )
 
 
 def append_answers(run: RunFolder, answers: ds.Dataset) -> None:

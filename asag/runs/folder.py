@@ -1,13 +1,9 @@
 """The run folder, on a local disk or in object storage. No reader ever sees half a file in it."""
 
-from collections.abc import Iterable
-from asag.errors import InputError, causes
-from asag.data.records import listed
-import re
-from collections.abc import Sequence
 import json
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from os import PathLike
@@ -19,6 +15,8 @@ import pyarrow.dataset as pads
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
+from asag.data.records import listed
+from asag.errors import InputError, causes
 from asag.locations import locate
 from asag.tables import SCHEMAS
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow.fs as pafs
 from filelock import FileLock, Timeout
 
-from asag.runs.folder import RunFolder
 from asag.errors import InputError
+from asag.runs.folder import RunFolder
 
 _LEASES = ".leases"
 _RENEWAL_SECONDS = 2.0

@@ -1,21 +1,17 @@
 """manifest.json: what a run folder was made from, so that results of different makes never mix."""
 
 import json
-from pydantic import Field
-from asag.locations import ModelLocation
 from importlib import metadata
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 import asag
-from asag.data.settings import DataSettings
-from asag.locations import without_credentials
-from asag.runs.folder import RunFolder
 from asag.errors import InputError
 from asag.grader.settings import Precision
-from asag.recipe import Recipe
+from asag.locations import ModelLocation, without_credentials
 from asag.review.notes import UNTRAINED
+from asag.runs.folder import RunFolder
 from asag.tables import SCHEMAS
 
 FORMAT_VERSION = 1
@@ -114,5 +110,3 @@ def read_or_start_manifest(run: RunFolder) -> Manifest:
         if run.exists(name):
             raise InputError(f"{run} is not a run folder, and asag would write over its {name}. Give another --out.")
     return Manifest()
-
-

@@ -1,6 +1,5 @@
 """Models move through the run folder, since a worker may see neither the driver's disk nor a model hub."""
 
-from asag.grader.model_files import CONFIG, model_files
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pyarrow.fs as pafs
 
+from asag.grader.model_files import CONFIG, model_files
 from asag.runs.folder import RunFolder
 
 MODEL = "model"

@@ -9,12 +9,12 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from asag.runs.manifest import read_manifest
-from asag.runs.results import run_tables
-from asag.runs.folder import RunFolder
 from asag.errors import InputError
 from asag.metrics.database import connect
 from asag.review.notes import UNTRAINED
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import read_manifest
+from asag.runs.results import run_tables
 from asag.spreadsheets import write_csv
 from asag.tables import FINAL_GRADES
 
@@ -78,7 +78,9 @@ def _tables(run: RunFolder) -> dict[str, Any]:
         print(f"{run}: {UNTRAINED}", file=sys.stderr)
     metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
     written = [name for record in manifest.stages.values() for name in record.tables if run.files(name)]
-    return {name: run.dataset(name) for name in written} | run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
+    return (
+        {name: run.dataset(name) for name in written} | run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
+    )
 
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from asag.runs.manifest import Manifest, read_manifest
-from asag.runs.folder import RunFolder
 from asag.metrics import compare, evaluate
 from asag.report import render_report
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import Manifest, read_manifest
 from asag.tables import TIMINGS
 from asag.text import TextSettings, require_text_tools
 

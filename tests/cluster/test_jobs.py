@@ -1,10 +1,13 @@
 """Undisturbed jobs on a cluster of three machines that share nothing but an S3 server."""
 
+import shutil
+
 import pyarrow.compute as pc
 import pytest
 
 import asag
 from tests.cluster.jobs import COURSE, bucket_run, rows, whole_flow, written_at
+from tests.cluster.ray_cluster import ROOT
 from tests.rows import assert_same_rows
 
 
@@ -40,13 +43,15 @@ def test_a_job_that_could_never_work_is_refused(cluster, tiny_model, tmp_path, a
 
 
 def test_only_code_is_uploaded(cluster, tmp_path):
-    code = ["asag/recipes/course/answers.csv", "asag/report/page.html", "jobs/own.py"]
+    code = ["asag/recipes/course/answers.csv", "asag/report/page.html", "asag/runs/lock.py", "jobs/own.py"]
     for name in [*code, ".venv/lib.py", "runs/a/manifest.json", "data/notes", "exam.csv", "old/exam.xlsx"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("import os; os.system('find . -type f')")
+    # Ray also leaves out what git ignores.
+    shutil.copy(ROOT / ".gitignore", tmp_path)
     upload = ["--working-dir", tmp_path, "--runtime-env", "jobs/runtime-env.yaml"]
     log = cluster.submit("own", upload=upload).succeed()
-    assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == code
+    assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == [".gitignore", *code]
 
 
 def test_a_trial_whose_loss_becomes_nan_fails_alone(cluster, tiny_model):
