@@ -75,7 +75,8 @@ def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
                 num_cpus=placement.cpus,
                 num_gpus=placement.gpus,
                 max_task_retries=_RETRIES,
-                **batches,
+                batch_size=1,
+                batch_format="pyarrow",
             )
             .map_batches(shared.after_model, **text)
         )

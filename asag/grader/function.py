@@ -120,6 +120,7 @@ class FunctionSource:
 
     abilities = FunctionGrader.abilities
     folder: Path | None = None
+    model_type: str | None = None
     scale = Scale()
     trained = True
     own_settings: dict[str, Any] = {}

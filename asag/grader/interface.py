@@ -167,10 +167,12 @@ class GraderSource(Protocol):
     """A grader that has been found and not yet loaded, which is enough to check and plan a job.
 
     `folder` holds the files that workers need, if there are any. `own_settings` are those that it was trained with.
+    `model_type` is the architecture of one that runs on torch. Any other has no device and no precision.
     """
 
     abilities: frozenset[Ability]
     folder: Path | None
+    model_type: str | None
     scale: Scale
     trained: bool
     own_settings: dict[str, Any]

@@ -1,6 +1,5 @@
 """The two ways to run a job's steps, which give the same rows: in this process, and on Ray."""
 
-import sys
 from collections.abc import Generator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
@@ -23,8 +22,8 @@ _FRUITLESS_POOLS = 2
 
 
 class Executor(Protocol):
-    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
-        """Checks that the job can run here, and gives the precision that suits the hardware."""
+    def precision(self, run: RunFolder, recipe: Recipe, model_type: str | None) -> Precision:
+        """Checks that the job can run here, and gives the precision that suits the hardware and the model."""
 
     def execute(self, work: Work) -> Generator[Parcel, None, None]:
         """Yields each parcel once its shards are written."""
@@ -44,9 +43,8 @@ class InProcess:
         self._cluster = cluster
         self._device = "cpu" if cluster.device == "cpu" else None
 
-    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
-        if "torch" not in sys.modules:
-            # No grader here runs on torch, so none has a precision.
+    def precision(self, run: RunFolder, recipe: Recipe, model_type: str | None) -> Precision:
+        if model_type is None:
             return recipe.precision
         import torch
 
@@ -55,7 +53,7 @@ class InProcess:
         device = torch.device(self._device) if self._device else hardware.best_device()
         if self._cluster.device == "gpu" and device.type != "cuda":
             raise InputError("cluster.device is gpu, and this machine has 0 GPU that torch can use.")
-        return hardware.resolve_precision(recipe.precision, device)
+        return hardware.resolve_precision(recipe.precision, device, model_type)
 
     def execute(self, work: Work) -> Generator[Parcel, None, None]:
         graders = work.load_graders(self._device, self._cluster.cpus_per_actor)
@@ -77,10 +75,10 @@ class OnRay:
         # Once chosen, the device stays, or a job that lost its GPUs would go on with CPUs unasked.
         self.cluster = cluster.model_copy(update={"device": "gpu" if place(cluster, 1).gpus else "cpu"})
 
-    def precision(self, run: RunFolder, recipe: Recipe) -> Precision:
+    def precision(self, run: RunFolder, recipe: Recipe, model_type: str | None) -> Precision:
         from asag.engine.cluster.probe import probe_worker
 
-        return probe_worker(run, recipe, self.on_cluster, self._progress)
+        return probe_worker(run, recipe, model_type, self.on_cluster, self._progress)
 
     def require_workers(self, workers: int) -> None:
         from asag.engine.cluster.placement import place

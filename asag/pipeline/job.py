@@ -135,7 +135,8 @@ class _Job:
             recipe = recipe.with_values({"cluster.device": self._executor.cluster.device})
             if trains:
                 self._executor.require_workers(recipe.train.workers)
-        return recipe.with_values({"precision": self._executor.precision(run.folder, recipe)})
+        precision = self._executor.precision(run.folder, recipe, run.request.model.model_type)
+        return recipe.with_values({"precision": precision})
 
     def _begin_work(self, run: _Run, passes: int) -> Recipe:
         """Returns the recipe with the one precision that every node of this run uses."""

@@ -2,7 +2,9 @@ import pytest
 
 import asag
 from asag.attribution.methods import METHODS
-from tests.tiny_models import answers_of
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import read_manifest
+from tests.tiny_models import COURSE, answers_of
 
 ANSWERS = answers_of("The bulb is broken. It gives no light.", "No idea", "The wire is cut, so no current flows.")
 
@@ -37,3 +39,14 @@ def test_a_gpu_finds_the_trigger_of_a_cpu(tiny_model, course, gpu):
         for grader in on_both(tiny_model())
     )
     assert found and found == expected
+
+
+@pytest.mark.parametrize(("architecture", "expected"), [("roberta", "float16"), ("deberta-v3", "float32")])
+def test_a_job_on_an_older_gpu_takes_float16_where_the_model_bears_it(
+    cli, tiny_model, gpu, tmp_path, architecture, expected
+):
+    gpu.capability = (7, 5)
+    assert (
+        cli("grade", COURSE, "--model", tiny_model(architecture), "--out", tmp_path, "--set=data.limit=5").status == 0
+    )
+    assert read_manifest(RunFolder(tmp_path)).precision == expected

@@ -14,17 +14,19 @@ from asag.runs.folder import RunFolder
 from asag.runs.manifest import MANIFEST
 
 
-def probe_worker(run: RunFolder, recipe: Recipe, on_cluster: bool, progress: Progress) -> Precision:
+def probe_worker(
+    run: RunFolder, recipe: Recipe, model_type: str | None, on_cluster: bool, progress: Progress
+) -> Precision:
     """Checks that every worker reaches the run folder, and returns the precision that suits their hardware."""
     placement = place(recipe.cluster, 1)
     if on_cluster:
         if placement.grows:
             progress.say("Waiting for a worker, which the autoscaler may have to start.")
         look = ray.remote(num_cpus=1, num_gpus=placement.gpus)(_look)
-        device, precision = ray.get(look.remote(recipe.precision, placement))
+        device, precision = ray.get(look.remote(recipe.precision, model_type, placement))
         _require_reachable(run)
     else:
-        device, precision = _look(recipe.precision, placement)
+        device, precision = _look(recipe.precision, model_type, placement)
     if placement.gpus and device != "cuda":
         progress.say("The workers were given GPUs that their torch cannot use, so they will run on their CPUs.")
     return precision
@@ -43,6 +45,6 @@ def _require_reachable(run: RunFolder) -> None:
         )
 
 
-def _look(precision: Precision, placement: Placement) -> tuple[str, Precision]:
+def _look(precision: Precision, model_type: str | None, placement: Placement) -> tuple[str, Precision]:
     device = worker_device(placement)
-    return device.type, resolve_precision(precision, device)
+    return device.type, resolve_precision(precision, device, model_type)

@@ -17,6 +17,7 @@ class CrossEncoderSource:
         self.config = checkpoint.load_config(self.folder, settings.trust_remote_code)
         checkpoint.require_safe_weights(self.folder, settings.allow_pickle)
         self._tokenizer = checkpoint.load_tokenizer(self.folder, settings.trust_remote_code)
+        self.model_type = self.config.model_type
         self.scale = checkpoint.stored_scale(self.config)
         self.own_settings = checkpoint.stored_settings(self.config)
         self.trained = bool(self.own_settings)
