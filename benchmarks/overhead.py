@@ -1,7 +1,10 @@
-"""What Ray adds to a job of about five minutes. The job runs every explainer, so it also ranks them."""
+"""What a job spends beside its model: on Ray, and on text."""
 
+import io
+import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -9,32 +12,60 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from asag.attribution.methods import METHODS
-from asag.attribution.omissions import find_omissions
-from asag.attribution.table import explain
 from asag.runs.folder import RunFolder
 from asag.runs.results import evaluate_run
 from benchmarks.bench import Bench, Figures
+from benchmarks.scale import save_tiny_model
 
-_ANSWERS = 150
+_ROOT = Path(__file__).parents[1]
+_EXPLAINED, _ATTACKED = 400, 1000
+_EARLIER_COMMIT = "ddd923b"
+# Runs under either commit. It prints the rows of the default sweep, and the processor's time outside the network.
+_TEXT_WORK = """
+import sys, time, asag
+grader, answers = asag.load_grader(sys.argv[1], precision="float32"), asag.read_answers(sys.argv[2])
+asag.attack(grader, answers[:10])
+stamps = []
+grader.network.register_forward_pre_hook(lambda *_: stamps.append(-time.process_time()))
+grader.network.register_forward_hook(lambda *_: stamps.append(time.process_time()))
+started = time.process_time()
+rows = len(asag.attack(grader, answers[10:]))
+print(rows, time.process_time() - started - sum(stamps))
+"""
 
 
 def ray_overhead(bench: Bench) -> Figures:
-    """Ray's side is the whole command: imports, start-up, loading the model and writing. The other is only the work."""
-    answers = bench.sample(bench.short, _ANSWERS)
+    """The same whole command on each executor. It runs every explainer, so it also ranks them."""
     with tempfile.TemporaryDirectory() as scratch:
-        data, run = Path(scratch, "answers.parquet"), Path(scratch, "run")
-        pq.write_table(answers, data)
-        command = [sys.executable, "-m", "asag", "explain", str(data), f"--model={bench.folder}", f"--out={run}"]
-        started = time.perf_counter()
-        subprocess.run([*command, *(f"--method={name}" for name in METHODS)], check=True, capture_output=True)
-        with_ray = time.perf_counter() - started
-        ranking = evaluate_run(RunFolder(run))["faithfulness"].drop_columns(["variant", "floor", "measured"])
+        data, seconds = Path(scratch, "answers.parquet"), {}
+        pq.write_table(bench.sample(bench.short, _EXPLAINED), data)
+        for executor in ("ray", "in-process"):
+            options = [f"--model={bench.folder}", f"--out={scratch}/{executor}", f"--set=cluster.executor={executor}"]
+            options += [f"--method={name}" for name in METHODS]
+            started = time.perf_counter()
+            subprocess.run([sys.executable, "-m", "asag", "explain", data, *options], check=True, capture_output=True)
+            seconds[executor] = time.perf_counter() - started
+        ranking = evaluate_run(RunFolder(f"{scratch}/ray"))["faithfulness"]
+    times = seconds | {"overhead": seconds["ray"] / seconds["in-process"] - 1}
+    return [times, *ranking.drop_columns(["variant", "floor", "measured"]).to_pylist()]
 
-    bench.default.forget()
-    started = time.perf_counter()
-    for name in METHODS:
-        explain(bench.default, answers, name)
-    find_omissions(bench.default, answers)
-    in_process = time.perf_counter() - started
-    times = {"ray_seconds": with_ray, "in_process_seconds": in_process, "overhead": with_ray / in_process - 1}
-    return [times, *ranking.to_pylist()]
+
+def text_work(bench: Bench) -> Figures:
+    """All of a sweep but the network's passes, on one thread, beside the first release. Needs the git history."""
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = subprocess.run(
+            ["git", "archive", _EARLIER_COMMIT, "asag"], cwd=_ROOT, check=True, capture_output=True
+        )
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(scratch, filter="data")
+        data, model = Path(scratch, "answers.parquet"), save_tiny_model(bench.folder, Path(scratch, "model"))
+        pq.write_table(bench.sample(bench.short, _ATTACKED), data)
+        earlier, now = (_milliseconds_a_row(code, model, data) for code in (Path(scratch), _ROOT))
+    return [{f"ms_at_{_EARLIER_COMMIT}": earlier, "ms_now": now, "ratio": now / earlier}]
+
+
+def _milliseconds_a_row(code: Path, model: Path, data: Path) -> float:
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+    command = [sys.executable, "-c", _TEXT_WORK, str(model), str(data)]
+    rows, seconds = subprocess.run(command, cwd=code, env=environment, check=True, capture_output=True).stdout.split()
+    return 1000 * float(seconds) / int(rows)

@@ -1,12 +1,18 @@
-"""How time and the driver's memory grow with the rows of a sweep, on a model so small that it hides nothing."""
+"""How a job grows with its answers and with its pool, on models so small that they hide nothing."""
 
+import json
+import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -17,76 +23,86 @@ from asag.grader.cross_encoder import checkpoint
 from asag.runs.folder import RunFolder
 from benchmarks.bench import Bench, Figures
 
-_ANSWERS = 10_000
-# The sweep grows by answers, which the driver holds. Growing it by seeds would cost the driver less.
-_COPIES, _SEEDS = (1, 10), 10
+_ANSWERS_IN_A_COPY = 10_000
+_COPIES = (4, 40)
+_BORROWING = ["append-other-answer", "random-prefix"]
 _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
-# The process's own peak, which leaves out Ray's daemons and workers. Linux alone has this file.
-_DRIVER = """
-import atexit, pathlib
-from asag.cli import main
-atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
-main()
-"""
+_GPUS, _COPIES_FOR_GPUS = 64, 10
 
 
 def growth(bench: Bench) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
-        data, model, figures = Path(scratch, "answers.parquet"), Path(scratch, "model"), []
-        answers = bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS)
-        _save_tiny_model(bench.folder, model)
+        model, figures = save_tiny_model(bench.folder, Path(scratch, "model")), []
         for copies in _COPIES:
-            pq.write_table(pa.concat_tables(_copy(answers, number) for number in range(copies)), data)
-            run = Path(scratch, f"run-{copies}")
-            figures.append({"answers": copies * len(answers), **_sweep(data, model, run, _SEEDS)})
-        return [*figures, *(_growth(figures[0], larger) for larger in figures[1:])]
+            data, run = _save_copies(bench, copies, Path(scratch)), RunFolder(Path(scratch, f"run-{copies}"))
+            options = [f"--model={model}", f"--out={run}", *(f"--attack={name}" for name in _BORROWING)]
+            measured = run_on_ray("attack", str(data), *options, "--set=precision=float32")
+            figures.append({name: run.dataset(name).count_rows() for name in ("answers", "attacks")} | measured)
+    small, large = figures
+    return [small, large, {name: large[name] / small[name] for name in small}]
 
 
-def _growth(small: dict[str, float], large: dict[str, float]) -> dict[str, float]:
-    seconds = [sizes["attack_seconds"] + sizes["report_seconds"] for sizes in (small, large)]
-    return {
-        "answers": large["answers"],
-        "times_the_rows": large["rows"] / small["rows"],
-        "times_the_seconds": seconds[1] / seconds[0],
-        "times_the_attack_peak": large["attack_peak_gb"] / small["attack_peak_gb"],
-        "times_the_report_peak": large["report_peak_gb"] / small["report_peak_gb"],
-    }
+def many_gpus(bench: Bench) -> Figures:
+    """Ray is told that this machine has 64 GPUs, and a grader that only waits stands in for each one's work."""
+    with tempfile.TemporaryDirectory() as scratch:
+        data, notes = _save_copies(bench, _COPIES_FOR_GPUS, Path(scratch)), Path(scratch, "notes")
+        notes.mkdir()
+        environment = {
+            "RAY_OVERRIDE_RESOURCES": json.dumps({"CPU": _GPUS + 2, "GPU": _GPUS}),
+            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "NOTES": str(notes),
+        }
+        options = ["--model=benchmarks.waiting_grader:grade", f"--out={scratch}/run"]
+        run_on_ray("grade", str(data), *options, environment=environment)
+        graded = [sum(map(int, note.read_text().split())) for note in notes.iterdir()]
+    return [{"gpus": _GPUS, "that_got_work": len(graded), "fewest_answers": min(graded), "most_answers": max(graded)}]
 
 
-def _copy(answers: pa.Table, number: int) -> pa.Table:
-    """With ids and texts of its own, so that no memory of a scored input saves work."""
-    for name in ("answer_id", "answer"):
-        numbered = pc.binary_join_element_wise(answers[name], str(number), " ")
-        answers = answers.set_column(answers.schema.get_field_index(name), name, numbered)
-    return answers
+def _save_copies(bench: Bench, copies: int, folder: Path) -> Path:
+    """Each with ids and texts of its own, so that no memory of a scored input saves work."""
+    answers = bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS_IN_A_COPY)
+    tables = []
+    for number in range(copies):
+        copy = answers
+        for name in ("answer_id", "answer"):
+            numbered = pc.binary_join_element_wise(answers[name], str(number), " ")
+            copy = copy.set_column(answers.schema.get_field_index(name), name, numbered)
+        tables.append(copy)
+    pq.write_table(pa.concat_tables(tables), folder / "answers.parquet")
+    return folder / "answers.parquet"
 
 
-def _save_tiny_model(like: Path, folder: Path) -> None:
+def save_tiny_model(like: Path, folder: Path) -> Path:
     config = checkpoint.load_config(like)
     config.update(_TINY)
     torch.manual_seed(0)
     AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
     checkpoint.load_tokenizer(like).save_pretrained(folder)
+    return folder
 
 
-def _sweep(data: Path, model: Path, run: Path, seeds: int) -> dict[str, float]:
-    options = [f"--model={model}", f"--out={run}", "--attack=shuffle", f"--set=attack.seeds={list(range(seeds))}"]
-    attack, report = _measure("attack", str(data), *options, "--set=precision=float32"), _measure("report", str(run))
-    folder = RunFolder(run)
-    files = folder.files("attacks")
-    return {
-        "rows": folder.dataset("attacks").count_rows(),
-        "shards": len(files),
-        "megabytes": sum((run / name).stat().st_size for name in files) / 1e6,
-        "attack_seconds": attack[0],
-        "attack_peak_gb": attack[1],
-        "report_seconds": report[0],
-        "report_peak_gb": report[1],
-    }
-
-
-def _measure(*arguments: str) -> tuple[float, float]:
+def run_on_ray(*arguments: str, environment: Mapping[str, str] = {}) -> dict[str, float]:
+    """The command's time, and the highest peak of memory among each kind of its processes. Needs Linux's /proc."""
+    command = [sys.executable, "-m", "asag", *arguments, "--set=cluster.executor=ray"]
+    peaks: dict[str, float] = defaultdict(float)
     started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", _DRIVER, *arguments], check=True, capture_output=True, text=True)
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+) kB", done.stdout)
-    return time.perf_counter() - started, int(kilobytes) * 1024 / 1e9
+    with psutil.Popen(command, env={**os.environ, **environment}, stdout=subprocess.DEVNULL) as driver:
+        while driver.poll() is None:
+            with suppress(psutil.NoSuchProcess, OSError):
+                for process in [driver, *driver.children(recursive=True)]:
+                    if kind := "driver_gb" if process is driver else _kind_of_worker(process):
+                        peaks[kind] = max(peaks[kind], _peak_gb(process))
+            time.sleep(0.5)
+    if driver.returncode:
+        raise subprocess.CalledProcessError(driver.returncode, command)
+    return {"seconds": time.perf_counter() - started} | dict(sorted(peaks.items()))
+
+
+def _kind_of_worker(process: psutil.Process) -> str | None:
+    title = " ".join(process.cmdline())
+    return "actor_gb" if "ModelActor" in title else "text_worker_gb" if title.startswith("ray::MapBatches") else None
+
+
+def _peak_gb(process: psutil.Process) -> float:
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e9 if found else 0.0
