@@ -13,14 +13,16 @@ import pyarrow.compute as pc
 from asag.data import read_answers
 from asag.draws import digest
 from asag.grader import model_files
+from asag.grader.cross_encoder.fast import prepacked
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.cross_encoder.source import CrossEncoderSource
 from asag.grader.settings import GraderSettings
 from asag.tables import ANSWERS, TRAIN
 from asag.text.spelling import without_caps_lock
+from benchmarks.markdown import Figures as Figures
+from benchmarks.stock import Stock
 
-Figures = list[dict[str, Any]]
-STOCK = "stock float32"
+STOCK, STOCK_ONEDNN = "stock float32", "stock float32, oneDNN"
 
 
 @dataclass
@@ -48,6 +50,14 @@ class Bench:
     @cached_property
     def ours(self) -> dict[str, CrossEncoder]:
         return {f"asag {grader.precision}": grader for grader in (self.exact, self.default)}
+
+    @cached_property
+    def stock(self) -> dict[str, Stock]:
+        """The last is the one that takes every turn."""
+        tools = {STOCK: Stock(self.folder)}
+        if self.exact.network.packed and prepacked.available(self.exact.device, self.exact.network.dtype):
+            tools[STOCK_ONEDNN] = Stock(self.folder, onednn=True)
+        return tools
 
     @cached_property
     def semeval(self) -> pa.Table:
@@ -93,7 +103,7 @@ class Bench:
             if without_caps_lock(row["answer"]) == row["answer"]
         ]
         pairs = zip(rows, self.exact.encoder.encode(rows), strict=True)
-        return as_table([row for row, it in pairs if it.spans and not (it.truncated or it.context_truncated)])
+        return as_table([row for row, it in pairs if it.windows == 1 and not (it.truncated or it.context_truncated)])
 
 
 def as_table(rows: list[dict[str, Any]]) -> pa.Table:

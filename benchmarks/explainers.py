@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,49 +16,60 @@ from asag.attribution.game import Game
 from asag.attribution.subject import Subject
 from asag.attribution.table import explain
 from asag.grader.cross_encoder.model import CrossEncoder
-from benchmarks.bench import Bench, Figures
-from benchmarks.race import race, speed
-from benchmarks.stock import IG_STEPS, Stock
+from benchmarks.bench import Bench, Figures, as_table
+from benchmarks.race import Result, race, speed
+from benchmarks.stock import IG_STEPS
 
-REFERENCE_STEPS = 256
+REFERENCE_STEPS = 128
+_SHORT_ANSWERS, _SHORT_TURN = 24, 4
 _EXACT_WORDS = 10
 # Punctuation plays too, and each player doubles the cost of the exact values.
 _EXACT_PLAYERS = 11
+# Stock shap reads a long answer 500 times, so sixteen of any length would take it most of an hour on one core.
+_SHAP_FEWEST_WORDS, _SHAP_MOST_TOKENS = 35, 128
 
 
 def integrated_gradients(bench: Bench) -> Figures:
-    stock = Stock(bench.folder)
-    figures = []
-    # Fewer long answers than for SHAP, since the reference values of one take most of a minute.
-    for length, answers, turn in _samples(bench, long=4):
+    speeds, accuracies = [], []
+    for length, answers, turn in _samples(bench, bench.sample(bench.long, 4)):
         results = race(
             bench,
             answers,
             turn,
-            lambda part: [(stock.integrated_gradients(row), IG_STEPS) for row in part.to_pylist()],
+            lambda stock, part: [(stock.integrated_gradients(row), IG_STEPS) for row in part.to_pylist()],
             partial(_ours, "ig"),
         )
+        speeds += _speeds(bench, length, results)
         pairs = _subjects(bench, answers)
-        truth = [bench.cached("ig", row, partial(_fine_ig, bench.exact, subject)) for row, subject in pairs]
-        for name, result in results.items():
+        truth = [
+            bench.cached(f"ig{REFERENCE_STEPS}", row, partial(_fine_ig, bench.exact, subject)) for row, subject in pairs
+        ]
+        for name, tokens in _whole_runs(results, answers).items():
             errors = [
-                _error(subject, scores, best)
-                for (_, subject), (scores, _), best in zip(pairs, result.outputs, truth, strict=True)
+                _error(subject, scores, best) for (_, subject), scores, best in zip(pairs, tokens, truth, strict=True)
             ]
             accuracy = {"median_error": np.median(errors), "p95_error": np.quantile(errors, 0.95)}
-            figures.append(
-                {"answers": length} | speed(results, name, bench, len(answers)) | _cost(result.outputs) | accuracy
-            )
-    return figures
+            accuracies.append({"answers": length, "tool": name} | accuracy)
+    return speeds + accuracies
 
 
 def shap_values(bench: Bench) -> Figures:
-    stock = Stock(bench.folder)
-    figures = []
-    for length, answers, turn in _samples(bench, long=8):
+    rows = bench.long.to_pylist()
+    affordable = [
+        row
+        for row, encoded in zip(rows, bench.exact.encoder.encode(rows), strict=True)
+        if len(row["answer"].split()) >= _SHAP_FEWEST_WORDS and len(encoded.input.ids) <= _SHAP_MOST_TOKENS
+    ]
+    speeds, accuracies = [], []
+    for length, answers, turn in _samples(bench, bench.sample(as_table(affordable), 16)):
         results = race(
-            bench, answers, turn, lambda part: list(map(stock.shap_values, part.to_pylist())), partial(_ours, "shap")
+            bench,
+            answers,
+            turn,
+            lambda stock, part: list(map(stock.shap_values, part.to_pylist())),
+            partial(_ours, "shap"),
         )
+        speeds += _speeds(bench, length, results)
         pairs = _subjects(bench, answers)
         truth = {
             index: bench.cached("shapley", row, partial(exact_shapley, bench.exact, subject))
@@ -65,33 +77,35 @@ def shap_values(bench: Bench) -> Figures:
             if len(subject.words) <= _EXACT_WORDS and subject.player_of_token[-1] < _EXACT_PLAYERS
         }
         subjects = [subject for _, subject in pairs]
-        for name, result in results.items():
-            tokens = [scores for scores, _ in result.outputs]
-            errors = [_error(subjects[index], tokens[index], best) for index, best in truth.items()]
-            same_game = [
-                error for index, error in zip(truth, errors, strict=True) if _is_one_token_each(subjects[index])
-            ]
-            top = [
-                top_words(subject, word_scores(subject, scores, "sum"))
-                for subject, scores in zip(subjects, tokens, strict=True)
-            ]
-            comprehensiveness, sufficiency = np.nanmean(
-                np.array(erasure_scores(bench.exact, subjects, top), float), axis=0
-            )
-            accuracy = {
-                "exact_answers": len(errors),
-                "mean_error": np.mean(errors) if errors else None,
-                # Stock shap masks subwords. Only where no word has several do both tools play the very same game.
-                "same_game_answers": len(same_game),
-                "same_game_error": np.mean(same_game) if same_game else None,
-                "worst_error": max(errors, default=None),
-                "comprehensiveness": comprehensiveness,
-                "sufficiency": sufficiency,
-            }
-            figures.append(
-                {"answers": length} | speed(results, name, bench, len(answers)) | _cost(result.outputs) | accuracy
-            )
-    return figures
+        accuracies += [
+            {"answers": length, "tool": name}
+            | _shapley_errors(subjects, tokens, truth)
+            | _faithfulness(bench.exact, subjects, tokens)
+            for name, tokens in _whole_runs(results, answers).items()
+        ]
+    return speeds + accuracies
+
+
+def _shapley_errors(subjects: list[Subject], tokens: list[np.ndarray], truth: dict[int, list[float]]) -> dict[str, Any]:
+    errors = {index: _error(subjects[index], tokens[index], best) for index, best in truth.items()}
+    # Stock shap masks subwords. Only where no word has several do both tools play the very same game.
+    same_game = [error for index, error in errors.items() if _is_one_token_each(subjects[index])]
+    return {
+        "exact_answers": len(errors),
+        "mean_error": fmean(errors.values()) if errors else None,
+        "same_game_answers": len(same_game),
+        "same_game_error": fmean(same_game) if same_game else None,
+        "worst_error": max(errors.values(), default=None),
+    }
+
+
+def _faithfulness(grader: CrossEncoder, subjects: list[Subject], tokens: list[np.ndarray]) -> dict[str, float]:
+    top = [
+        top_words(subject, word_scores(subject, scores, "sum"))
+        for subject, scores in zip(subjects, tokens, strict=True)
+    ]
+    comprehensiveness, sufficiency = np.nanmean(np.array(erasure_scores(grader, subjects, top), float), axis=0)
+    return {"comprehensiveness": comprehensiveness, "sufficiency": sufficiency}
 
 
 def exact_shapley(grader: CrossEncoder, subject: Subject) -> list[float]:
@@ -124,8 +138,8 @@ def _fine_ig(grader: CrossEncoder, subject: Subject) -> list[float]:
     return scores[0, subject.encoded.positions].sum(-1).tolist()
 
 
-def _samples(bench: Bench, long: int) -> list[tuple[str, pa.Table, int]]:
-    return [("short", bench.sample(bench.short, 40), 10), ("long", bench.sample(bench.long, long), 2)]
+def _samples(bench: Bench, long: pa.Table) -> list[tuple[str, pa.Table, int]]:
+    return [("short", bench.sample(bench.short, _SHORT_ANSWERS), _SHORT_TURN), ("long", long, 1)]
 
 
 def _subjects(bench: Bench, answers: pa.Table) -> list[tuple[dict[str, Any], Subject]]:
@@ -144,8 +158,22 @@ def _is_one_token_each(subject: Subject) -> bool:
     return bool(subject.player_of_token[-1] + 1 == len(subject.encoded.spans))
 
 
-def _cost(outputs: list[tuple[np.ndarray, int]]) -> dict[str, Any]:
-    return {"evaluations": np.mean([evaluations for _, evaluations in outputs])}
+def _speeds(bench: Bench, length: str, results: dict[str, Result]) -> Figures:
+    return [
+        {"answers": length}
+        | speed(results, name, bench, len(result.outputs))
+        | {"evaluations": fmean(evaluations for _, evaluations in result.outputs)}
+        for name, result in results.items()
+    ]
+
+
+def _whole_runs(results: dict[str, Result], answers: pa.Table) -> dict[str, list[np.ndarray]]:
+    """The token scores of each contender that took every turn."""
+    return {
+        name: [scores for scores, _ in result.outputs]
+        for name, result in results.items()
+        if len(result.outputs) == len(answers)
+    }
 
 
 def _error(subject: Subject, tokens: np.ndarray, truth: list[float]) -> float:

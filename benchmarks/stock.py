@@ -12,6 +12,7 @@ from captum.attr import LayerIntegratedGradients
 
 from asag.grader import hardware
 from asag.grader.cross_encoder import checkpoint
+from asag.grader.cross_encoder.fast import prepacked
 from asag.tables import Row
 
 BATCH = 32
@@ -26,10 +27,15 @@ def log_odds(logits: torch.Tensor, positive: int | None) -> torch.Tensor:
 
 
 class Stock:
-    def __init__(self, folder: Path) -> None:
+    """`onednn` gives the model's linear layers the kernels and the weight layout that ours have."""
+
+    def __init__(self, folder: Path, onednn: bool = False) -> None:
         self.device = hardware.best_device()
         self.tokenizer = checkpoint.load_tokenizer(folder)
         self.model = checkpoint.load_model(folder).to(self.device).eval().requires_grad_(False)
+        if onednn:
+            for layer in self.model.base_model.encoder.layer:
+                prepacked.prepack(layer, self.model.config.hidden_act)
         self.positive = checkpoint.positive_class(self.model.config)
         self._pipeline = transformers.pipeline(
             "text-classification", self.model, tokenizer=self.tokenizer, device=self.device

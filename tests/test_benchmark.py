@@ -1,7 +1,10 @@
 """The benchmark's own logic. Its timings are not tested."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +13,10 @@ from typer.testing import CliRunner
 import asag
 from asag.attribution.subject import Subject
 from benchmarks import marked, planted
+from benchmarks.bench import STOCK, STOCK_ONEDNN
 from benchmarks.command import app
 from benchmarks.explainers import exact_shapley
+from benchmarks.race import Result, speed
 from tests.tiny_models import answers_of
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -50,5 +55,21 @@ def test_ours_and_the_stock_tools_agree_on_a_tiny_model(tiny_model, tmp_path):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0
     ig, grading, sweep = (json.loads((tmp_path / f"{part}.json").read_text())["figures"] for part in arguments[:3])
-    assert max(row["median_error"] for row in ig if "float32" in row["tool"]) < 0.03
-    assert [row["grades_that_differ"] for row in grading + sweep if row["tool"] == "asag float32"] == [0, 0, 0]
+    exact = [row for row in ig + grading + sweep if "float32" in row["tool"]]
+    assert max(row["median_error"] for row in exact if "median_error" in row) < 0.03
+    assert {row["grades_that_differ"] for row in exact if "grades_that_differ" in row} == {0}
+
+
+def test_a_speed_up_compares_only_the_turns_that_both_took():
+    results = {STOCK: Result(seconds=[8]), STOCK_ONEDNN: Result(seconds=[4, 8]), "ours": Result(seconds=[1, 3])}
+    figures = speed(results, "ours", SimpleNamespace(ours={}), items=2)
+    assert (figures["speed_up"], figures["speed_up_over_onednn"], figures["seconds_each"]) == (8, 3, 2)
+
+
+def test_the_gpu_benchmark_passes_its_checks_without_the_other_dependencies():
+    absent = ["pydantic", "scipy", "sklearn", "pandas", "captum", "shap", "ray", "nltk", "duckdb", "accelerate"]
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu.__main__ as it; it.main()"
+    root = Path(__file__).parents[1]
+    done = subprocess.run([sys.executable, "-c", script, "--tiny"], cwd=root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "| training, short |" in done.stdout

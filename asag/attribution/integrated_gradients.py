@@ -1,32 +1,32 @@
 """Integrated Gradients, through Captum, spending steps only where the path needs them.
 
-IG is additive along its path, and on each stretch the scores must add up to the change in the output. So the path is
-cut into stretches, and those that miss their own sum by most are halved until the misses are small.
+Each step gives the model's output and every token's slope at one place on the path. A spline through the slopes is
+integrated, and between two steps the scores must add up to the change in the output. The next step goes where they
+miss it by most, so no step is thrown away, and the check needs no pass of its own.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from captum.attr import IntegratedGradients
+from scipy.interpolate import CubicSpline
 
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution, Subject, baseline_id
+from asag.errors import GraderError
 from asag.grader.batching import Batch
 from asag.grader.hardware import to_device
 from asag.grader.interface import GradientGrader
 
-# Chosen on dev answers, as the cheapest start that seldom steps over a sharp turn of the output.
-_FIRST_STRETCHES = 3
-_STEPS_IN_A_STRETCH = 4
+# Chosen on training answers. The output turns inside the path, so even steps do better than Gauss-Legendre's.
+_FIRST_STEPS = 11
 # A miss this small may be the model's own rounding, which no further step can cure.
 _ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 5e-3, torch.float16: 1e-3}
-
-Stretch = tuple[float, float]
+# A miss that outlasts so much halving is a jump in the output, which has no slope to find.
+_SHORTEST_STRETCH = 1e-5
 
 
 @dataclass
@@ -36,28 +36,25 @@ class _Path:
     subject: Subject
     baseline: Any
     outputs: dict[float, float]
-    scores: dict[Stretch, np.ndarray] = field(default_factory=dict)
-    steps: int = 0
+    slopes: dict[float, np.ndarray] = field(default_factory=dict)
     capped: bool = False
 
-    def refine(self, settings: ExplainSettings, rounding: float) -> list[Stretch]:
-        """Replaces the worst stretch by its halves, unless the path is done."""
-        misses = {
-            (start, end): max(0.0, abs(scores.sum() - (self.outputs[end] - self.outputs[start])) - rounding)
-            for (start, end), scores in self.scores.items()
-        }
-        if sum(misses.values()) <= settings.tolerance * np.abs(self.total).sum():
+    def next_places(self, settings: ExplainSettings, rounding: float) -> list[float]:
+        """The middle of the worst stretch, unless the path is done."""
+        places, scores = sorted(self.outputs), self.scores_by_stretch()
+        misses = scores.sum(1) - np.diff([self.outputs[place] for place in places])
+        misses -= misses.clip(-rounding, rounding)
+        # The misses of neighbouring stretches mostly cancel, so they add up as independent errors do.
+        if max(np.linalg.norm(misses), abs(misses.sum())) <= settings.tolerance * np.abs(scores.sum(0)).sum():
             return []
-        if self.steps + 2 * _STEPS_IN_A_STRETCH > settings.max_steps:
-            self.capped = True
-            return []
-        start, end = max(misses, key=misses.__getitem__)
-        del self.scores[start, end]
-        return [(start, (start + end) / 2), ((start + end) / 2, end)]
+        self.capped = len(self.slopes) >= settings.max_steps
+        worst = np.where(np.diff(places) > _SHORTEST_STRETCH, np.abs(misses), -1).argmax()
+        return [] if self.capped else [(places[worst] + places[worst + 1]) / 2]
 
-    @property
-    def total(self) -> np.ndarray:
-        return np.sum(list(self.scores.values()), axis=0)
+    def scores_by_stretch(self) -> np.ndarray:
+        places = sorted(self.slopes)
+        spline = CubicSpline(places, [self.slopes[place] for place in places], bc_type="natural")
+        return np.diff(spline.antiderivative()([0, *places, 1]), axis=0)
 
 
 def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
@@ -66,44 +63,44 @@ def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: Expla
         _Path(subject, baseline, {0.0: output, 1.0: subject.output})
         for subject, baseline, output in zip(subjects, baselines, grader.log_odds(baselines).tolist(), strict=True)
     ]
-    first = list(pairwise(np.linspace(0, 1, _FIRST_STRETCHES + 1).tolist()))
-    work = [(path, stretch) for path in paths for stretch in first]
-    unfinished = paths
-    # Each round's stretches, of all answers, share their batches.
-    while work:
-        _find_outputs(grader, [(path, end) for path, (_, end) in work if end not in path.outputs])
-        _integrate(grader, work)
-        halves = [(path, path.refine(settings, _ROUNDING[grader.network.dtype])) for path in unfinished]
-        unfinished = [path for path, stretches in halves if stretches]
-        work = [(path, stretch) for path, stretches in halves for stretch in stretches]
-    return [Attribution(path.total, path.outputs[0.0], path.steps + len(path.outputs), path.capped) for path in paths]
+    steps = [(path, (step + 0.5) / _FIRST_STEPS) for path in paths for step in range(_FIRST_STEPS)]
+    unfinished, rounding = paths, _ROUNDING[grader.network.dtype]
+    # Each round's steps, of all answers, share their batches.
+    while steps:
+        _take(grader, steps)
+        steps = [(path, place) for path in unfinished for place in path.next_places(settings, rounding)]
+        unfinished = [path for path, _ in steps]
+    return [
+        Attribution(path.scores_by_stretch().sum(0), path.outputs[0.0], len(path.outputs), path.capped)
+        for path in paths
+    ]
 
 
-def _find_outputs(grader: GradientGrader, points: Sequence[tuple[_Path, float]]) -> None:
+def _take(grader: GradientGrader, steps: Sequence[tuple[_Path, float]]) -> None:
     def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
-        return grader.network(batch, _embeddings_at(grader, batch, [points[index] for index in indices]))
+        paths, places = zip(*(steps[index] for index in indices), strict=True)
+        baselines = grader.network.embed(grader.collate([path.baseline for path in paths]).ids)
+        return _outputs_and_slopes(grader, batch, baselines, np.array(places, dtype=np.float32))
 
-    with torch.inference_mode():
-        outputs = grader.map_batches(of_batch, [path.subject.encoded.input for path, _ in points])
-    for (path, place), output in zip(points, outputs, strict=True):
-        path.outputs[place] = float(output)
-
-
-def _integrate(grader: GradientGrader, work: Sequence[tuple[_Path, Stretch]]) -> None:
-    def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
-        chosen = [work[index] for index in indices]
-        starts = _embeddings_at(grader, batch, [(path, start) for path, (start, _) in chosen])
-        ends = _embeddings_at(grader, batch, [(path, end) for path, (_, end) in chosen])
-        method = IntegratedGradients(partial(grader.network, batch))
-        return method.attribute(ends, starts, n_steps=_STEPS_IN_A_STRETCH, internal_batch_size=len(chosen)).sum(-1)
-
-    scores = grader.map_batches(of_batch, [path.subject.encoded.input for path, _ in work])
-    for (path, stretch), tokens in zip(work, scores, strict=True):
-        path.scores[stretch] = tokens[path.subject.encoded.positions]
-        path.steps += _STEPS_IN_A_STRETCH
+    rows = grader.map_batches(of_batch, [path.subject.encoded.input for path, _ in steps])
+    if not all(np.isfinite(row).all() for row in rows):
+        raise GraderError("The method ig gave a score that is not a finite number (NaN or infinity).")
+    for (path, place), row in zip(steps, rows, strict=True):
+        path.outputs[place], path.slopes[place] = row[0], row[1:][path.subject.encoded.positions]
 
 
-def _embeddings_at(grader: GradientGrader, batch: Batch, points: Sequence[tuple[_Path, float]]) -> torch.Tensor:
-    baselines = grader.collate([path.baseline for path, _ in points])
-    places = to_device(np.array([place for _, place in points], dtype=np.float32), grader.device)[:, None, None]
-    return torch.lerp(grader.network.embed(baselines.ids), grader.network.embed(batch.ids), places)
+def _outputs_and_slopes(
+    grader: GradientGrader, batch: Batch, baselines: torch.Tensor, places: np.ndarray
+) -> torch.Tensor:
+    """For each input, its output and then its tokens' slopes."""
+    outputs = []
+
+    def forward(embeddings: torch.Tensor) -> torch.Tensor:
+        outputs.append(grader.network(batch, embeddings))
+        return outputs[-1]
+
+    # Captum takes a single step in the middle of a path, so it is given one of full length around each place.
+    direction = grader.network.embed(batch.ids) - baselines
+    starts = baselines + to_device(places - 0.5, grader.device)[:, None, None] * direction
+    slopes = IntegratedGradients(forward).attribute(starts + direction, starts, n_steps=1).sum(-1)
+    return torch.column_stack([*outputs, slopes])

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 
-from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 from asag.grader.hardware import is_out_of_memory, to_device
+
+# The GPU benchmark runs this file where only torch is installed.
+if TYPE_CHECKING:
+    from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 
 
 class Batch(NamedTuple):
@@ -66,7 +69,7 @@ def _fetch(done: Sequence[tuple[list[int], torch.Tensor]]) -> list[np.ndarray]:
     return [found[index] for index in range(len(found))]
 
 
-def collate(inputs: Sequence[ModelInput], encoder: PairEncoder, device: torch.device) -> Batch:
+def collate(inputs: Sequence["ModelInput"], encoder: "PairEncoder", device: torch.device) -> Batch:
     lengths = np.array([len(item.ids) for item in inputs])
     mask = padding_mask(lengths)
     ids = np.full(mask.shape, encoder.pad_id, dtype=np.int64)

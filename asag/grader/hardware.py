@@ -4,11 +4,14 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from asag.grader.settings import Precision
+# The GPU benchmark runs this file where pydantic is not installed.
+if TYPE_CHECKING:
+    from asag.grader.settings import Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Encoders that normalise after every block, which keeps their activations small. Others, such as T5, overflow.
@@ -20,7 +23,7 @@ def best_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
 
 
-def resolve_precision(precision: Precision, device: torch.device, model_type: str | None = None) -> Precision:
+def resolve_precision(precision: "Precision", device: torch.device, model_type: str | None = None) -> "Precision":
     """`auto` is a 16-bit type only where it is native: emulated, it is slower than float32."""
     if precision != "auto":
         return precision
@@ -34,7 +37,7 @@ def resolve_precision(precision: Precision, device: torch.device, model_type: st
 
 
 @contextmanager
-def float32_products(precision: Precision) -> Iterator[None]:
+def float32_products(precision: "Precision") -> Iterator[None]:
     """Beside a 16-bit type, the products that stay in float32 may use TF32, on a GPU that has it."""
     products = torch.backends.cuda.matmul
     before, products.fp32_precision = products.fp32_precision, "ieee" if precision == "float32" else "tf32"

@@ -36,18 +36,18 @@ def test_steps_go_where_the_output_turns(cliff):
     sharp, flat = asag.explain(cliff, answers_of("the sun", "the air"), "ig", tolerance=0.01).to_pylist()
     assert token_scores(sharp) == pytest.approx([0, 2], abs=0.02)
     assert not sharp["capped"]
-    assert flat["evaluations"] == 16 < sharp["evaluations"] < 80
+    assert flat["evaluations"] == 13 < sharp["evaluations"] < 40
 
 
 def test_a_row_that_hit_the_cap_says_so(cliff):
-    (row,) = asag.explain(cliff, answers_of("the sun"), "ig", tolerance=0.01, max_steps=20).to_pylist()
+    (row,) = asag.explain(cliff, answers_of("the sun"), "ig", tolerance=0.001, max_steps=16).to_pylist()
     assert row["capped"]
     assert abs(row["delta"]) > 0.02
 
 
 @pytest.mark.parametrize("architecture", ["roberta", "deberta"])
 def test_no_pass_exceeds_the_token_budget_at_512_tokens_and_256_steps(tiny_model, monkeypatch, architecture):
-    monkeypatch.setattr("asag.attribution.integrated_gradients._ROUNDING", {torch.float32: -1.0})
+    monkeypatch.setattr("asag.attribution.integrated_gradients._ROUNDING", {torch.float32: 0.0})
     grader = asag.load_grader(
         tiny_model(architecture, max_tokens=512), precision="float32", batch_tokens=1200, max_windows=1
     )

@@ -92,11 +92,7 @@ class Network(torch.nn.Module):
     def freeze(self) -> None:
         """Ends training for good: the linear layers' weights are cast and laid out once, not on every pass."""
         self.eval().requires_grad_(False)
-        body = self.model.base_model.encoder if self.packed else self.model
-        for module in body.modules():
-            if isinstance(module, torch.nn.Linear):
-                module.to(self.dtype)
-        if self.packed and prepacked.available(self.model.device, self.dtype):
-            # The last layer works on one token of each input, and reads its weights directly.
-            for layer in body.layer[:-1]:
-                prepacked.prepack(layer, self.model.config.hidden_act)
+        if self.packed:
+            prepacked.freeze_layers(self.model, self.dtype)
+        else:
+            prepacked.cast_linear_layers(self.model, self.dtype)

@@ -20,6 +20,22 @@ def available(device: torch.device, dtype: torch.dtype) -> bool:
     )
 
 
+def freeze_layers(model: Any, dtype: torch.dtype) -> None:
+    """For a model that `packed` supports, and that will not be trained again."""
+    encoder = model.base_model.encoder
+    cast_linear_layers(encoder, dtype)
+    if available(model.device, dtype):
+        # The last layer works on one token of each input, and reads its weights directly.
+        for layer in encoder.layer[:-1]:
+            prepack(layer, model.config.hidden_act)
+
+
+def cast_linear_layers(body: torch.nn.Module, dtype: torch.dtype) -> None:
+    for module in body.modules():
+        if isinstance(module, torch.nn.Linear):
+            module.to(dtype)
+
+
 def prepack(layer: Any, activation: Any) -> None:
     """Swaps the linear layers of one layer of a model that `packed` supports."""
     attention = layer.attention.self
