@@ -4,7 +4,6 @@ import json
 import os
 import platform
 from collections.abc import Callable
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from asag.grader import hardware
 from asag.grader.settings import DEFAULT_MODEL
 from benchmarks import explainers, grading, new_exam, overhead, planted, plausibility, scale, training
 from benchmarks.bench import Bench, Figures
+from benchmarks.markdown import markdown
 
 PARTS: dict[str, Callable[[Bench], Figures]] = {
     "ig": explainers.integrated_gradients,
@@ -58,7 +58,7 @@ def benchmark(
     for part in parts or PARTS:
         figures = PARTS[part](bench)
         (out / f"{part}.json").write_text(json.dumps({"machine": _machine(), "figures": figures}, indent=2))
-        print(f"\n## {part}\n{_markdown(figures)}", flush=True)
+        print(f"\n## {part}\n{markdown(figures)}", flush=True)
 
 
 def _machine() -> dict[str, Any]:
@@ -67,18 +67,6 @@ def _machine() -> dict[str, Any]:
         "cores": os.cpu_count(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
     }
-
-
-def _markdown(figures: Figures) -> str:
-    lines = []
-    for columns, rows in groupby(figures, key=list):
-        lines += ["", _line(columns), _line(["---"] * len(columns)), *(_line(list(row.values())) for row in rows)]
-    return "\n".join(lines)
-
-
-def _line(cells: list[Any]) -> str:
-    shown = ("" if cell is None else f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-    return f"| {' | '.join(shown)} |"
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from captum.attr import IntegratedGradients
 
 from asag.attribution.aggregation import word_scores
 from asag.attribution.faithfulness import erasure_scores, top_words
-from asag.attribution.game import Game
+from asag.attribution.game import Game, Solution, play
 from asag.attribution.subject import Subject
 from asag.attribution.table import explain
 from asag.grader.cross_encoder.model import CrossEncoder
@@ -110,15 +110,20 @@ def _faithfulness(grader: CrossEncoder, subjects: list[Subject], tokens: list[np
 
 def exact_shapley(grader: CrossEncoder, subject: Subject) -> list[float]:
     """Straight from the definition, with no help from shap."""
-    game = Game(grader, subject, subject.player_of_token, grader.encoder.mask_id)
+    (found,) = play(grader, [Game(subject, subject.player_of_token)], _mean_gains, grader.encoder.mask_id)
+    return found.scores.tolist()
+
+
+def _mean_gains(game: Game) -> Solution:
     count = game.players
     numbers = np.arange(2**count)
     coalitions = (numbers[:, None] >> np.arange(count)) & 1
-    worth, sizes = game(coalitions), coalitions.sum(1)
+    worth, sizes = (yield coalitions), coalitions.sum(1)
     weights = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
     others = [numbers[coalitions[:, player] == 0] for player in range(count)]
-    values = [weights[sizes[rest]] @ (worth[rest | 1 << player] - worth[rest]) for player, rest in enumerate(others)]
-    return game.attribution(np.array(values)).scores.tolist()
+    return np.array(
+        [weights[sizes[rest]] @ (worth[rest | 1 << player] - worth[rest]) for player, rest in enumerate(others)]
+    )
 
 
 def _fine_ig(grader: CrossEncoder, subject: Subject) -> list[float]:

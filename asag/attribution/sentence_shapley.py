@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from asag.attribution.game import Game
+from asag.attribution.game import Game, Solution, play
 from asag.attribution.settings import ExplainSettings
 from asag.attribution.shapley import kernel_values
 from asag.attribution.subject import Attribution, Subject, baseline_id
@@ -14,10 +14,8 @@ _COALITIONS_FOR_A_SENTENCE = 8
 
 
 def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
-    attributions = []
-    for subject in subjects:
-        game = Game(grader, subject, subject.sentence_of_token, baseline_id(grader, settings))
-        coalitions = max(2**_EXACT_UP_TO, _COALITIONS_FOR_A_SENTENCE * game.players)
-        values = kernel_values(game, coalitions, settings.seed)
-        attributions.append(replace(game.attribution(values), of_sentences=True))
-    return attributions
+    def solve(game: Game) -> Solution:
+        return kernel_values(game, max(2**_EXACT_UP_TO, _COALITIONS_FOR_A_SENTENCE * game.players), settings.seed)
+
+    games = [Game(subject, subject.sentence_of_token) for subject in subjects]
+    return [replace(found, of_sentences=True) for found in play(grader, games, solve, baseline_id(grader, settings))]

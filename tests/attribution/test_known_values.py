@@ -18,7 +18,7 @@ WEIGHTS = {"sun": 3.0, "water": 1.0, "air": -2.0, "the": 0.5, "ice": -4.0, "[MAS
 @pytest.fixture
 def linear(tiny_model):
     """The log-odds are the sum of WEIGHTS over the tokens. The reference, "it", weighs nothing."""
-    grader = asag.load_grader(tiny_model("bert"), precision="float32")
+    grader = asag.load_grader(tiny_model("bert", max_tokens=512), precision="float32")
     table = grader.network.model.get_input_embeddings().weight.zero_()
     for word, weight in WEIGHTS.items():
         table[grader.tokenizer.get_vocab()[word], :2] = weight / 2
@@ -123,10 +123,33 @@ def test_an_unknown_method_is_refused(linear, name, hint):
         explain(linear, "sun", name)
 
 
-def test_the_tree_keeps_sentences_together_and_spends_only_its_budget(linear):
-    # Two splits in each context: "sun" is credited alone only if the tree cuts at the end of its sentence.
-    row = explain(linear, "Sun\n" + "it " * 30, "shap", baseline="zero", coalitions=8)
-    assert scores(row["words"]) == pytest.approx([3] + [0] * 30)
-    assert row["evaluations"] <= 8
-    long = explain(linear, "the sun water air " * 6, "shap", baseline="zero", coalitions=140)
-    assert scores(long["words"]) == pytest.approx([0.5, 3, 1, -2] * 6)
+def test_shap_on_a_small_budget_finds_the_words_that_matter_and_keeps_to_it(linear):
+    row = explain(linear, "it " * 70 + "sun " + "it " * 100 + "ice " + "it " * 20, "shap", baseline="zero")
+    assert scores(row["words"]) == pytest.approx([0] * 70 + [3] + [0] * 100 + [-4] + [0] * 20, abs=1e-5)
+    assert row["evaluations"] <= 61
+
+
+def test_shaps_phrases_end_where_sentences_do(linear):
+    row = explain(linear, "sun " * 12 + "\n" + "It " + "it " * 17, "shap", baseline="zero", coalitions=8)
+    assert scores(row["words"]) == pytest.approx([3] * 12 + [0] * 18, abs=1e-5)
+
+
+def test_two_coalitions_a_word_split_the_joint_effect_of_a_pair_evenly(linear):
+    sun, air = map(linear.tokenizer.get_vocab().get, ["sun", "air"])
+    both = with_log_odds(linear, lambda batch, _: 6.0 * (batch.ids == sun).any(1) * (batch.ids == air).any(1))
+    row = explain(both, "the sun is in the air of it", "shap")
+    assert (scores(row["words"]), row["evaluations"]) == (pytest.approx([0, 3, 0, 0, 0, 3, 0, 0], abs=1e-5), 17)
+
+
+@pytest.mark.parametrize("method", ["shap", "occlusion", "sentence-shapley", "ig"])
+def test_more_answers_make_fuller_passes_and_not_more_of_them(linear, method):
+    def passes(count):
+        calls = []
+        linear.forget()
+        with linear.network.register_forward_hook(lambda *_: calls.append(1)):
+            answers = answers_of(*(f"The sun. {'it ' * extra}Water air ice." for extra in range(count)), reference="it")
+            asag.explain(linear, answers, method, faithfulness=False)
+        return len(calls)
+
+    linear.batch_tokens = 100_000
+    assert passes(8) == passes(1)
