@@ -14,7 +14,7 @@ import pyarrow.dataset as ds
 from asag.errors import InputError
 from asag.scale import Scale
 from asag.tables import DEV, INCORRECT, TRAIN, Row, parts_of
-from asag.text import word_spans
+from asag.text.words import lowered_words
 
 # Past these, a fixed sample stands for the whole, so that neither time nor memory grows with the table.
 _MOST_OF_A_SET, _MOST_OF_A_QUESTION = 10_000, 1_000
@@ -78,7 +78,7 @@ class Peers:
     def vocabulary(self, row: Row) -> list[str]:
         if (key := _set_of(row)) not in self._vocabularies:
             answers = (other["answer"] for other in self.in_set(row))
-            words = {answer[start:end].lower() for answer in answers for start, end in word_spans(answer)}
+            words = {word for answer in answers for word in lowered_words(answer)}
             self._vocabularies[key] = sorted(words)
         return self._vocabularies[key]
 

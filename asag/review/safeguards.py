@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from asag.data.peers import Lengths, Peers
 from asag.tables import Row
-from asag.text import word_spans
+from asag.text.words import lowered_words
 
 _FEWEST_PEERS = 8
 _NEVER_LONG_WORDS = 25
@@ -31,13 +31,18 @@ def with_truncation(reasons: list[str], truncated: bool) -> list[str]:
 
 
 def _reasons(row: Row, fence: float | None) -> list[str]:
-    words, length = _words(row["answer"]), len(row["answer"].split())
-    applies = {
-        "unusually-long": length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row)),
-        "repeated-text": _is_repeated(words),
-        "copies-question": _is_copied(words, row["question"] or ""),
-    }
-    return [reason for reason, holds in applies.items() if holds]
+    length = len(row["answer"].split())
+    is_long = length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row))
+    of_words = _reasons_of_words(row["answer"], row["question"] or "")
+    return ["unusually-long", *of_words] if is_long else list(of_words)
+
+
+# Many attacks leave an answer as it was.
+@lru_cache(maxsize=8192)
+def _reasons_of_words(answer: str, question: str) -> tuple[str, ...]:
+    words = lowered_words(answer)
+    applies = {"repeated-text": _is_repeated(words), "copies-question": _is_copied(words, question)}
+    return tuple(reason for reason, holds in applies.items() if holds)
 
 
 def _fence(lengths: Lengths) -> float:
@@ -47,10 +52,6 @@ def _fence(lengths: Lengths) -> float:
 
 def _fence_by_reference(row: Row) -> float:
     return max((_TIMES_THE_REFERENCE * len(text.split()) for text in row["references"] or ()), default=math.inf)
-
-
-def _words(text: str) -> list[str]:
-    return [text[start:end].lower() for start, end in word_spans(text)]
 
 
 def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
@@ -81,4 +82,4 @@ def _is_copied(words: Sequence[str], question: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _runs_asked(question: str) -> frozenset[tuple[str, ...]]:
-    return frozenset(_runs(_words(question), _COPIED_RUN))
+    return frozenset(_runs(lowered_words(question), _COPIED_RUN))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 from asag.text.spans import Span
@@ -32,12 +33,24 @@ _SYMBOL_BULLET = re.compile(r"^[ \t]*(\+|>|-+>|=+>|→|⇒)(?=[ \t]+\S)", re.MUL
 
 def word_spans(text: str) -> list[Span]:
     """Words without the punctuation around them. A symbol that carries meaning, such as `+`, is a word too."""
+    return list(_spans(text))
+
+
+def lowered_words(text: str) -> list[str]:
+    return [text[word.start() : word.end()].lower() for word in _matches(text)]
+
+
+# A sweep asks about each answer again for every attack.
+@lru_cache(maxsize=4096)
+def _spans(text: str) -> tuple[Span, ...]:
+    return tuple(Span(*word.span()) for word in _matches(text))
+
+
+def _matches(text: str) -> Iterator[re.Match[str]]:
+    words = _WORD.finditer(text.translate(_ASCII_SHAPES) if text.isascii() else "".join(map(_shape, text)))
     bullets = {match.start(1) for match in _SYMBOL_BULLET.finditer(text)}
-    if len(bullets) == 1:
-        # One line is not a list: "+ is connected to the bulb".
-        bullets.clear()
-    shape = "".join(map(_shape, text))
-    return [Span(*match.span()) for match in _WORD.finditer(shape) if match.start() not in bullets]
+    # One line is not a list: "+ is connected to the bulb".
+    return (word for word in words if word.start() not in bullets) if len(bullets) > 1 else words
 
 
 @lru_cache(maxsize=4096)
@@ -54,3 +67,6 @@ def _shape(character: str) -> str:
     if character in "%‰&#§":
         return "s"
     return {"L": "a", "N": "0", "S": "s"}.get(category[0], character)
+
+
+_ASCII_SHAPES = "".join(_shape(chr(code)) for code in range(128))

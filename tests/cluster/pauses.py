@@ -39,7 +39,7 @@ def _pause_at_call(number):
 
 @contextmanager
 def paused(submit):
-    """Gives the job, and the process of an actor that is in the middle of a shard."""
+    """Gives the job, and the process of a worker that is in the middle of a shard."""
     SIGNALS.remove("paused")
     SIGNALS.write_json("pause", True)
     try:

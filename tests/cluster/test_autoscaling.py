@@ -6,7 +6,7 @@ import tempfile
 import pytest
 import ray.autoscaler._private.fake_multi_node.node_provider as local_nodes
 
-from tests.cluster.jobs import ATTACK, COURSE, bucket_run, rows
+from tests.cluster.jobs import COURSE, EXPLAINER, bucket_run, rows
 from tests.cluster.pauses import paused
 from tests.cluster.ray_cluster import ROOT, RayCluster
 
@@ -61,14 +61,13 @@ def scaling_cluster(cluster_environment, storage, tmp_path):
 
 def test_a_job_waits_for_gpus_and_its_pool_grows_with_them(scaling_cluster, tiny_model, course):
     run = bucket_run("autoscaled")
-    sweep = [COURSE, "--model", tiny_model(), "--out", run.location, f"--attack={ATTACK}"]
-    sweep.append(f"--set=attack.seeds={list(range(8))}")
+    work = [COURSE, "--model", tiny_model(), "--out", run.location, f"--method={EXPLAINER}"]
     # These nodes share a disk, so each would unpack an upload over the other's.
-    with paused(lambda: scaling_cluster.submit("attack", *sweep, upload=())) as (job, _):
+    with paused(lambda: scaling_cluster.submit("explain", *work, upload=())) as (job, _):
         job.until(lambda: len(scaling_cluster.head.processes("ray::MapWorker")) == 2)
     assert "Waiting for a worker" in job.succeed()
 
     actors = [actor for actor in scaling_cluster.actors() if "ModelActor" in actor["class_name"]]
     assert [actor["required_resources"]["GPU"] for actor in actors] == [1, 1]
     assert len({actor["node_id"] for actor in actors} - {local_nodes.FAKE_HEAD_NODE_ID}) == 2
-    assert len(rows(run, "attacks")) == 8 * len(course)
+    assert len(rows(run, "attributions")) == len(course)

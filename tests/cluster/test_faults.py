@@ -33,11 +33,12 @@ def test_an_actor_dies_in_explain(cluster, undisturbed):
 
 def test_the_driver_dies_in_attack_and_only_then_may_another_job_take_the_run(cluster, undisturbed):
     run = bucket_run("driver")
-    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, actor):
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, worker):
+        job.until(lambda: run.files("attacks"))
         assert "Another job is working" in cluster.submit("attack", *one_stage(undisturbed, run)).wait().log
         kill(cluster.drivers())
         assert job.wait().status != 0
-        wait_for(lambda: not is_alive(actor))
+        wait_for(lambda: not is_alive(worker))
     finished = written_at(run, "attacks")
     assert 0 < len(finished) < len(undisturbed.files("attacks"))
 
@@ -90,8 +91,8 @@ def test_the_storage_goes_away(cluster, undisturbed):
 
 def test_a_node_dies_in_attack_and_one_cpu_finishes_the_job(cluster, undisturbed):
     run = bucket_run("node")
-    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, actor):
-        (machine,) = [machine for machine in cluster.workers if actor in machine.processes()]
+    with paused(lambda: cluster.submit("attack", *one_stage(undisturbed, run))) as (job, worker):
+        (machine,) = [machine for machine in cluster.workers if worker in machine.processes()]
         machine.pull_the_plug()
     cluster.workers.remove(machine)
     try:

@@ -1,7 +1,7 @@
 """Answers to token ids. The answer is the first text (the NLI premise) and its context the second."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, compress, pairwise
@@ -89,7 +89,7 @@ class PairEncoder:
         self._room = max_tokens - len(self._opening) - len(self._separator) - len(self._closing)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not hasattr(value, "cache_info")}
+        return {name: value for name, value in vars(self).items() if name not in ("_context_ids", "_prepared")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Sets up what a pickle loses."""
@@ -97,10 +97,16 @@ class PairEncoder:
         # A student who types "</s>" gets its letters. A Unigram vocabulary may still yield the special id.
         self._backend.encode_special_tokens = True
         self._context_ids = lru_cache(maxsize=4096)(self._encode_context)
-        self._answer_ids = lru_cache(maxsize=_REMEMBERED_TEXTS)(self.token_ids)
+        self._prepared: dict[Hashable, Prepared] = {}
 
     def prepare(self, rows: Sequence[Row]) -> list[Prepared]:
-        return [self._beside_context(self._answer_ids(self._as_read(row)), row) for row in rows]
+        if len(self._prepared) > _REMEMBERED_TEXTS:
+            self._prepared.clear()
+        keys = [(self.mends_typos, row["answer"], row.get("question"), *(row.get("references") or ())) for row in rows]
+        new = {key: row for key, row in zip(keys, rows, strict=True) if key not in self._prepared}
+        answers = self._token_ids(map(self._as_read, new.values()))
+        self._prepared.update(zip(new, map(self._beside_context, answers, new.values()), strict=True))
+        return [self._prepared[key] for key in keys]
 
     def encode(self, rows: Sequence[Row]) -> list[EncodedPair]:
         return [self._encode(row) for row in rows]
@@ -121,12 +127,15 @@ class PairEncoder:
         return slice(len(self._opening), item.boundary - len(self._separator))
 
     def token_ids(self, text: str) -> list[int]:
-        """Each run of white space reads as one space, so spacing and line endings cannot move a grade."""
-        (encoding,) = self._backend.encode_batch_fast([" ".join(text.split())], add_special_tokens=False)
-        return self._without_specials(encoding.ids)
+        return self._token_ids([text])[0]
 
     def vocabulary(self) -> list[str]:
         return list(self._backend.get_vocab(with_added_tokens=False))
+
+    def _token_ids(self, texts: Iterable[str]) -> list[list[int]]:
+        """Each run of white space reads as one space, so spacing and line endings cannot move a grade."""
+        encodings = self._backend.encode_batch_fast([" ".join(it.split()) for it in texts], add_special_tokens=False)
+        return [self._without_specials(encoding.ids) for encoding in encodings]
 
     def _as_read(self, row: Row) -> str:
         answer = without_caps_lock(row["answer"])
