@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -133,8 +134,10 @@ class FunctionSource:
 
     def fingerprint(self) -> str:
         """With its module's code, so that the grades of two versions never mix in one run."""
-        file = getattr(inspect.getmodule(self._function), "__file__", None)
-        return digest(self._name, file and Path(file).read_bytes().hex())
+        # A partial, or an object of a library's class, is defined in one module and set up in another.
+        modules = [sys.modules.get(self._name.partition(":")[0]), inspect.getmodule(self._function)]
+        files = filter(None, (getattr(module, "__file__", None) for module in modules))
+        return digest(self._name, [Path(file).read_bytes().hex() for file in files])
 
     def resolve(self, settings: GraderSettings) -> GraderSettings:
         for name, value in settings.input_settings.items():

@@ -100,7 +100,7 @@ class Blocks:
             for batch in _unpacked(rows)
             for steps, table in zip(self.steps, batch.tables, strict=True)
         ]
-        return pa.concat_tables(finished, promote_options="default")
+        return pa.concat_tables(finished, promote_options="default") if finished else pa.table({})
 
     def _through_model(self, batch: _Batch, grader: ScoringGrader) -> _Batch:
         peers, pairs = self._peers_of(batch.answers), zip(self.steps, batch.tables, strict=True)

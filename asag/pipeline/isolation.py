@@ -18,6 +18,7 @@ HOPELESS = 16
 # A worker may be lost for reasons of its own, so work is only suspected once it has outlived two.
 _PLAIN_STARTS = 2
 _KILLED = "The worker died on this answer, perhaps for lack of memory."
+_NOT_TRIED = f"Not tried, since {HOPELESS} answers of its shard failed and none worked. --allow-errors tries them all."
 
 # Why each answer failed. A test set, which fails as one, has no id.
 Failures = dict[str | None, str]
@@ -78,7 +79,7 @@ def isolate(
                 failures[next(iter(part), None)] = without_credentials(f"{type(error).__name__}: {last_line(error)}")
     if is_suspected:
         attempt.note()
-    return results, failures
+    return results, failures | {answer_id: _NOT_TRIED for part in waiting for answer_id in part}
 
 
 def _is_no_fault_of_the_answers(error: Exception) -> bool:

@@ -3,23 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from asag.draws import digest
 from asag.engine.cluster.failures import causes_named
 from asag.engine.cluster.session import require_lasting, require_one_asag
-from asag.errors import InputError
+from asag.errors import InputError, JobError
 from asag.grader.kinds import find_grader
 from asag.pipeline.executors import Executor, OnRay, start_executor
-from asag.pipeline.isolation import ATTEMPTS, HOPELESS, Failures
+from asag.pipeline.isolation import ATTEMPTS, HOPELESS
 from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished, remove_damaged
 from asag.pipeline.request import Order, Request, check_request
 from asag.pipeline.shards import Plan, Shard, plan_bundles
 from asag.pipeline.stages import STAGES
 from asag.pipeline.training import train_grader
-from asag.pipeline.work import Target, Work, hopeless
+from asag.pipeline.work import Target, Work
 from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.review.notes import UNTRAINED
@@ -82,9 +82,14 @@ class _Run:
 class _Tally:
     """Of one task for one run."""
 
-    has_worked: bool = False
+    worked_before: bool
+    worked_now: bool = False
     failed: int = 0
-    examples: Failures = field(default_factory=dict)
+    cause: str = ""
+
+    @property
+    def has_worked(self) -> bool:
+        return self.worked_before or self.worked_now
 
 
 class _Job:
@@ -115,7 +120,7 @@ class _Job:
         """Leaves the run with its answers and its grader."""
         folder, request, manifest = run.folder, run.request, run.manifest
         if self._options.repair:
-            for name in remove_damaged(folder):
+            for name in remove_damaged(folder, request):
                 self._progress.say(f"{folder}/{name} was damaged, and is removed.")
         reconcile(folder, manifest, request, self._options.overwrite, lambda: self._recipe_here(run, passes))
         store_students(folder, request.students)
@@ -174,11 +179,10 @@ class _Job:
         tasks = runs[0].request.tasks
         shards = [shard for bundle in plan.bundles for shard in bundle.shards]
         pending = [{shard.task for shard in shards if shard.run == place} for place in range(len(runs))]
-        tallies = {shard: _Tally(has_worked=shard in plan.begun) for shard in shards}
+        tallies = {shard: _Tally(worked_before=shard in plan.begun) for shard in shards}
         if shards or self._options.repair:
             targets = [self._target(run, left, passes) for run, left in zip(runs, pending, strict=True)]
-            unproven = set() if self._options.allow_errors else set(shards) - plan.begun
-            self._execute(Work(targets, tasks, dict(enumerate(plan.bundles)), unproven), tallies)
+            self._execute(Work(targets, tasks, dict(enumerate(plan.bundles)), not self._options.allow_errors), tallies)
         for place, run in enumerate(runs):
             # Even with nothing pending, since a job may have died between its last shard and saying so.
             record_unfinished(run.folder, run.manifest, tasks, set())
@@ -219,18 +223,21 @@ class _Job:
         with closing(self._executor.execute(work)) as parcels:
             for piece in (piece for parcel in parcels for piece in parcel.pieces):
                 task, tally = work.tasks[piece.shard.task], tallies[piece.shard]
-                tally.has_worked |= bool(piece.covers)
+                tally.worked_now |= bool(piece.covers)
                 tally.failed += len(piece.failures)
-                tally.examples = tally.examples or piece.failures
-                if piece.shard in work.unproven and not tally.has_worked and tally.failed >= HOPELESS:
-                    raise hopeless(task, tally.examples)
+                tally.cause = tally.cause or next(iter(piece.failures.values()), "")
+                if work.gives_up and not tally.worked_now and tally.failed >= HOPELESS:
+                    raise JobError(
+                        f"Every answer that this job tried for {task.title} failed, so it stopped. {tally.cause} "
+                        "To try all the others even so, add --allow-errors."
+                    )
                 self._progress.advance(task.stage)
 
     def _failures(self, run: _Run, tallies: dict[int, _Tally]) -> Iterator[str]:
         if not (failing := {task: tally for task, tally in tallies.items() if tally.failed}):
             return
         worst = min(failing, key=lambda task: failing[task].has_worked)
-        title, cause = run.request.tasks[worst].title, next(iter(failing[worst].examples.values()))
+        title, cause = run.request.tasks[worst].title, failing[worst].cause
         count = sum(tally.failed for tally in failing.values())
         listed = f"{count} failed, and are in {run.folder}/errors. The same command tries them again."
         if not failing[worst].has_worked:

@@ -14,6 +14,7 @@ from asag.runs.manifest import Manifest, StageRecord
 from asag.runs.models import MODEL
 
 SUMMARIES = ("metrics", "report.html")
+_REWRITTEN = ("metrics", "answers", "students", "scale")
 
 
 def reconcile(
@@ -60,10 +61,11 @@ def reconcile(
     append_answers(run, request.answers)
 
 
-def remove_damaged(run: RunFolder) -> list[str]:
-    """Of the files that a job can make again. What people gave, and what training left, is never removed."""
-    computed = [output for stage in STAGES.values() if stage.tasks for output in stage.outputs]
-    damaged = run.damaged([*computed, "errors", "metrics", "answers", "students", "scale"])
+def remove_damaged(run: RunFolder, request: Request) -> list[str]:
+    """Only the files that this request makes again, so that no other result goes missing unseen."""
+    own = tuple(prefix for task in request.tasks for prefix in (task.prefix, task.errors_prefix))
+    damaged = [name for name in run.damaged({"errors", *(it.table for it in request.tasks)}) if name.startswith(own)]
+    damaged += run.damaged(_REWRITTEN)
     for name in damaged:
         run.remove(name)
     return damaged

@@ -13,12 +13,11 @@ import pyarrow.compute as pc
 
 from asag.data.peers import Peers
 from asag.draws import digest
-from asag.errors import JobError
 from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.kinds import find_grader
 from asag.grader.settings import GraderSettings
 from asag.grader.steps import Step, unchanged
-from asag.pipeline.isolation import HOPELESS, Attempt, Failures, attempting, isolate
+from asag.pipeline.isolation import Attempt, Failures, attempting, isolate
 from asag.pipeline.shards import Bundle, Shard, key_of_test_set
 from asag.pipeline.tasks import Task
 from asag.runs.answers import with_roles
@@ -53,12 +52,12 @@ class Parcel(NamedTuple):
 
 @dataclass
 class Work:
-    """The targets' runs hold the same answers. For the shards in `unproven`, failures are taken as a sign of more."""
+    """The targets' runs hold the same answers. `gives_up` is that of `isolate`."""
 
     targets: Sequence[Target]
     tasks: Sequence[Task]
     bundles: dict[int, Bundle]
-    unproven: set[Shard]
+    gives_up: bool
 
     @property
     def run(self) -> RunFolder:
@@ -134,15 +133,12 @@ class Work:
         step: Step = getattr(task.steps, step_name)
         if step is unchanged or rows is None:
             return piece
-        name = f"{piece.shard} {step_name}"
-        gives_up = piece.shard in self.unproven
+        name, gives_up = f"{piece.shard} {step_name}", self.gives_up
         if task.per_answer:
             parts, failures = isolate(lambda part: step(grader, part, self._peers), rows, attempt, name, gives_up)
         else:
             as_one = pa.table({"answer_id": pa.nulls(1, pa.string())})
             parts, failures = isolate(lambda _: step(grader, rows, self._peers), as_one, attempt, name, gives_up)
-        if gives_up and not parts and len(failures) >= HOPELESS:
-            raise hopeless(task, failures)
         table = pa.concat_tables(parts) if parts else None
         return Piece(
             piece.shard, piece.covers, table, piece.failures | failures, piece.seconds + time.perf_counter() - started
@@ -166,10 +162,3 @@ class Work:
             receipt = about | {"rows": len(piece.table), "seconds": piece.seconds, "covers": covers}
             run.write_table(task.prefix + file, piece.table, receipt)
         return replace(piece, table=None, covers=covers)
-
-
-def hopeless(task: Task, failures: Failures) -> JobError:
-    return JobError(
-        f"Every answer tried for {task.title} failed, so the job stopped. {next(iter(failures.values()))} "
-        "To try all the others even so, add --allow-errors."
-    )

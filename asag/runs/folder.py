@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from asag.data.records import listed
 from asag.errors import InputError, causes
-from asag.locations import locate
+from asag.locations import locate, without_credentials
 from asag.tables import SCHEMAS
 
 PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack", "errors": "stage"}
@@ -169,7 +169,7 @@ def name_damage(error: BaseException) -> None:
     _opened.clear()
     if not any(map(_is_from_reading, causes(error))):
         return
-    for run in opened:
+    for run in reversed(opened):
         with suppress(OSError):
             if damaged := run.damaged([*SCHEMAS, "metrics"]):
                 raise InputError(
@@ -186,10 +186,8 @@ def _is_from_reading(error: BaseException) -> bool:
 
 def run_for_each(out: RunFolder, models: Sequence[str]) -> dict[str, RunFolder]:
     """Each run is named after the end of its model's name, with as many parts as it takes to tell them apart."""
-    paths = {
-        model: re.findall(r"[^/]+", model.partition("?")[0].removesuffix("/").removesuffix("/model"))
-        for model in models
-    }
+    bare = {model: without_credentials(model).partition("?")[0].removesuffix("/") for model in models}
+    paths = {model: re.findall(r"[^/]+", name.removesuffix("/model")) for model, name in bare.items()}
     for parts in range(1, max(map(len, paths.values())) + 1):
         names = [re.sub(r"[^\w.-]+", "-", "-".join(path[-parts:])).strip(".-") for path in paths.values()]
         if len(set(names) - {""}) == len(paths):

@@ -19,12 +19,14 @@ _STAND_INS = {_JOINER: "j", "’": "'", "´": "'", "`": "'", "‐": "-", "‑": 
 # a letter, 0 digit, m mark, j emoji joiner, f half of a flag, s other symbol. Punctuation stands for itself.
 _WORD = re.compile(
     r"""
-      (?:a\.){2,}(?![a0]) | a(?:\.a)+(?![a0mj]|['_-][a0])           # e.g.  i.e
+    (?!\ ) (?: a+(?=\ )                                             # first, for speed, the commonest cases
+    | (?:a\.){2,}(?![a0]) | a(?:\.a)+(?![a0mj]|['_-][a0])           # e.g.  i.e
     | (?:(?<![^\s(\[=])(?:(?<!\n)-)?\.?(?=0))?                      # the start of -5 and .5
       [a0][a0mj]* (?:(?:['_-]|(?<=0)[.,:/](?=0))[a0][a0mj]*)*       # don't  well-known  1.5
     | (?:-*[<>=]|!=|\+)[<>=+]*(?:(?<=<)-+>?)?m*                     # <=  ->  +
     | ff | [sf]m*(?:jsm*)*
     | (?<=[0)])[*/](?=[0(]) | (?<=[a0)]\ )[*/](?=\ [a0(]) | (?<=0\ )-(?=\ 0)  # operators only between operands
+    )
     """,
     re.VERBOSE,
 )

@@ -1,6 +1,7 @@
 """A user's own graders, as plain functions."""
 
 import math
+import os
 
 asked = []
 
@@ -23,3 +24,13 @@ def broken(rows):
 
 def undecided_on_water(rows):
     return [math.nan if "water" in row["answer"] else 0.9 for row in rows]
+
+
+def broken_on_the_third(rows):
+    if any(row["question_id"] == "q3" for row in rows):
+        raise ValueError("no such question")
+    return [0.9] * len(rows)
+
+
+def down_on_request(rows):
+    return broken(rows) if "SERVER_IS_DOWN" in os.environ else length(rows)

@@ -36,6 +36,12 @@ def test_an_own_column_with_a_results_name_is_kept_under_another():
     assert (row["seed"], row["given_seed"]) == (0, "mine")
 
 
+def test_no_packed_rows_give_no_rows():
+    steps = asag.steps_for("grade", lambda rows: [0.5] * len(rows))
+    prepared = steps.prepare(pd.DataFrame({"answer": ["it is hot"], "reference": ["the sun"]}))
+    assert len(steps.finish(steps.Model()(prepared[:0]))) == 0
+
+
 @pytest.mark.parametrize(
     ("stage", "settings", "cause"),
     [

@@ -5,6 +5,7 @@ import pytest
 
 import asag
 from asag.attacks import GROUPS
+from asag.runs.folder import RunFolder, run_for_each
 from tests.pipeline import own_graders
 from tests.rows import assert_same_rows, table
 from tests.tiny_models import COURSE
@@ -58,6 +59,21 @@ def test_the_default_methods_give_way_and_say_so(cli, tmp_path):
     result = cli("explain", COURSE, "--model", OVERLAP, "--out", tmp_path, "--set=explain.limit=2")
     assert (result.status, "cannot be explained by ig" in result.err) == (0, True)
     assert "shap" in table(tmp_path, "attributions")["method"].to_pylist()
+
+
+def test_an_edit_to_the_module_of_a_partial_makes_another_grader(cli, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    code = "from functools import partial\ngrade = partial(lambda share, rows: [share] * len(rows), {})"
+    command = ["grade", COURSE, "--model", "edited_grader:grade", "--out", tmp_path / "run"]
+    (tmp_path / "edited_grader.py").write_text(code.format(0.9))
+    assert cli(*command).status == 0
+    (tmp_path / "edited_grader.py").write_text(code.format(0.1))
+    assert "has changed" in cli(*command).err
+
+
+def test_a_run_is_never_named_after_credentials(tmp_path):
+    runs = run_for_each(RunFolder(tmp_path), ["s3://KEY:SECRET@one/run", "s3://KEY:SECRET@two/run"])
+    assert list(map(str, runs.values())) == [f"{tmp_path}/one-run", f"{tmp_path}/two-run"]
 
 
 made = []
