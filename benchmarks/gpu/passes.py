@@ -31,7 +31,7 @@ def random_roberta(shape: dict[str, Any]) -> Any:
 def random_inputs(count: int, lengths: range) -> list[Any]:
     draws = np.random.default_rng(0)
     return [
-        SimpleNamespace(ids=tuple(draws.integers(_FIRST_WORD, _VOCABULARY, length).tolist()), boundary=length // 2)
+        SimpleNamespace(ids=tuple(draws.integers(_FIRST_WORD, _VOCABULARY, [length]).tolist()), boundary=length // 2)
         for length in draws.choice(lengths, count)
     ]
 
