@@ -17,14 +17,22 @@ from asag.grader.interface import ScoringGrader
 _SAMPLED_COALITIONS_EACH = 6
 _FEWEST_COALITIONS, _MOST_COALITIONS = 14, 60
 _COALITIONS_FOR_A_FIRST_PHRASE, _PIECES_OF_A_PHRASE = 5, 5
+_MOST_UNEXPLAINED, _COALITIONS_OF_A_SECOND_TRY = 0.75, 66
 
 
 def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
     def solve(game: Game) -> Solution:
         budget = settings.coalitions or min(max(2 * game.players, _FEWEST_COALITIONS), _MOST_COALITIONS)
         if budget >= min(_SAMPLED_COALITIONS_EACH * game.players, 2**game.players - 2):
-            return kernel_values(game, budget, settings.seed)
-        return paired_values(game, budget)
+            return (yield from kernel_values(game, budget, settings.seed))
+        values, unexplained = yield from paired_values(game, budget)
+        values += unexplained / game.players
+        # Much is left over where words act in threes or more, as when any two of four terms earn the mark.
+        is_poor = abs(unexplained) > _MOST_UNEXPLAINED * np.abs(values).sum()
+        is_short = _SAMPLED_COALITIONS_EACH * game.players <= _COALITIONS_OF_A_SECOND_TRY
+        if is_poor and is_short and not settings.coalitions:
+            return (yield from kernel_values(game, _COALITIONS_OF_A_SECOND_TRY, settings.seed))
+        return values
 
     games = [Game(subject, subject.player_of_token) for subject in subjects]
     return play(grader, games, solve, baseline_id(grader, settings))
@@ -37,11 +45,12 @@ def kernel_values(game: Game, coalitions: int, seed: int) -> Solution:
     return _run_shap(lambda rows: np.array([worth[bytes(row)] for row in rows > 0]), game.players, coalitions, seed)
 
 
-def paired_values(game: Game, coalitions: int) -> Solution:
+def paired_values(game: Game, coalitions: int) -> Generator[np.ndarray, np.ndarray, tuple[np.ndarray, float]]:
     """Kernel SHAP on the coalitions that it weighs most: each player alone, and all but that player.
 
     Its regression then has a closed form, which is exact if players act singly or in pairs. Where the budget cannot
     pay for every player, phrases play first, and those that matter most are cut smaller while it lasts.
+    Returns the values, and the part of the output that they leave unexplained.
     """
     (empty,) = yield np.zeros((1, game.players))
     total, values = game.subject.output - empty, np.zeros(game.players)
@@ -61,7 +70,7 @@ def paired_values(game: Game, coalitions: int) -> Solution:
         phrase = max(uncut, key=uncut.__getitem__)
         del uncut[phrase]
         count = min(len(phrase), _PIECES_OF_A_PHRASE, coalitions // 2)
-    return values + (total - values.sum()) / game.players
+    return values, total - values.sum()
 
 
 def _gains(game: Game, phrases: Sequence[range], total: float) -> Generator[np.ndarray, np.ndarray, np.ndarray]:

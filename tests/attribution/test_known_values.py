@@ -141,6 +141,14 @@ def test_two_coalitions_a_word_split_the_joint_effect_of_a_pair_evenly(linear):
     assert (scores(row["words"]), row["evaluations"]) == (pytest.approx([0, 3, 0, 0, 0, 3, 0, 0], abs=1e-5), 17)
 
 
+def test_shap_finds_the_terms_of_which_any_two_earn_the_mark():
+    def any_two(rows):
+        return [0.9 if len({"heat", "light", "water", "air"} & set(row["answer"].split())) > 1 else 0.1 for row in rows]
+
+    row = explain(asag.load_grader(any_two), "plants need heat light water air", "shap")
+    assert scores(row["words"]) == pytest.approx([0, 0, *[math.log(81) / 4] * 4], abs=1e-6)
+
+
 @pytest.mark.parametrize("method", ["shap", "occlusion", "sentence-shapley", "ig"])
 def test_more_answers_make_fuller_passes_and_not_more_of_them(linear, method):
     def passes(count):
