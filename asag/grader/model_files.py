@@ -41,7 +41,7 @@ def _copy_here(filesystem: pafs.FileSystem, folder: str) -> Path:
 
 
 def _download(name: str) -> Path:
-    import huggingface_hub
+    import huggingface_hub.utils
 
     huggingface_hub.utils.disable_progress_bars()
     try:
