@@ -18,7 +18,7 @@ from benchmarks.bench import Bench, Figures
 from benchmarks.scale import save_tiny_model
 
 _ROOT = Path(__file__).parents[1]
-_EXPLAINED, _ATTACKED = 400, 1000
+_EXPLAINED, _ATTACKED = 180, 1000
 _EARLIER_COMMIT = "ddd923b"
 # Runs under either commit. It prints the rows of the default sweep, and the processor's time outside the network.
 _TEXT_WORK = """
