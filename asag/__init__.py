@@ -1,7 +1,7 @@
 """Automatic short-answer grading that people can check.
 
 These functions need no Ray, and each returns the Arrow table that the job of the same name writes.
-`steps_for` gives the same work as steps, for a pipeline of your own.
+`steps_for` gives the same work as steps, for a pipeline of your own, and `start_marking` the loop of `asag mark`.
 """
 
 from importlib import import_module
@@ -15,11 +15,22 @@ if TYPE_CHECKING:
     from asag.attribution.table import explain
     from asag.data import read_answers
     from asag.grader.kinds import load_grader
+    from asag.marking.loop import start_marking
     from asag.pipeline.blocks import steps_for
     from asag.review.grades import grade
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "attack", "explain", "find_omissions", "grade", "load_grader", "read_answers", "steps_for"]
+__all__ = [
+    "InputError",
+    "attack",
+    "explain",
+    "find_omissions",
+    "grade",
+    "load_grader",
+    "read_answers",
+    "start_marking",
+    "steps_for",
+]
 
 # Imported on first use, so that `asag --help` does not wait for torch.
 _HOMES = {
@@ -29,6 +40,7 @@ _HOMES = {
     "grade": "asag.review.grades",
     "load_grader": "asag.grader.kinds",
     "read_answers": "asag.data",
+    "start_marking": "asag.marking.loop",
     "steps_for": "asag.pipeline.blocks",
 }
 

@@ -63,6 +63,56 @@ CORRECTIONS = pa.schema(
         ("max_score", pa.float64()),
         ("batch", pa.int32()),
         ("source", pa.string()),
+        ("marker", pa.string()),
+        ("marked_at", pa.timestamp("ms", "UTC")),
+        ("comment", pa.string()),
+        ("question_key", pa.string()),
+        ("undoes", pa.int32()),
+    ]
+)
+
+# What `asag mark` has made of the marks so far. Answers with the same `twins` always share a grade.
+LEARNED = pa.schema(
+    [
+        *((name, pa.string()) for name in ("key", "twins", "label")),
+        *((name, pa.float64()) for name in ("credit", "doubt")),
+        ("needs_review", pa.bool_()),
+        ("review_reasons", pa.list_(pa.string())),
+        ("leans_on", pa.list_(pa.string())),
+        ("phrase", pa.string()),
+    ]
+)
+
+# One row. The errors are shares of all the answers.
+MARKING = pa.schema(
+    [
+        *((name, pa.float64()) for name in ("max_error", "confidence")),
+        *((name, pa.int64()) for name in ("seed", "answers", "marked", "read", "marks_left", "to_review")),
+        *((name, pa.float64()) for name in ("error", "error_low", "error_high", "bound", "total_error")),
+        ("finished", pa.bool_()),
+    ]
+)
+
+AUDIT = pa.schema(
+    [
+        *((name, pa.string()) for name in ("twins", "label")),
+        *((name, pa.float64()) for name in ("credit", "gain")),
+        ("draws", pa.int64()),
+    ]
+)
+
+EARLIER_MARKS = pa.schema(
+    [*(ANSWERS.field(name) for name in ("question", "references", "answer", "label")), ("credit", pa.float64())]
+)
+
+# `input` is a hash of the model and of all that it read.
+STATES = pa.schema(
+    [
+        ("input", pa.string()),
+        ("space", pa.string()),
+        ("truncated", pa.bool_()),
+        ("outputs", pa.list_(pa.float64())),
+        ("state", pa.list_(pa.float32())),
     ]
 )
 
@@ -245,6 +295,11 @@ SCHEMAS = {
     "answers": ANSWERS,
     "students": STUDENTS,
     "corrections": CORRECTIONS,
+    "learned": LEARNED,
+    "marking": MARKING,
+    "audit": AUDIT,
+    "earlier_marks": EARLIER_MARKS,
+    "states": STATES,
     "roles": ROLES,
     "trials": TRIALS,
     "rounds": ROUNDS,

@@ -13,7 +13,19 @@ import typer
 from asag.errors import unknown_name
 from asag.grader import hardware
 from asag.grader.settings import DEFAULT_MODEL
-from benchmarks import explainers, grading, new_exam, overhead, planted, plausibility, scale, training
+from benchmarks import (
+    calibrated_bound,
+    explainers,
+    grading,
+    marking,
+    marking_head,
+    new_exam,
+    overhead,
+    planted,
+    plausibility,
+    scale,
+    training,
+)
 from benchmarks.bench import Bench, Figures
 from benchmarks.markdown import markdown
 
@@ -33,6 +45,10 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "planted": planted.planted_sentence,
     "omissions": planted.deleted_part,
     "new-exam": new_exam.graded_sample,
+    "bound": calibrated_bound.calibrated_bound,
+    "marking": marking.marking_effort,
+    "marking-attacks": marking.marking_attacks,
+    "marking-head": marking_head.fit_head,
 }
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from asag.cli import main
 
-pytest_plugins = ["tests.demo"]
+pytest_plugins = ["tests.demo", "tests.browser"]
 
 # No test may download a model.
 os.environ["HF_HUB_OFFLINE"] = "1"

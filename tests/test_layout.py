@@ -5,7 +5,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "asag"
 DOWNWARD = (
-    "cli pipeline engine gradebook runs recipe report metrics training attribution attacks review grader data text"
+    "cli pipeline engine marking gradebook runs recipe report metrics training attribution attacks review grader "
+    "data text"
 )
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from asag.cli import check, gradebook, results, stages
+from asag.cli import check, gradebook, mark, results, stages
 from asag.environment import THREAD_DEFAULTS
 from asag.errors import InputError, JobError
 from asag.pipeline.stages import STAGES
 
 _COMMANDS: list[Callable[..., None]] = [
     *(stages.demo, stages.run, check.check, *map(stages.stage_command, STAGES), stages.harden),
-    *(gradebook.sample, gradebook.review, gradebook.export),
+    *(mark.mark, gradebook.sample, gradebook.review, gradebook.export),
     *(results.evaluate, results.report, results.query, results.compare, results.export_blind, results.import_blind),
 ]
 

@@ -34,12 +34,27 @@ def review(
     run: Run,
     files: Annotated[list[str], Argument(metavar="FILE...", help="From the report, `asag export` or `asag sample`.")],
     encoding: Encoding = None,
+    marker: Annotated[str | None, Option("--marker", help="Who gave these grades.")] = None,
 ) -> None:
     """Store people's corrections. They override the model's grades."""
     from asag.gradebook.corrections import import_corrections
+    from asag.gradebook.export import graded_manifest, who_graded
+    from asag.metrics.database import connect
     from asag.runs.folder import RunFolder
+    from asag.runs.lock import locked
 
-    print(*import_corrections(RunFolder(run), files, encoding), sep="\n")
+    folder = RunFolder(run)
+    is_marked = graded_manifest(folder).marked
+    with locked(folder):
+        print(import_corrections(folder, files, encoding, marker))
+        if is_marked:
+            from asag.marking.stored import StoredMarking
+            from asag.progress import Progress
+
+            with Progress() as progress:
+                StoredMarking(folder, {}, progress).save(with_reasons=True)
+    with connect(folder.datasets()) as database:
+        print(*who_graded(database), sep="\n")
 
 
 def export(

@@ -94,6 +94,7 @@ def import_blind(
 
 def summarise(folder: "RunFolder", with_report: bool) -> None:
     from asag.metrics import summary_tables
+    from asag.metrics.marking import marking_notes
     from asag.metrics.selection import select
     from asag.review.notes import review_notes
     from asag.runs.manifest import read_manifest
@@ -103,7 +104,9 @@ def summarise(folder: "RunFolder", with_report: bool) -> None:
     tables = summary_tables(metrics)
     for table in tables:
         Console().print(table)
-    if not tables:
+    for progress in select(metrics, "marking"):
+        print(*marking_notes(progress), sep="\n")
+    if not tables and "marking" not in metrics:
         print("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
     for caveat in [*review_notes(select(metrics, "thresholds")), *read_manifest(folder).caveats]:
         print(caveat)

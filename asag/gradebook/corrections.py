@@ -1,5 +1,6 @@
 """People's corrections, kept apart from the model's grades. Shards are only ever added, and no stage removes them."""
 
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from uuid import uuid4
 
@@ -8,12 +9,12 @@ import pyarrow.compute as pc
 
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.gradebook.export import graded_manifest, who_graded
+from asag.gradebook.export import graded_manifest
 from asag.gradebook.marks import Mark, read_corrections
+from asag.grader.calibration import question_key
 from asag.metrics.database import connect, rows
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
-from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest
 from asag.scale import Scale
 from asag.tables import ANSWERS, CORRECTIONS, Row
@@ -30,13 +31,20 @@ _WITH_PEOPLES_GRADES = """
 """
 
 
-def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -> list[str]:
-    """Stores nothing unless every file can be read whole. Returns what the user must be told."""
+_ANSWERS = """
+    SELECT answer_id, key, max_points, graded_by, student_id, name, email, attempt, question_id, question, "references",
+           coalesce(twins, key) AS twins
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key)
+"""
+
+
+def import_corrections(run: RunFolder, files: list[str], encoding: str | None, marker: str | None = None) -> str:
+    """Stores nothing unless every file can be read whole. Returns what the user must be told. Hold the run's lock."""
     pass_mark = graded_manifest(run).settings["data"]["pass_mark"]
-    with locked(run), connect(run.datasets()) as database:
+    with connect(run.datasets()) as database:
         scale = Scale.from_table(run.dataset("scale").to_table(), pass_mark)
-        answers = {row["key"]: row for row in rows(database, "FROM final_grades")}
-        earlier = {row["key"]: Mark(row["label"], row["score"]) for row in rows(database, "FROM standing_corrections")}
+        answers = {row["key"]: row for row in rows(database, _ANSWERS)}
+        earlier = {row["key"]: row for row in rows(database, "FROM standing_corrections")}
         marks: dict[str, Mark] = {}
         sources: dict[str, str] = {}
         for file in files:
@@ -52,25 +60,45 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None) -
                 )
             marks |= found
             sources |= dict.fromkeys(found, name)
-        new = [
-            answers[key] | mark._asdict() | {"max_score": answers[key]["max_points"], "source": sources[key]}
-            for key, mark in marks.items()
-            if mark != earlier.get(key, Mark(None))
-        ]
-        if new:
-            _add_batch(run, new)
-    replaced = sum(row["graded_by"] in ("correction", "input") for row in new)
-    with connect(run.datasets()) as database:
-        changes = f"{len(new) - replaced:,} new, {replaced:,} in place of a person's earlier grade"
-        return [f"Read {counted(len(marks), 'correction')}: {changes}.", *who_graded(database)]
+    _require_twins_alike(marks, answers)
+    new = [key for key, mark in marks.items() if _changes(mark, earlier.get(key))]
+    if new:
+        highest = pc.max(run.dataset("corrections").to_table(columns=["batch"])["batch"]).as_py()
+        batch = {"batch": 0 if highest is None else highest + 1}
+        store_batch(run, [correction(answers[key], marks[key], sources[key], marker) | batch for key in new])
+    replaced = sum(answers[key]["graded_by"] in ("correction", "input") for key in new)
+    changes = f"{len(new) - replaced:,} new, {replaced:,} in place of a person's earlier grade"
+    return f"Read {counted(len(marks), 'correction')}: {changes}."
 
 
-def _add_batch(run: RunFolder, corrections: list[Row]) -> None:
-    """It outranks every stored batch, and takes no stored shard's name, whichever shards have been removed."""
-    highest = pc.max(run.dataset("corrections").to_table(columns=["batch"])["batch"]).as_py()
-    batch = 0 if highest is None else highest + 1
-    table = pa.Table.from_pylist([row | {"batch": batch} for row in corrections], CORRECTIONS)
-    run.write_table(f"corrections/part-{batch:05d}-{uuid4().hex}.parquet", table)
+def _changes(mark: Mark, standing: Row | None) -> bool:
+    if standing is None:
+        return mark.label is not None
+    return mark != Mark(standing["label"], standing["score"], mark.comment and standing["comment"])
+
+
+def _require_twins_alike(marks: dict[str, Mark], answers: dict[str, Row]) -> None:
+    first: dict[str, str] = {}
+    for key, mark in marks.items():
+        other = first.setdefault(answers[key]["twins"], key)
+        if (mark.label, mark.score) != (marks[other].label, marks[other].score):
+            raise InputError(
+                f"The answers with the keys {other} and {key} are the same but for case, spacing and punctuation, "
+                "and are given different grades. Nothing was stored. Keep one grade: it holds for both."
+            )
+
+
+def correction(answer: Row, mark: Mark, source: str | None = None, marker: str | None = None) -> Row:
+    """A row of `corrections`, but for its batch."""
+    what = {"key": answer["key"], "answer_id": answer["answer_id"], "max_score": answer["max_points"]}
+    circumstances = {"source": source, "marker": marker, "marked_at": datetime.now(UTC)}
+    return mark._asdict() | what | circumstances | {"question_key": question_key(answer)}
+
+
+def store_batch(run: RunFolder, corrections: list[Row]) -> None:
+    """It takes no stored shard's name, whichever shards have been removed."""
+    name = f"corrections/part-{corrections[0]['batch']:05d}-{uuid4().hex}.parquet"
+    run.write_table(name, pa.Table.from_pylist(corrections, CORRECTIONS))
 
 
 def with_corrections(answers: pa.Table, recipe: Recipe, notes: list[str]) -> pa.Table:

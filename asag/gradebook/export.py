@@ -7,6 +7,7 @@ from asag.errors import InputError
 from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
 from asag.gradebook.uploads import upload_rows
 from asag.metrics.database import Database, connect, rows
+from asag.metrics.marking import marking, marking_notes
 from asag.review.notes import UNTRAINED, review_notes
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, read_manifest
@@ -48,15 +49,23 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
         else:
             sheets = {
                 "Answers": answer_rows(database),
-                "Students": student_rows(totals, UNTRAINED if untrained else None),
+                "Students": student_rows(totals, UNTRAINED if untrained else _unless_proven(database)),
             }
             if not totals:
                 del sheets["Students"]
             kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
-            remarks += review_notes(rows(database, kinds))
+            remarks += [] if manifest.marked else review_notes(rows(database, kinds))
             if to.lower().endswith(".xlsx"):
                 sheets["About"] = [{"About these grades": remark} for remark in [*remarks, _HOW_TO_CORRECT]]
     return [f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}.", *remarks]
+
+
+def _unless_proven(database: Database) -> str | None:
+    """A CSV has no sheet of remarks, so the estimate of a marking that was stopped early goes beside the totals."""
+    for progress in marking(database).to_pylist():
+        if progress["joined_since"] or not (progress["finished"] and progress["confidence"]):
+            return " ".join(marking_notes(progress))
+    return None
 
 
 def export_sample(run: RunFolder, to: str, per_question: int, overwrite: bool) -> int:
@@ -75,6 +84,8 @@ def who_graded(database: Database) -> list[str]:
         f"People graded {counted(counts['by_person'], 'answer')}, and the model {counts['by_model']:,}. "
         f"Still to review: {counts['to_review']:,}."
     ]
+    for progress in marking(database).to_pylist():
+        remarks = marking_notes(progress)
     if ungraded := counts["ungraded"]:
         remarks.append(f"With no grade: {counted(ungraded, 'answer')}. Their students have no total.")
     if orphans := counts["orphans"]:

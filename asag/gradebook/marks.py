@@ -1,6 +1,8 @@
 """Reads a person's grades from the report's download, or from a sheet that asag wrote."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from asag.data import cells
@@ -14,8 +16,11 @@ from asag.errors import InputError
 from asag.scale import Scale, own_labels
 from asag.tables import CORRECT, INCORRECT
 
+Answer = Mapping[str, Any]
+
 ACCEPT, WITHDRAW = "accept", "withdraw"
 _NAMES = {"key", "answerid"}
+_STUDENTS, _QUESTIONS = ("studentid", "student", "email", "name"), ("questionid", "question")
 _GRADES = {"correction", "label", "grade", "score", "points"}
 # These mark an exported sheet, whose `grade` and `points` are not a person's unless they were changed.
 _OF_AN_EXPORT = {"gradedby", "modelgrade", "asexported"}
@@ -27,6 +32,7 @@ class Mark(NamedTuple):
 
     label: str | None
     score: float | None = None
+    comment: str | None = None
 
 
 def as_exported(grade: str | None, points: float | None) -> str:
@@ -34,18 +40,19 @@ def as_exported(grade: str | None, points: float | None) -> str:
     return f"{grade or ''}|{'' if points is None else format(points, '.6g')}"
 
 
-def read_corrections(
-    location: str, encoding: str | None, answers: Sequence[Mapping[str, Any]], scale: Scale
-) -> dict[str, Mark]:
-    """By key. `answers` have `key`, `answer_id` and `max_points`. Rows with nothing filled in are passed over."""
+def read_corrections(location: str, encoding: str | None, answers: Sequence[Answer], scale: Scale) -> dict[str, Mark]:
+    """By key. Rows with nothing filled in are passed over.
+
+    `answers` have `key`, `answer_id` and `max_points`, and may name their student and their question.
+    """
     sheet = read_sheet(stored_file(location), WantedTable(_rank, encoding))
     headers = list(map(plain, sheet.headers))
     if _rank(sheet.headers) < COMPLETE:
         raise InputError(
-            f"{location} needs a `key` or `answer_id` column, and a `correction` column. "
+            f"{location} needs a `correction` column, and either `key`, `answer_id`, or `student` and `question`. "
             f"It has {listed(sheet.headers) or 'no headers'}."
         )
-    known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
+    find = _by_id(answers) if _NAMES & set(headers) else _by_student(answers)
     marks: dict[str, Mark] = {}
     faults = []
     for where, values in without_summary(sheet, notes=[]):
@@ -53,13 +60,8 @@ def read_corrections(
             row = {header: cells.verbatim(header, value).strip() for header, value in zip(headers, values, strict=True)}
             if not _is_filled_in(row):
                 continue
-            name = "key" if "key" in row else "answerid"
-            if not (answer := known.get((name, row[name]))):
-                raise InputError(
-                    f"{shown(row[name])} names no answer of this run. "
-                    "The sheet is of another run, or the answer has changed since."
-                )
-            mark = _mark(row, answer["max_points"], scale)
+            answer = find(row)
+            mark = _mark(row, answer["max_points"], scale)._replace(comment=row.get("comment") or None)
             if marks.setdefault(answer["key"], mark) != mark:
                 raise InputError("an earlier row gives this answer another grade. Keep one.")
         except InputError as fault:
@@ -72,9 +74,63 @@ def read_corrections(
     return marks
 
 
+def typed_mark(typed: object, maximum: float, scale: Scale) -> Mark:
+    """A label or points, read as under `correction` in a sheet."""
+    text = cells.verbatim("mark", typed).strip()
+    try:
+        mark = _mark({"correction": text}, maximum, scale) if text.casefold() not in ("", ACCEPT, "ok") else Mark(None)
+    except InputError as fault:
+        reason = str(fault).partition(" Correct it, or pick")[0]
+        raise InputError(reason[0].upper() + reason[1:]) from None
+    if not mark.label:
+        raise InputError(f"{shown(text)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
+    return mark
+
+
+def _by_id(answers: Sequence[Answer]) -> Callable[[dict[str, str]], Answer]:
+    known = {(plain(name), answer[name]): answer for answer in answers for name in ("key", "answer_id")}
+
+    def find(row: dict[str, str]) -> Answer:
+        name = "key" if "key" in row else "answerid"
+        if not (answer := known.get((name, row[name]))):
+            raise InputError(
+                f"{shown(row[name])} names no answer of this run. "
+                "The sheet is of another run, or the answer has changed since."
+            )
+        return answer
+
+    return find
+
+
+def _by_student(answers: Sequence[Answer]) -> Callable[[dict[str, str]], Answer]:
+    """By the student's id, address or name, and the question's id or text. Of several attempts, the last counts."""
+    known = defaultdict(list)
+    for answer in answers:
+        students = {_loosely(answer[name]) for name in ("student_id", "email", "name") if answer[name]}
+        for pair in product(students, {_loosely(answer[name]) for name in ("question_id", "question") if answer[name]}):
+            known[pair].append(answer)
+
+    def find(row: dict[str, str]) -> Answer:
+        student, question = (next(filter(None, map(row.get, names)), "") for names in (_STUDENTS, _QUESTIONS))
+        found = known.get((_loosely(student), _loosely(question)))
+        if not found:
+            raise InputError(f"the student {shown(student)} has no answer to the question {shown(question)}.")
+        pairs, attempts = {(it["student_id"], it["question_id"]) for it in found}, {it["attempt"] for it in found}
+        if len(pairs) > 1 or len(attempts) < len(found):
+            raise InputError(f"{shown(student)} and {shown(question)} fit {len(found)} answers. Give their ids.")
+        return max(found, key=lambda answer: answer["attempt"] or 0)
+
+    return find
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
 def _rank(headers: Sequence[str]) -> int:
     names = set(map(plain, headers))
-    return COMPLETE if names & _NAMES and names & _GRADES else 0
+    finds_answers = names & _NAMES or (names.intersection(_STUDENTS) and names.intersection(_QUESTIONS))
+    return COMPLETE if finds_answers and names & _GRADES else 0
 
 
 def _is_filled_in(row: dict[str, str]) -> bool:

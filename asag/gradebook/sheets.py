@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from asag.data.records import counted, listed
+from asag.gradebook.feedback import feedback, rationale
 from asag.gradebook.marks import as_exported
 from asag.gradebook.sampling import varied_sample
 from asag.metrics.database import Database, rows
@@ -14,23 +15,44 @@ from asag.tables import Row
 _HEADER_WIDTH = 40
 
 _ANSWERS = """
-    WITH rationales AS (
-        SELECT answer_id, array_to_string([sentences[place + 1].text FOR place IN list_sort(rationale)], ' ')
-               AS rationale
+    WITH explained AS (
+        SELECT answer_id, {
+            'text': array_to_string([sentences[place + 1].text FOR place IN list_sort(rationale)], ' '),
+            'sentences': len(sentences), 'words': if(len(sentences) = 1, words, NULL), 'passes': passes(predicted)
+        } AS explanation
         FROM attributions WHERE method <> $floor
         QUALIFY row_number() OVER (
             PARTITION BY answer_id ORDER BY variant <> 'default', method <> 'ig', method, variant
         ) = 1
+    ), last_of_each_marker AS (
+        FROM live_corrections
+        QUALIFY row_number() OVER (PARTITION BY twins, coalesce(marker, source) ORDER BY batch DESC) = 1
+    ), disputes AS (
+        SELECT fix.key, string_agg(
+            coalesce(other.marker, other.source) || ': ' || other.label || coalesce(', ' || other.score, ''), '; '
+            ORDER BY other.batch
+        ) AS other_marks
+        FROM standing_corrections AS fix JOIN last_of_each_marker AS other USING (twins)
+        WHERE other.label <> fix.label OR coalesce(other.score / other.max_score, credit_of(other.label))
+                                          <> coalesce(fix.score / fix.max_score, credit_of(fix.label))
+        GROUP BY fix.key
     )
     SELECT student_id, name, attempt, question_id, question, answer, grade, points, max_points, graded_by,
-           if(by_person(graded_by), NULL, round(confidence, 3)) AS confidence, final_grades.needs_review,
-           array_to_string(review_reasons, ', ') AS review_reasons, rationale, NULL::VARCHAR AS correction,
-           predicted AS model_grade, key
-    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
-         LEFT JOIN rationales USING (answer_id) LEFT JOIN students USING (student_id)
-    ORDER BY final_grades.needs_review DESC, if(final_grades.needs_review, grades.confidence, NULL),
+           if(by_person(graded_by), NULL, round(shown.confidence, 3)) AS confidence, final_grades.needs_review,
+           array_to_string(shown.review_reasons, ', ') AS review_reasons, phrase AS rationale,
+           NULL::VARCHAR AS correction, if(by_person(graded_by) AND doubt IS NOT NULL, NULL, predicted) AS model_grade,
+           array_to_string(leans_on, chr(10)) AS leans_on, NULL::VARCHAR AS feedback, marker AS marked_by,
+           strftime(make_timestamp(epoch_us(marked_at)), '%Y-%m-%d %H:%M UTC') AS marked_at, other_marks, key,
+           if(doubt IS NULL, explanation, NULL) AS explanation, comment, "references",
+           [parts[place + 1].text FOR place IN missing] AS omitted
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades AS shown USING (answer_id)
+         LEFT JOIN explained USING (answer_id) LEFT JOIN omissions USING (answer_id)
+         LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key) LEFT JOIN disputes USING (key)
+         LEFT JOIN (SELECT key, marker, marked_at, comment FROM standing_corrections) USING (key)
+    ORDER BY final_grades.needs_review DESC, if(final_grades.needs_review, shown.confidence, NULL),
              name, student_id, question_id, attempt, key
 """
+_ONLY_FOR_TEXTS = ("explanation", "comment", "references", "omitted")
 _COUNTED = """
     SELECT student_id, name, email, sis_id, section, platform, question_id, question, points, max_points, needs_review
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
@@ -47,8 +69,15 @@ _UNGRADED = """
 
 def answer_rows(database: Database) -> list[Row]:
     """Those that need review come first, the most doubtful at the top."""
-    found = rows(database, _ANSWERS, {"floor": FLOOR_METHOD})
-    return [row | {"as_exported": as_exported(row["grade"], row["points"])} for row in found]
+    return list(map(_answer_row, rows(database, _ANSWERS, {"floor": FLOOR_METHOD})))
+
+
+def _answer_row(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name not in _ONLY_FOR_TEXTS} | {
+        "rationale": row["rationale"] or rationale(row["answer"], row["explanation"]),
+        "feedback": feedback(row),
+        "as_exported": as_exported(row["grade"], row["points"]),
+    }
 
 
 def student_totals(database: Database) -> list[Row]:

@@ -109,6 +109,22 @@ class ScoringGrader(Profile, ABC):
         """The explained quantity for each input."""
         return np.array([log_odds for log_odds, *_ in self._recall(inputs)])
 
+    @property
+    def state_space(self) -> str:
+        """The same for graders whose `states` mean the same."""
+        return ""
+
+    def states(self, inputs: Sequence[Hashable]) -> np.ndarray:
+        """For each input, numbers that say how the model understood it. A grader that has none gives no columns."""
+        return np.empty((len(inputs), 0), np.float32)
+
+    def remember(self, inputs: Sequence[Hashable], outputs: Sequence[list[float]]) -> None:
+        """Takes outputs that `run` gave earlier, so that it is not asked for them again."""
+        usable = np.all(np.isfinite(outputs), axis=1).ravel()
+        self._remembered.update(compress(zip(inputs, outputs, strict=True), usable))
+        if not usable.all():
+            raise GraderError("The grader's output is not a finite number (NaN or infinity).")
+
     def forget(self) -> None:
         """Drops remembered outputs, as it must once the weights have changed."""
         self._remembered.clear()
@@ -118,11 +134,7 @@ class ScoringGrader(Profile, ABC):
         if len(self._remembered) > _REMEMBERED_INPUTS:
             self.forget()
         if new := [item for item in dict.fromkeys(inputs) if item not in self._remembered]:
-            outputs = self.run(new)
-            usable = np.all(np.isfinite(outputs), axis=1).ravel()
-            self._remembered.update(compress(zip(new, outputs, strict=True), usable))
-            if not usable.all():
-                raise GraderError("The grader's output is not a finite number (NaN or infinity).")
+            self.remember(new, self.run(new))
         return [self._remembered[item] for item in inputs]
 
 

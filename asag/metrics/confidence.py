@@ -51,6 +51,7 @@ _REVIEW_COUNTS = """
 """
 _THRESHOLDS_IN_USE = """
     SELECT * FROM thresholds WHERE seen_question IN (SELECT DISTINCT seen_question FROM grades)
+          AND NOT EXISTS (FROM marking)
     ORDER BY max_error, seen_question DESC
 """
 

@@ -10,6 +10,7 @@ from asag.metrics.database import Tables, connect
 from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
+from asag.metrics.marking import marking
 from asag.metrics.outcomes import acceptance, outcomes, search_curves
 from asag.metrics.plausibility import agreement, plausibility
 from asag.metrics.score_agreement import score_agreement
@@ -25,6 +26,7 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
     text = text or TextSettings()
     with connect(tables) as database:
         topics = {
+            "marking": marking(database),
             "classification": classification(database),
             "confusion": confusion(database),
             "score_agreement": score_agreement(database),

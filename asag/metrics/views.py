@@ -45,29 +45,51 @@ _JUDGED_GRADES = f"""
     )
 """
 # A key covers the text, so that no correction passes to a changed answer. Its letter stops a spreadsheet from taking
-# it for a number. A correction outranks a grade in the input, and that outranks the model's. Two
-# corrections share a batch only where a removed shard was put back.
+# it for a number. A correction outranks a grade in the input, then comes what was learned from marks, and last the
+# model's own. The latest correction of any twin holds for all of them.
 _FINAL_GRADES = """
     CREATE MACRO answer_key(answer_id, answer) AS
         'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16);
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
+    CREATE VIEW live_corrections AS
+    SELECT corrections.*, coalesce(twins, key) AS twins FROM corrections LEFT JOIN learned USING (key)
+    WHERE undoes IS NULL AND batch NOT IN (SELECT undoes FROM corrections WHERE undoes IS NOT NULL);
     CREATE VIEW standing_corrections AS
-    FROM corrections
-    QUALIFY row_number() OVER (PARTITION BY key ORDER BY batch DESC, label, score, source) = 1 AND label IS NOT NULL;
+    SELECT latest.* REPLACE (coalesce(learned.key, latest.key) AS key)
+    FROM (
+        FROM live_corrections
+        QUALIFY row_number() OVER (PARTITION BY twins ORDER BY batch DESC, label, score, source) = 1
+    ) AS latest LEFT JOIN learned USING (twins)
+    WHERE latest.label IS NOT NULL;
     CREATE VIEW final_grades AS
     SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by,
            coalesce(flagged, true) AND NOT by_person(graded_by) AS needs_review
     FROM (
-        SELECT given.answer_id, given.key, coalesce(fix.label, given.label, predicted) AS grade,
-               coalesce(given.max_score, 1) AS max_points, needs_review AS flagged,
+        SELECT given.answer_id, given.key, coalesce(fix.label, given.label, learned.label, predicted) AS grade,
+               coalesce(given.max_score, 1) AS max_points,
+               coalesce(learned.needs_review, grades.needs_review OR EXISTS (FROM marking)) AS flagged,
                CASE WHEN fix.label IS NOT NULL THEN 'correction' WHEN given.label IS NOT NULL THEN 'input'
+                    WHEN learned.label IS NOT NULL THEN 'model'
                     WHEN NOT trained THEN 'untrained model' WHEN predicted IS NOT NULL THEN 'model' END AS graded_by,
                CASE graded_by WHEN 'correction' THEN coalesce(fix.score / fix.max_score, credit_of(fix.label))
                               WHEN 'input' THEN coalesce(given.score / given.max_score, credit_of(given.label))
-                              ELSE coalesce(credit, credit_of(predicted)) END AS share
+                              ELSE coalesce(learned.credit, grades.credit, credit_of(predicted)) END AS share
         FROM (SELECT *, answer_key(answer_id, answer) AS key FROM answers) AS given
              LEFT JOIN grades USING (answer_id) LEFT JOIN standing_corrections AS fix ON fix.key = given.key
+             LEFT JOIN learned ON learned.key = given.key
     )
 """
 
-DEFINITIONS = (_SCALE_MACROS, _SET_ANSWERS, _JUDGED_ITEMS, _JUDGED_GRADES, _FINAL_GRADES)
+# The model's grades as a reader is shown them: where marks have taught it, those that it learned.
+_SHOWN_GRADES = """
+    CREATE VIEW shown_grades AS
+    SELECT grades.* REPLACE (
+        coalesce(learned.label, predicted) AS predicted, coalesce(1 - doubt, confidence) AS confidence,
+        coalesce(learned.credit * max_score, predicted_score) AS predicted_score,
+        coalesce(learned.needs_review, grades.needs_review) AS needs_review,
+        coalesce(learned.review_reasons, grades.review_reasons) AS review_reasons
+    )
+    FROM grades JOIN answers USING (answer_id) LEFT JOIN learned ON key = answer_key(answers.answer_id, answer)
+"""
+
+DEFINITIONS = (_SCALE_MACROS, _SET_ANSWERS, _JUDGED_ITEMS, _JUDGED_GRADES, _FINAL_GRADES, _SHOWN_GRADES)

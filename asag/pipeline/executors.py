@@ -1,6 +1,6 @@
 """The two ways to run a job's steps, which give the same rows: in this process, and on Ray."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ from asag.engine.cluster.capacity import while_it_fits
 from asag.engine.cluster.failures import is_lost_worker
 from asag.engine.cluster.session import joins_cluster, ray_session
 from asag.errors import InputError
+from asag.grader.interface import ScoringGrader
 from asag.grader.settings import Precision
 from asag.pipeline.work import Parcel, Work
 from asag.progress import Progress
@@ -39,8 +40,8 @@ def start_executor(
 
 
 class InProcess:
-    def __init__(self, cluster: ClusterSettings) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: ClusterSettings, on_load: Callable[[ScoringGrader], None] = lambda _: None) -> None:
+        self._cluster, self._on_load = cluster, on_load
         self._device = "cpu" if cluster.device == "cpu" else None
 
     def precision(self, run: RunFolder, recipe: Recipe, model_type: str | None) -> Precision:
@@ -57,6 +58,8 @@ class InProcess:
 
     def execute(self, work: Work) -> Generator[Parcel, None, None]:
         graders = work.load_graders(self._device, self._cluster.cpus_per_actor)
+        for grader in graders:
+            self._on_load(grader)
         for file in work.files:
             for parcel in work.cut(file, work.run.read_table(file)):
                 yield work.after_model(work.through_model(work.before_model(parcel), graders))

@@ -1,7 +1,7 @@
 """Running stages: check the request, bring the run folder in line, and start an executor for what is left to do."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,9 @@ from asag.draws import digest
 from asag.engine.cluster.failures import causes_named
 from asag.engine.cluster.session import require_lasting, require_one_asag
 from asag.errors import InputError, JobError
+from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader
-from asag.pipeline.executors import Executor, OnRay, start_executor
+from asag.pipeline.executors import Executor, InProcess, OnRay, start_executor
 from asag.pipeline.isolation import ATTEMPTS, HOPELESS
 from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished, remove_damaged
 from asag.pipeline.request import Order, Request, check_request
@@ -34,9 +35,14 @@ _ROLES = "roles/part-00000.parquet"
 
 @dataclass(frozen=True)
 class Options:
+    """`for_marking` is given the grader once it is loaded. Such a job stays in this process, and says nothing about its
+    grades, since the person's marks will change them.
+    """
+
     overwrite: bool = False
     repair: bool = False
     allow_errors: bool = False
+    for_marking: Callable[[ScoringGrader, Progress], None] | None = None
 
 
 def run_stages(orders: Sequence[Order], options: Options) -> str | None:
@@ -111,10 +117,13 @@ class _Job:
         passes = sum(bundle.passes for _, plan in plans for bundle in plan.bundles)
         failures = [failure for group, plan in plans for failure in self._compute(group, plan, passes)]
         if self._executor is None:
-            self._progress.say(
-                f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."
-            )
+            self._remark([f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."])
         return "\n".join(failures) or None
+
+    def _remark(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            if not self._options.for_marking:
+                self._progress.say(note)
 
     def _prepare(self, run: _Run, passes: int) -> None:
         """Leaves the run with its answers and its grader."""
@@ -134,7 +143,9 @@ class _Job:
         """Starts the executor once, checks that the job can run there, and gives the precision that suits it."""
         recipe = run.request.recipe
         trains = run.request.training is not None and (run.manifest.model is None or self._options.overwrite)
-        if self._executor is None:
+        if self._executor is None and (for_marking := self._options.for_marking):
+            self._executor = InProcess(recipe.cluster, lambda grader: for_marking(grader, self._progress))
+        elif self._executor is None:
             self._executor = start_executor(recipe.cluster, passes, trains, self._progress, self._stack)
         if isinstance(self._executor, OnRay):
             recipe = recipe.with_values({"cluster.device": self._executor.cluster.device})
@@ -154,7 +165,7 @@ class _Job:
     def _adopt_model(self, run: _Run) -> None:
         request, manifest, model = run.request, run.manifest, run.request.model
         if not model.trained:
-            self._progress.say(UNTRAINED)
+            self._remark([UNTRAINED])
         if manifest.model is None:
             if model.folder:
                 store_model(model.folder, run.folder, MODEL)
@@ -187,8 +198,7 @@ class _Job:
             # Even with nothing pending, since a job may have died between its last shard and saying so.
             record_unfinished(run.folder, run.manifest, tasks, set())
             for name in dict.fromkeys(tasks[task].stage for task in sorted(pending[place])):
-                for note in STAGES[name].after(run.folder):
-                    self._progress.say(note)
+                self._remark(STAGES[name].after(run.folder))
             yield from self._failures(run, {it.task: tally for it, tally in tallies.items() if it.run == place})
 
     def _target(self, run: _Run, pending: set[int], passes: int) -> Target:
@@ -204,8 +214,7 @@ class _Job:
         folder.write_table("scale/part-00000.parquet", request.scale.table())
         for name in request.stages:
             if name in stages or self._options.repair:
-                for note in STAGES[name].before(folder, request, profile):
-                    self._progress.say(note)
+                self._remark(STAGES[name].before(folder, request, profile))
         # What failed before is among the shards again.
         retried = tuple(request.tasks[task].errors_prefix for task in pending)
         for name in folder.files("errors"):

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 
-from asag.draws import digest
 from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
@@ -46,9 +45,6 @@ class Card:
 
 @dataclass(frozen=True)
 class Browser:
-    """`name` changes with the grades, so that a browser keeps unsaved corrections for this page alone."""
-
-    name: str
     cards: list[Card]
     total: int
     waiting: int
@@ -67,7 +63,6 @@ def browser(database: Database, names: bool) -> Browser | None:
         explained[row["answer_id"]].append(row)
     queue, sample = ([row for row in chosen if row["waiting"] == waiting] for waiting in (True, False))
     return Browser(
-        name=digest([[row[name] for name in ("key", "grade", "final_points", "graded_by")] for row in chosen]),
         cards=_cards(queue, explained) + _cards(sample, explained),
         total=chosen[0]["total"],
         waiting=len(queue),

@@ -28,7 +28,7 @@ _CHOSEN = f"""
                answer_id IN (SELECT answer_id FROM attributions WHERE method <> $floor) AS explained,
                answer_id IN (SELECT answer_id FROM attacked) AS attacked,
                coalesce(grades.needs_review, false) AS flagged, coalesce(grade <> predicted, false) AS disagrees
-        FROM set_answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
+        FROM set_answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades AS grades USING (answer_id)
         WHERE predicted IS NOT NULL OR explained
     ), queue AS (
         SELECT answer_id FROM graded WHERE waiting
@@ -45,12 +45,13 @@ _CHOSEN = f"""
     )
     SELECT answer_id, key, total, total_waiting, waiting, flagged, disagrees, question_id, question, "references",
            answer, label, human_rationales, corpus, split, graded.independent, predicted, passes(predicted) AS passes,
-           graded.confidence, review_reasons, if(getvariable('scored'), predicted_score, NULL) AS points,
+           graded.confidence, review_reasons,
+           if(getvariable('scored') OR EXISTS (FROM marking), predicted_score, NULL) AS points,
            score, max_score, max_points, grade, final_grades.points AS final_points, graded_by,
            omissions.reference AS nearest, parts, missing, if($names, coalesce(name, student_id), NULL) AS student
     FROM (FROM queue UNION ALL FROM sample) JOIN graded USING (answer_id) JOIN set_answers USING (answer_id)
-         JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id) LEFT JOIN omissions USING (answer_id)
-         LEFT JOIN students USING (student_id), totals
+         JOIN final_grades USING (answer_id) LEFT JOIN shown_grades USING (answer_id)
+         LEFT JOIN omissions USING (answer_id) LEFT JOIN students USING (student_id), totals
     ORDER BY waiting DESC, if(waiting, graded.confidence, NULL), explained DESC, graded.independent DESC, md5(answer_id)
 """
 

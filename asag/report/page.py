@@ -32,7 +32,7 @@ def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) ->
         labels = labels_of(database)
         opening = verdict(database, metrics)
         sections = [section for section in _sections(database, metrics, about) if section.view]
-    style, script = _asset("report.css"), _asset("review.js") + _asset("report.js")
+    style, script = _asset("report.css"), "".join(map(_asset, ["controls.js", "review.js", "report.js"]))
     policy = (
         f"default-src 'none'; style-src {_source_hash(style)}; script-src {_source_hash(script)}; "
         "base-uri 'none'; form-action 'none'"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from asag.metrics.classification import MACRO
 from asag.metrics.database import Database, labels_of, rows
+from asag.metrics.marking import marking_notes
 from asag.metrics.selection import Metrics, headline, select, worst_outcomes
 from asag.review.notes import review_notes
 from asag.tables import Row
@@ -37,6 +38,7 @@ class Verdict:
     errors: list[Row]
     notes: list[str]
     bound: Row | None
+    marking: Row | None
 
 
 def verdict(database: Database, metrics: Metrics) -> Verdict:
@@ -56,4 +58,5 @@ def verdict(database: Database, metrics: Metrics) -> Verdict:
         errors=select(metrics, "errors"),
         notes=review_notes(select(metrics, "thresholds")),
         bound=next(iter(select(metrics, "thresholds", requested=True)), None),
+        marking=next((row | {"notes": marking_notes(row)} for row in select(metrics, "marking")), None),
     )

@@ -14,7 +14,7 @@ from asag.review.notes import UNTRAINED
 from asag.runs.folder import RunFolder
 from asag.tables import SCHEMAS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
 _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
@@ -45,17 +45,20 @@ class StageRecord(BaseModel):
 
 
 class Manifest(BaseModel):
+    """`marked` says that `asag mark` has put grades of its own in place of the model's."""
+
     format_version: int = FORMAT_VERSION
     versions: dict[str, str] = {}
     settings: dict[str, Any] = {}
     precision: Precision | None = None
     model: ModelRecord | None = None
     stages: dict[str, StageRecord] = {}
+    marked: bool = False
 
     @property
     def caveats(self) -> list[str]:
         """What a reader of this run's figures must be told."""
-        untrained = UNTRAINED if self.model and not self.model.trained else None
+        untrained = UNTRAINED if self.model and not (self.model.trained or self.marked) else None
         return [caveat for caveat in (self.note, untrained) if caveat]
 
     @property

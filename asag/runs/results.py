@@ -40,7 +40,7 @@ def report_run(run: RunFolder, metrics: dict[str, pa.Table], names: bool = False
         "names": names,
         "note": manifest.note,
         "model": manifest.model.source if manifest.model else manifest.settings["model"],
-        "trained": bool(manifest.model and manifest.model.trained),
+        "trained": manifest.marked or bool(manifest.model and manifest.model.trained),
         "settings": _settings_used(manifest),
         "versions": manifest.versions,
     }

@@ -57,7 +57,8 @@ class Passes:
         if embeddings is None:
             embeddings = self.model.get_input_embeddings()(batch.ids)
         if not self.plain:
-            return packed.packed_logits(self.model, batch, embeddings, self.dtype).float()
+            logits, _ = packed.packed_pass(self.model, batch, embeddings, self.dtype)
+            return logits.float()
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
             return self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long()).logits.float()
 

@@ -1,7 +1,4 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from asag.metrics import evaluate
 from asag.report import render_report
@@ -14,18 +11,6 @@ ABOUT = {
     "settings": {"train": {"seeds": [1, 2]}},
     "versions": {"asag": "0.1.0"},
 }
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not executable:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        # With no name resolving, neither the page nor the browser's own services can reach the network.
-        browser = playwright.chromium.launch(executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -89,3 +89,33 @@ def test_acceptance_is_plotted_by_length(show):
         "Wrong answers: 20.0% of 5",
         "Wrong answers: 100.0% of 5",
     ]
+
+
+@pytest.mark.parametrize(("typed", "points"), [("0,5", 0.5), ("3/4", 1.5), ("25%", 0.5)])
+@pytest.mark.parametrize("then", ["[data-action=accept]", "#answers h2", ".answer:nth-of-type(2) h3"])
+def test_typed_points_hold_whatever_is_clicked_next(show, typed, points, then):
+    tables = course(*["q all -c!"] * 3)
+    page = show(tables)
+    page.fill("[name=points]", typed)
+    page.click(then)
+    assert {name: mark.score for name, mark in downloaded(page, tables).items()} == {"0": points}
+
+
+def test_a_double_click_grades_one_answer_and_undo_goes_back_step_by_step(show):
+    tables = course(*["q all -c!"] * 4)
+    page = show(tables)
+    page.dblclick("[value=incorrect]")
+    assert page.locator(".yours").all_text_contents() == ["you: incorrect"]
+    page.keyboard.type("IkkCuu")
+    assert downloaded(page, tables) == {"0": Mark("incorrect")}
+
+
+def test_work_outlasts_a_new_report_and_a_downloaded_correction_that_is_undone_is_withdrawn(show):
+    page = show(course(*["q all -c!"] * 3))
+    page.click("[value=incorrect]")
+    page.on("dialog", lambda dialog: dialog.accept())
+    tables = course(*["q all -c!"] * 4)
+    page = show(tables)
+    assert downloaded(page, tables) == {"0": Mark("incorrect")}
+    page.click(".current [data-action=undo]")
+    assert downloaded(page, tables) == {"0": Mark(None)}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from asag.draws import digest
 from asag.errors import InputError
 from asag.grader import hardware
 from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches
@@ -95,6 +96,20 @@ class CrossEncoder(GradientGrader):
         with torch.inference_mode():
             outputs = self.map_batches(lambda _, batch: self.network(batch, by_class=True), inputs)
         return [row.tolist() for row in outputs]
+
+    @property
+    def state_space(self) -> str:
+        """From the last weights, which any training changes. They are rounded, so that the precision does not."""
+        *_, weights = (it for it in self.network.model.parameters() if it.ndim == 2)
+        return digest(weights.bfloat16().tolist())
+
+    def states(self, inputs: Sequence[Any]) -> np.ndarray:
+        """The same passes give the outputs, which are remembered."""
+        with torch.inference_mode():
+            found = np.array(self.map_batches(lambda _, batch: self.network.with_states(batch), inputs))
+        outputs, states = np.hsplit(found, [1 + len(self.scale.classes)])
+        self.remember(inputs, outputs.tolist())
+        return states
 
     def collate(self, inputs: Sequence[Any]) -> Batch:
         return collate(inputs, self.encoder, self.device)

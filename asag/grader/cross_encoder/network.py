@@ -5,6 +5,7 @@ With two labels, those are the log-odds of `correct`.
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from asag.grader.batching import Batch
@@ -12,6 +13,7 @@ from asag.grader.cross_encoder.checkpoint import positive_class, require_layers,
 from asag.grader.cross_encoder.encoding import PairEncoder
 from asag.grader.cross_encoder.fast import packed, prepacked
 from asag.grader.cross_encoder.windows import Windows
+from asag.grader.hardware import to_device
 from asag.grader.interface import ZERO_ID
 from asag.grader.settings import Precision
 
@@ -54,6 +56,21 @@ class Network(torch.nn.Module):
             logits = self._pooled_logits(batch, embeddings)
         return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
 
+    def with_states(self, batch: Batch) -> torch.Tensor:
+        """The outputs by class, and then the mean state of the answer's tokens and that of the context's.
+
+        They are taken below the last layer. There they tell more of a new exam than the state under the head does.
+        """
+        sides = np.zeros((*batch.ids.shape, 2), np.float32)
+        for row, length, answer in zip(sides, batch.lengths, batch.answer_places, strict=True):
+            row[answer, 0] = row[answer.stop + 1 : length - 1, 1] = 1
+        windows = Windows(batch, self._max_tokens)
+        logits, hidden = self._pass(windows.batch, windows.cut(self.embed(batch.ids)), with_hidden=True)
+        weights = windows.cut(to_device(sides, batch.ids.device)) * windows.batch.mask[..., None]
+        means = (weights.mT @ hidden.float() / weights.sum(1).clamp(min=1)[..., None]).flatten(1)
+        pooled = windows.pool(torch.column_stack([logits, means]), self._log_odds(logits))
+        return torch.column_stack([self._log_odds(pooled[:, : logits.shape[1]]), pooled])
+
     def _pooled_logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
         if batch.lengths.max() <= self._max_tokens:
             return self._logits(batch, embeddings)
@@ -65,17 +82,23 @@ class Network(torch.nn.Module):
         return (logits + self._credits.log()).logsumexp(1) - (logits + (1 - self._credits).log()).logsumexp(1)
 
     def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
+        logits, _ = self._pass(batch, embeddings, with_hidden=False)
+        return logits
+
+    def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, Any]:
         if self.packed:
-            logits = packed.packed_logits(self.model, batch, embeddings, self.dtype)
+            logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
         else:
             # Models without segments, such as DistilBERT, take no such argument.
-            segments = {"token_type_ids": batch.type_ids} if self._has_segments else {}
+            options: dict[str, Any] = {"token_type_ids": batch.type_ids} if self._has_segments else {}
+            options |= {"attention_mask": batch.mask.long(), "output_hidden_states": with_hidden}
             with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
-                logits = self.model(inputs_embeds=embeddings, attention_mask=batch.mask.long(), **segments).logits
+                output = self.model(inputs_embeds=embeddings, **options)
+            logits, hidden = output.logits, output.hidden_states[-2] if with_hidden else None
         logits = logits.float()
-        if not self.scale.is_two_way:
-            return logits
-        return torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
+        if self.scale.is_two_way:
+            logits = torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
+        return logits, hidden
 
     def freeze_lowest(self, layers: int) -> None:
         """With the embeddings, so that the backward pass can stop above them."""

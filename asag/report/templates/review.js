@@ -1,24 +1,34 @@
 "use strict";
 
-// Corrections by an answer's key. They outlive a reload, where the browser lets a file store anything.
-function storedCorrections(name) {
+// Each correction is an item of its own in the browser's storage, so that two tabs never write over each other's work.
+// They belong to the file's place, so they outlast a new `asag report`.
+function storedCorrections(onFailure) {
+  const prefix = `asag:${location.pathname}:`;
   const corrections = new Map();
-  try {
-    for (const [key, correction] of JSON.parse(localStorage.getItem(name)) ?? []) corrections.set(key, correction);
-  } catch {}
-  corrections.save = () => {
+  corrections.load = () => {
     try {
-      localStorage.setItem(name, JSON.stringify([...corrections]));
+      const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
+      for (const name of names) corrections.set(name.slice(prefix.length), JSON.parse(localStorage.getItem(name)));
     } catch {}
   };
+  corrections.store = (key, correction) => {
+    corrections.set(key, correction);
+    try {
+      localStorage.setItem(prefix + key, JSON.stringify(correction));
+    } catch {
+      onFailure();
+    }
+  };
+  corrections.given = () => [...corrections].filter(([, correction]) => correction);
+  corrections.load();
   return corrections;
 }
 
-function downloadCorrections(corrections) {
+function downloadCorrections(given) {
   const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-  const rows = [...corrections].map(([key, { label, points }]) => `${key},${quoted(label)},${points}\r\n`);
+  const rows = given.map(([key, it]) => `${key},${quoted(it.label)},${it.points},${it.withdrawn ? "withdraw" : ""}\r\n`);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(["\ufeffkey,label,score\r\n", ...rows], { type: "text/csv" }));
+  link.href = URL.createObjectURL(new Blob(["\ufeffkey,label,score,correction\r\n", ...rows], { type: "text/csv" }));
   link.download = "corrections.csv";
   link.click();
 }
@@ -27,36 +37,44 @@ function reviewAnswers(answers, neighbour) {
   const [bar, controls, download, points] = ["review-bar", "controls", "download", "points"].map((id) =>
     document.getElementById(id),
   );
-  const corrections = storedCorrections(`asag-${bar.dataset.name}`);
+  const corrections = storedCorrections(() => (document.getElementById("not-stored").hidden = false));
+  const history = [];
   let current = null;
   let unsaved = false;
-  let lastCorrected = null;
 
-  function showCorrection(answer) {
-    answer.querySelector(".yours")?.remove();
-    const correction = corrections.get(answer.dataset.key);
-    if (!correction) return;
-    const tag = document.createElement("span");
-    tag.className = "tag yours";
-    tag.textContent = `you: ${correction.label || `${correction.points} of ${Number(answer.dataset.maximum)}`}`;
-    answer.querySelector(".tags").prepend(tag);
+  function described({ label, points }, answer) {
+    const maximum = Number(answer.dataset.maximum);
+    const isWhole = points === "" || [0, maximum].includes(Number(points));
+    return label && isWhole ? label : `${Number(points)} of ${maximum}`;
   }
 
-  function showCount() {
-    download.textContent = `Download ${corrections.size} correction${corrections.size === 1 ? "" : "s"}`;
-    download.disabled = !corrections.size;
+  function showCorrections() {
+    for (const tag of document.querySelectorAll(".yours")) tag.remove();
+    for (const answer of answers) {
+      const correction = corrections.get(answer.dataset.key);
+      if (!correction) continue;
+      const tag = document.createElement("span");
+      tag.className = "tag yours";
+      tag.textContent = `you: ${correction.withdrawn ? "withdrawn" : described(correction, answer)}`;
+      answer.querySelector(".tags").prepend(tag);
+    }
+    const count = corrections.given().length;
+    download.textContent = `Download ${count} correction${count === 1 ? "" : "s"}`;
+    download.disabled = !count;
   }
 
   function select(answer) {
     if (!answer || answer === current) return;
+    const typed = current && typedPoints();
+    if (typed === undefined) return;
+    if (typed !== null) record({ label: "", points: String(typed) });
     current?.classList.remove("current");
     current = answer;
     answer.classList.add("current");
     answer.append(controls);
     controls.hidden = false;
-    points.reset();
-    points.elements.points.max = answer.dataset.maximum;
     document.getElementById("maximum").textContent = `of ${Number(answer.dataset.maximum)}`;
+    document.getElementById("accepted").textContent = described(answer.dataset, answer);
   }
 
   function move(step) {
@@ -65,62 +83,86 @@ function reviewAnswers(answers, neighbour) {
     current?.scrollIntoView({ block: "nearest" });
   }
 
+  function put(correction) {
+    points.reset();
+    corrections.store(current.dataset.key, correction);
+    unsaved = corrections.given().length > 0;
+    showCorrections();
+  }
+
   function record(correction) {
-    if (correction) corrections.set(current.dataset.key, correction);
-    else corrections.delete(current.dataset.key);
-    corrections.save();
-    unsaved = corrections.size > 0;
-    showCorrection(current);
-    showCount();
-    lastCorrected = correction && current;
-    if (correction) move(1);
+    const before = corrections.get(current.dataset.key);
+    history.push({ answer: current, before });
+    put({ ...correction, downloaded: before?.downloaded });
   }
 
-  // Grading moves on, so the slip to undo is often in the answer before.
+  function grade(correction) {
+    record(correction);
+    move(1);
+  }
+
+  // With no action left to take back, as after a reload, it removes the correction of the answer in hand.
   function undo() {
-    if (!corrections.has(current.dataset.key)) select(lastCorrected);
-    current.scrollIntoView({ block: "nearest" });
-    record(null);
+    points.reset();
+    const { answer, before } = history.pop() ?? { answer: current };
+    const now = corrections.get(answer.dataset.key);
+    const mayBeStored = now?.downloaded || (!now && answer.dataset.stored === "true");
+    select(answer);
+    answer.scrollIntoView({ block: "nearest" });
+    if (before) put({ ...before, downloaded: now?.downloaded });
+    else put(mayBeStored ? { label: "", points: "", withdrawn: true, downloaded: true } : null);
   }
 
-  const actions = {
-    accept: () => record({ label: current.dataset.label, points: current.dataset.points }),
-    label: (button) => record({ label: button.value, points: "" }),
-    undo,
-  };
-  controls.addEventListener("click", (event) => {
-    const button = event.target.closest("button");
-    if (button) actions[button.dataset.action](button);
-    event.stopPropagation();
+  const typedPoints = bindControls(controls, {
+    maximum: () => Number(current.dataset.maximum),
+    isInView() {
+      const box = current?.getBoundingClientRect();
+      return box && box.bottom > Math.max(bar.getBoundingClientRect().bottom, 0) && box.top < innerHeight;
+    },
+    actions: {
+      points: (typed) => grade({ label: "", points: String(typed) }),
+      accept() {
+        const typed = typedPoints();
+        if (typed === null) grade({ label: current.dataset.label, points: current.dataset.points });
+        else if (typed !== undefined) grade({ label: "", points: String(typed) });
+      },
+      label: (button) => grade({ label: button.value, points: "" }),
+      undo,
+    },
   });
-  points.addEventListener("submit", (event) => {
-    event.preventDefault();
-    record({ label: "", points: String(points.elements.points.valueAsNumber) });
+  points.elements.points.addEventListener("blur", (event) => {
+    const typed = readPoints(event.target.value, Number(current.dataset.maximum));
+    // Some browsers give a button no focus, so the pointer's place tells whether a control is about to act.
+    const toControl = controls.contains(event.relatedTarget) || controls.matches(":active");
+    if (typed !== null && !toControl && document.hasFocus()) record({ label: "", points: String(typed) });
   });
   document.getElementById("answers").addEventListener("click", (event) => select(event.target.closest(".answer")));
+  document.getElementById("filters").addEventListener("change", () => current.hidden && select(neighbour(null, 0)));
   download.addEventListener("click", () => {
-    downloadCorrections(corrections);
+    const given = corrections.given();
+    downloadCorrections(given);
+    for (const [key, correction] of given) corrections.store(key, { ...correction, downloaded: true });
     unsaved = false;
   });
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape") current?.focus();
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=number]")) return;
-    const step = { j: 1, k: -1 }[event.key];
-    const control = [...controls.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key);
-    // A key must not grade an answer that the reader cannot see.
-    const box = current?.getBoundingClientRect();
-    const inView = box && box.bottom > 0 && box.top < innerHeight && !event.target.matches("select");
+    const step = isShortcut(event) && { j: 1, k: -1 }[event.key.toLowerCase()];
     if (step) move(step);
-    else if (control && inView && !event.repeat) control.matches("input") ? control.focus() : control.click();
-    else return;
-    event.preventDefault();
+  });
+  addEventListener("storage", () => {
+    corrections.load();
+    showCorrections();
   });
   addEventListener("beforeunload", (event) => {
     if (unsaved) event.preventDefault();
   });
 
-  for (const answer of answers) if (corrections.has(answer.dataset.key)) showCorrection(answer);
-  showCount();
+  // What the run now holds is no longer waiting, and must not overrule a later correction when it is next downloaded.
+  for (const { dataset } of answers) {
+    const it = corrections.get(dataset.key);
+    const same = it && (it.points === "" ? it.label === dataset.label : Number(it.points) === Number(dataset.points));
+    if (it?.downloaded && (dataset.stored === "true" ? same : it.withdrawn)) corrections.store(dataset.key, null);
+  }
+  showCorrections();
   select(answers[0]);
   bar.hidden = false;
 }

@@ -65,8 +65,13 @@ class _Layout:
         return torch.cat([*(part.flatten(0, 1) for part in parts), spare])
 
 
-def packed_logits(model: Any, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """Matrix products run in `dtype`. The residual stream, the norms and the head stay in float32."""
+def packed_pass(
+    model: Any, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logits, and each token's state as the last layer gets it.
+
+    Matrix products run in `dtype`. The residual stream, the norms and the head stay in float32.
+    """
     base = model.base_model
     layout = _Layout(batch)
     hidden = layout.pack(base.embeddings(inputs_embeds=embeddings, token_type_ids=batch.type_ids))
@@ -82,7 +87,7 @@ def packed_logits(model: Any, batch: Batch, embeddings: torch.Tensor, dtype: tor
             mixed = _attend_from_first(last.attention.self, padded, batch.mask)
         first = _after_attention(last, mixed, padded[:, 0])[:, None]
     pooler = model.pooler if positions else base.pooler
-    return model.classifier(first if pooler is None else model.dropout(pooler(first)))
+    return model.classifier(first if pooler is None else model.dropout(pooler(first))), padded
 
 
 def attends_in_runs(device: torch.device) -> bool:

@@ -1,0 +1,76 @@
+"""The command that marks a new exam."""
+
+import sys
+import webbrowser
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from asag.cli.options import Model, Overwrite, given_only, takes_settings
+from asag.errors import GraderError, InputError, JobError
+
+_SOURCE_HELP = "A table of answers or a quiz export, with --out. Or a run folder, to go on with."
+
+
+@takes_settings
+def mark(
+    values: dict[str, Any],
+    source: Annotated[str, Argument(metavar="DATA|RUN", help=_SOURCE_HELP)],
+    out: Annotated[str | None, Option("--out", metavar="RUN", help="The folder that keeps the marks.")] = None,
+    model: Model = None,
+    max_error: Annotated[
+        float | None, Option("--max-error", help="The share of all grades that may be wrong. At first, 0.05.")
+    ] = None,
+    confidence: Annotated[float | None, Option("--confidence", help="Of the proof. At first, 0.9.")] = None,
+    no_proof: Annotated[bool, Option("--no-proof", help="Stop at an estimate, which takes fewer marks.")] = False,
+    earlier: Annotated[
+        list[str] | None, Option("--earlier", metavar="RUN", help="Start from an earlier exam's marks.")
+    ] = None,
+    port: Annotated[int, Option("--port", min=0, max=65535, help="Default: any that is free.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Mark some of an exam's answers in the browser, and have the rest graded within an error that you state."""
+    from asag.data.records import counted
+    from asag.marking.server import listen, serve
+    from asag.marking.settings import checked_aim
+    from asag.marking.stored import StoredMarking
+    from asag.metrics.marking import marking_notes, small_class_note
+    from asag.pipeline.marking import changed_grades, read_exam, take_earlier_marks
+    from asag.progress import Progress
+    from asag.runs.folder import RunFolder
+    from asag.runs.lock import locked
+    from asag.runs.manifest import MANIFEST, read_manifest
+
+    if no_proof and confidence is not None:
+        raise InputError("--no-proof asks for no proof, and --confidence for one. Give one of them.")
+    aim: dict[str, Any] = {"max_error": max_error, "confidence": confidence}
+    aim = {name: value for name, value in aim.items() if value is not None} | ({"confidence": None} if no_proof else {})
+    checked_aim(aim)
+    run = RunFolder(out or source)
+    if not out and not run.exists(MANIFEST):
+        raise InputError(f"{source} is not a run folder. If it holds answers, add --out and a folder for the marks.")
+    values |= given_only({"data.path": out and source, "model": model})
+    try:
+        with listen(port) as listening:
+            before = read_exam(run, values, overwrite) if values or overwrite or not run.files("grades") else []
+            with locked(run):
+                if earlier:
+                    take_earlier_marks(run, earlier)
+                with Progress() as progress:
+                    stored = StoredMarking(run, aim, progress)
+                if earlier:
+                    taken = int((stored.exam.sizes == 0).sum())
+                    print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
+                for note in (changed_grades(run, before) if before else []) + small_class_note(stored.save()):
+                    print(note)
+                serve(stored, read_manifest(run).settings["title"] or run.root.rpartition("/")[2], listening, _announce)
+                print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
+    except GraderError as error:
+        raise JobError(f"{error} `asag grade` lists the answers that it fails on.") from None
+    print(f"To go on: asag mark {run}\nFor the gradebook: asag export {run} --to grades.xlsx")
+
+
+def _announce(address: str) -> None:
+    print(f"Mark at {address}\nEach mark is saved at once. Press Ctrl-C to stop.", flush=True)
+    if sys.stdout.isatty():
+        webbrowser.open(address)

@@ -1,0 +1,97 @@
+"""The grader as the marks have adapted it: its guesses, the answers that it will not guess, and its reasons."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from asag.marking.exam import Exam
+from asag.marking.grades import Grade
+from asag.marking.impressions import Impressions
+from asag.marking.learner import Learner
+from asag.marking.likeness import Likeness
+from asag.review.safeguards import with_truncation
+from asag.tables import Row
+from asag.text import Span
+from asag.text.phrases import deciding_phrase
+
+UNLIKE = "unlike-the-marked"
+_LEAST_SHARED_WORDING = 0.05
+# Graders are too sure on new questions, so their log-odds are shrunk: to this spread, and by at least this factor.
+_PRIOR_SPREAD, _MOST_TRUST = 1.2, 0.6
+_MOST_LEANED_ON, _LEAST_WEIGHT = 3, 0.03
+
+
+class Reason(NamedTuple):
+    """The marked groups that agree with a guess and weigh most in it, and the words that pull toward it, if any do."""
+
+    leans_on: list[int]
+    phrase: Span | None
+
+
+class Adapted:
+    def __init__(self, exam: Exam, impressions: Impressions) -> None:
+        self._exam = exam
+        self._trust = min(_MOST_TRUST, _PRIOR_SPREAD / (impressions.log_odds().std() or 1))
+        self.likeness = Likeness(exam.rows, impressions)
+        self.learner = Learner(self.likeness, self._prior(impressions), exam.maxima, exam.judge)
+        self._safeguards = list(map(with_truncation, exam.safeguards_of(exam.rows), impressions.truncated))
+        self._is_stopped = np.array(list(map(bool, self._safeguards)))
+        self._is_unlike = np.ones(len(exam.rows), bool)
+        self._compared: set[int] = set()
+
+    def needs_a_person(self) -> np.ndarray:
+        """Whether each group is stopped by a safeguard, or is unlike every marked answer to its question."""
+        marked = {group for group, _ in self.learner.marks}
+        if not self._compared <= marked:
+            self._is_unlike[:], self._compared = True, set()
+        new, unlike = np.array(sorted(marked - self._compared), int), np.flatnonzero(self._is_unlike)
+        self._is_unlike[unlike] = self.likeness.nearest(new, self.likeness.own, unlike) < _LEAST_SHARED_WORDING
+        self._compared = marked
+        return self._is_stopped | self._is_unlike
+
+    def review_reasons(self, wanted: np.ndarray) -> list[list[str]]:
+        """Why each of the groups that are `wanted` needs a person, as `needs_a_person` last found."""
+        found = zip(wanted, self._safeguards, self._is_unlike, strict=True)
+        return [([*reasons, UNLIKE] if is_unlike else reasons) if asked else [] for asked, reasons, is_unlike in found]
+
+    def guess_others(self, rows: Sequence[Row], impressions: Impressions) -> list[tuple[Grade, float, bool]]:
+        """For further answers to the exam's questions: the guess, its doubt, and whether it needs a person."""
+        maxima, others = self._exam.maxima_of(rows), self.likeness.describe(rows, impressions)
+        guesses = self.learner.guesses_for(others, self._prior(impressions), maxima)
+        nearest = self.likeness.nearest(self._marked(), others, np.arange(len(rows)))
+        stopped = np.array(list(map(bool, self._exam.safeguards_of(rows)))) | impressions.truncated
+        grades = [self.learner.grades[column] for column in guesses.given]
+        return list(zip(grades, guesses.doubts, stopped | (nearest < _LEAST_SHARED_WORDING), strict=True))
+
+    def reasons(self, groups: np.ndarray) -> list[Reason]:
+        marked, questions = self._marked(), self.likeness.own.questions
+        if not len(marked):
+            return [Reason([], None)] * len(groups)
+        given, pulls, found = self.learner.guesses().given, self.learner.pulls(), {}
+        columns = [self.learner.grades.index(grade) for _, grade in self.learner.marks]
+        for question in np.unique(questions[groups]):
+            asked = groups[questions[groups] == question]
+            on_pieces = self.likeness.pulls_on_pieces(question, marked, pulls)
+            weights = self.learner.weights(asked).T * (questions[marked] == question)
+            for group, row in zip(asked, weights, strict=True):
+                row[self.learner.is_wrong[given[group], columns]] = 0
+                heaviest = np.argsort(-row)[:_MOST_LEANED_ON]
+                words = self.likeness.word_scores(group, self._exam.rows[group]["answer"], on_pieces[:, given[group]])
+                found[group] = Reason(marked[heaviest[row[heaviest] > _LEAST_WEIGHT]].tolist(), deciding_phrase(*words))
+        return [found[group] for group in groups]
+
+    def near_twins(self, group: int, among: np.ndarray, least: float) -> list[int]:
+        """Those of `among` that answer the same question in nearly the same words, the nearest first."""
+        shared = self.likeness.nearest(np.array([group]), self.likeness.own, among)
+        return [int(among[place]) for place in np.argsort(-shared, kind="stable") if shared[place] >= least]
+
+    def _marked(self) -> np.ndarray:
+        return np.array([group for group, _ in self.learner.marks], int)
+
+    def _prior(self, impressions: Impressions) -> np.ndarray:
+        if self._exam.judge.by_label:
+            return softmax(self._trust * impressions.outputs[:, 1:], axis=1)
+        passes = expit(self._trust * impressions.log_odds())
+        return np.column_stack([1 - passes, passes])

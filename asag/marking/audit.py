@@ -1,0 +1,138 @@
+"""A bound on the wrong grades that holds whenever the person stops. docs/reference/marking.md gives the argument.
+
+Each random draw is a bet on the guesses of that moment. Every wrong guess that could have been drawn adds a little
+to the evidence, and a wrong guess that is drawn takes away enough to keep the bet fair. So the true marks collect
+much evidence only by rare chance, and any other marks that would have collected much are ruled out.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asag.marking.grades import Grade, Judge
+
+# A stake near 1 would lose all the evidence on one wrong guess.
+_HIGHEST_STAKE = 0.7
+# No answer is taken to be so sure that it is hardly ever drawn.
+_LEAST_DOUBT = 0.01
+_LEVELS = np.geomspace(0.8, 12, 16)
+
+
+@dataclass(frozen=True)
+class Position:
+    """The evidence if every guess is right, and what each unmarked group of answers adds to it by being wrong."""
+
+    evidence: float
+    groups: np.ndarray
+    sizes: np.ndarray
+    added: np.ndarray
+
+    def without(self, taken: Collection[int]) -> "Position":
+        kept = ~np.isin(self.groups, list(taken))
+        return Position(self.evidence, self.groups[kept], self.sizes[kept], self.added[kept])
+
+    def most_wrong(self, needed: float) -> int:
+        """The most answers that can be wrong while the evidence stays below `needed`."""
+        order = np.argsort(self.added / self.sizes, kind="stable")
+        answers = np.append(0, self.sizes[order].cumsum())
+        evidence = self.evidence + np.append(0, self.added[order].cumsum())
+        possible = np.flatnonzero(evidence < needed)
+        if not len(possible):
+            return 0
+        last = possible[-1]
+        if last == len(order):
+            return int(answers[last])
+        # Counting a part of a group can only raise the bound.
+        return int(np.interp(needed, evidence[last : last + 2], answers[last : last + 2]))
+
+
+class Plan(NamedTuple):
+    """The groups to mark for certain, best first, and then how many draws it takes among the others."""
+
+    certain: np.ndarray
+    draws: float
+    pool: np.ndarray
+    chances: np.ndarray
+    stakes: np.ndarray
+
+    @property
+    def marks(self) -> int:
+        return len(self.certain) + int(np.ceil(self.draws))
+
+
+class Audit:
+    """`gains[grade][group]` is the evidence, as a logarithm, that has been won if that grade is wrong for the group.
+
+    `lost` is what draws may have cost among answers that have since changed or gone.
+    """
+
+    def __init__(self, sizes: np.ndarray, judge: Judge) -> None:
+        self._sizes, self._judge = sizes, judge
+        self.gains: dict[Grade, np.ndarray] = {}
+        self.lost = 0.0
+        self.draws = 0
+
+    def draw(self, plan: Plan, grades: Sequence[Grade], given: np.ndarray, luck: float) -> int:
+        """`given` holds the place of each group's guess in `grades`. `luck` is uniform between 0 and 1."""
+        drawn = min(int(np.searchsorted(plan.chances.cumsum(), luck)), len(plan.pool) - 1)
+        self.draws += 1
+        won = plan.chances * plan.stakes
+        won[drawn] += np.log1p(-plan.stakes[drawn])
+        for column in np.unique(given[plan.pool]):
+            guessed = given[plan.pool] == column
+            self.gains.setdefault(grades[column], np.zeros(len(self._sizes)))[plan.pool[guessed]] += won[guessed]
+        return int(plan.pool[drawn])
+
+    def position(self, grades: Sequence[Grade], given: np.ndarray, is_marked: np.ndarray) -> Position:
+        """`given` holds each group's place in `grades`: that of its mark, or else of its guess."""
+        groups = np.flatnonzero(~is_marked & (self._sizes > 0))
+        if not self.gains:
+            return Position(self.lost, groups, self._sizes[groups], np.zeros(len(groups)))
+        gains, bets = np.column_stack(list(self.gains.values())), list(self.gains)
+        known = (gains[is_marked] * self._judge.wrong(bets, grades).T[given[is_marked]]).sum()
+        truths = self._judge.possible_marks([*bets, *grades])
+        evidence = gains[groups] @ self._judge.wrong(bets, truths)
+        is_wrong = self._judge.wrong(grades, truths)[given[groups]]
+        if_right = np.where(is_wrong, np.inf, evidence).min(1, initial=np.inf)
+        if_wrong = np.where(is_wrong, evidence, np.inf).min(1, initial=np.inf)
+        return Position(self.lost + known + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right)
+
+
+def plan_marks(position: Position, doubts: np.ndarray, allowed: int, needed: float) -> Plan:
+    """The fewest marks that should prove that at most `allowed` answers are wrong, if the doubts are true.
+
+    It tries several levels of evidence for each wrong answer to add, and for each every number of certain marks.
+    Only the cost depends on the plan, and never whether the bound holds.
+    """
+    sizes, doubt = position.sizes, doubts[position.groups].clip(_LEAST_DOUBT, 1)
+    held = position.added / sizes
+    # A group that has won less than the others, as after a change of guess, is where errors could hide.
+    behind = 1 - held / usual if (usual := np.median(held)) > 0 else held < 0
+    order = np.argsort(-sizes * (doubts[position.groups] + np.clip(behind, 0, 1)), kind="stable")
+    groups, sizes, doubt, held = (values[order] for values in (position.groups, sizes, doubt, held))
+
+    levels = _LEVELS[:, None] * needed / (allowed + 1)
+    lacking = sizes * (levels - held).clip(min=0)
+    spread = _from_each_on(lacking * np.sqrt(doubt))
+    recovered = np.append(0, (sizes * doubt * held).cumsum()[:-1])
+    spare = position.evidence + recovered + levels * (allowed + 1) - _from_each_on(lacking * doubt) - needed
+    # A draw also mends the grade that it finds wrong.
+    mended = _from_each_on(sizes**2 * doubt**1.5) / _from_each_on(sizes * np.sqrt(doubt)) * (levels + max(usual, 0)) / 2
+    draws = (np.sqrt(spare**2 + 2 * mended * spread**2) - spare) / (2 * mended)
+    draws[spread == 0] = np.inf
+    level, certain = np.unravel_index((draws + np.arange(len(groups))).argmin(), draws.shape)
+
+    # In a small class, it is quicker to mark until too few answers are left to be too many errors.
+    until_few = int((_from_each_on(sizes) > allowed).sum())
+    if until_few <= certain + draws[level, certain]:
+        return Plan(groups[:until_few], 0, groups[:0], doubt[:0], doubt[:0])
+    pool, count = certain + np.flatnonzero(lacking[level, certain:]), max(draws[level, certain], 1)
+    chances = lacking[level, pool] * np.sqrt(doubt[pool]) / spread[level, certain]
+    stakes = np.minimum(lacking[level, pool] / count / chances, _HIGHEST_STAKE)
+    return Plan(groups[:certain], count, groups[pool], chances, stakes)
+
+
+def _from_each_on(values: np.ndarray) -> np.ndarray:
+    return values[..., ::-1].cumsum(-1)[..., ::-1]

@@ -1,0 +1,78 @@
+"""What the frozen grader makes of each answer. It is the only costly step, so a run keeps it."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from asag.draws import digest
+from asag.grader.interface import ScoringGrader
+from asag.runs.folder import RunFolder
+from asag.tables import STATES, Row
+
+HEAD = Path(__file__).with_name("head.json")
+_ROWS_IN_A_PART = 128
+
+
+@dataclass(frozen=True)
+class Impressions:
+    """`outputs` and `states` are the grader's, with a row for each answer. `space` is its `state_space`."""
+
+    outputs: np.ndarray
+    states: np.ndarray
+    truncated: np.ndarray
+    space: str
+
+    def log_odds(self) -> np.ndarray:
+        """The default model was never trained to grade, so a head that comes with asag reads its states."""
+        head = json.loads(HEAD.read_text())
+        if head["space"] != self.space:
+            return self.outputs[:, 0]
+        return self.states @ np.array(head["weights"]) + head["bias"]
+
+
+def impressions_of(grader: ScoringGrader, rows: Sequence[Row]) -> Impressions:
+    prepared = grader.encoder.prepare(rows)
+    inputs, truncated = [answer.input for answer in prepared], np.array([answer.truncated for answer in prepared])
+    states = grader.states(inputs)
+    return Impressions(grader.outputs(inputs, [True] * len(inputs)), states, truncated, grader.state_space)
+
+
+class StoredImpressions:
+    """By each answer's text and context, so that a mended reference or a late answer leaves the others as they are.
+
+    `model` stands for the grader and its input settings.
+    """
+
+    def __init__(self, run: RunFolder, model: str) -> None:
+        self._run, self._model = run, model
+        self._table = run.dataset("states").to_table()
+
+    def lacking(self, rows: Sequence[Row]) -> list[Row]:
+        held = set(self._table["input"].to_pylist())
+        return list({name: row for row in rows if (name := self._name(row)) not in held}.values())
+
+    def add(self, grader: ScoringGrader, rows: Sequence[Row], advance: Callable[[int], None]) -> None:
+        for start in range(0, len(rows), _ROWS_IN_A_PART):
+            part = rows[start : start + _ROWS_IN_A_PART]
+            found = impressions_of(grader, part)
+            columns = [list(map(self._name, part)), [found.space] * len(part), found.truncated, found.outputs.tolist()]
+            table = pa.table([*columns, list(found.states)], schema=STATES)
+            self._run.write_table(self._run.next_part("states"), table)
+            self._table = pa.concat_tables([self._table, table])
+            advance(len(part))
+
+    def read(self, rows: Sequence[Row]) -> Impressions:
+        places = {name: place for place, name in enumerate(self._table["input"].to_pylist())}
+        found = self._table.take([places[self._name(row)] for row in rows]).combine_chunks()
+        outputs, states = (
+            found[name].chunk(0).flatten().to_numpy().reshape(len(rows), -1) for name in ("outputs", "state")
+        )
+        truncated = np.array(found["truncated"].to_pylist(), bool)
+        return Impressions(outputs, states, truncated, found["space"][0].as_py())
+
+    def _name(self, row: Row) -> str:
+        return digest(self._model, row["question_id"], row["question"], row["references"], row["answer"])

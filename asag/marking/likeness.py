@@ -1,0 +1,111 @@
+"""How alike two answers are: the learner's kernel. Its weights were chosen on training questions."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import StandardScaler, normalize
+
+from asag.marking.impressions import Impressions
+from asag.tables import Row
+from asag.text import Span, word_spans
+from asag.text.words import lowered_words
+
+
+class _Weights(NamedTuple):
+    """`traits` weigh a constant, the grader's log-odds and the answer's length."""
+
+    wording: float
+    state: float
+    traits: np.ndarray
+
+
+# The first holds between any two answers, so that a mark also tells how strict the person is on other questions.
+_ACROSS = _Weights(0.4, 1.0, np.array([0.3, 0.1, 0.08]))
+_WITHIN_A_QUESTION = _Weights(1.9, 1.7, np.array([0.6, 0.25, 0.08]))
+
+
+class Features(NamedTuple):
+    """A row for each answer. Those of `wording` and `states` have length 1."""
+
+    questions: np.ndarray
+    wording: Any
+    states: np.ndarray
+    traits: np.ndarray
+
+
+class Likeness:
+    def __init__(self, rows: Sequence[Row], impressions: Impressions) -> None:
+        self._numbers = {name: number for number, name in enumerate(dict.fromkeys(row["question_id"] for row in rows))}
+        questions = self._questions(rows)
+        self._pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, dtype=np.float32)
+        self._pieces.fit(map(_words, rows))
+        self._centres = np.array([impressions.states[questions == number].mean(0) for number in self._numbers.values()])
+        self._deviations = impressions.states.std(0) + 1e-6
+        self._traits = StandardScaler().fit(_traits(rows, impressions))
+        self.own = self.describe(rows, impressions)
+        self._by_piece = self.own.wording.T.tocsr()
+
+    def describe(self, rows: Sequence[Row], impressions: Impressions) -> Features:
+        questions = self._questions(rows)
+        states = (impressions.states - self._centres[questions]) / self._deviations
+        traits = np.column_stack([np.ones(len(rows)), self._traits.transform(_traits(rows, impressions))])
+        wording = self._pieces.transform(map(_words, rows))
+        return Features(questions, wording, normalize(states) if states.size else states, traits)
+
+    def column(self, group: int) -> np.ndarray:
+        """Between one group and all of them."""
+        pieces = self.own.wording[group]
+        (column,) = self._kernel([group], self.own, (pieces.data @ self._by_piece[pieces.indices])[None])
+        return column
+
+    def between(self, groups: Sequence[int], others: Features) -> np.ndarray:
+        return self._kernel(groups, others, (self.own.wording[groups] @ others.wording.T).toarray())
+
+    def variances(self) -> np.ndarray:
+        own, weights = self.own, _WITHIN_A_QUESTION
+        wording, states = own.wording.power(2).sum(1).A1, (own.states**2).sum(1)
+        return weights.wording * wording + weights.state * states + own.traits**2 @ weights.traits
+
+    def nearest(self, groups: np.ndarray, others: Features, chosen: np.ndarray) -> np.ndarray:
+        """For each of the `chosen` others, the most wording that it shares with one of `groups` of its question."""
+        found = np.zeros(len(chosen))
+        for question in np.intersect1d(self.own.questions[groups], others.questions[chosen]):
+            places, own = others.questions[chosen] == question, groups[self.own.questions[groups] == question]
+            found[places] = (others.wording[chosen[places]] @ self.own.wording[own].T).toarray().max(1)
+        return found
+
+    def pulls_on_pieces(self, question: int, groups: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+        """From how hard each of `groups` pulls toward each grade, how hard each piece of a word does."""
+        weights = np.where(self.own.questions[groups] == question, _WITHIN_A_QUESTION.wording, _ACROSS.wording)
+        return self.own.wording[groups].T @ (weights[:, None] * pulls)
+
+    def word_scores(self, group: int, answer: str, pulls_on_pieces: np.ndarray) -> tuple[list[Span], np.ndarray]:
+        """The part of a belief that comes from the wording, shared out among the words."""
+        spans, pieces = word_spans(answer), self.own.wording[group]
+        split, column_of = self._pieces.build_analyzer(), self._pieces.vocabulary_
+        place_of = dict(zip(pieces.indices.tolist(), range(pieces.nnz), strict=True))
+        counts = np.zeros((len(spans), pieces.nnz))
+        for row, (start, end) in zip(counts, spans, strict=True):
+            np.add.at(row, [place_of[column_of[piece]] for piece in split(answer[start:end].lower())], 1)
+        return spans, counts @ (pieces.data * pulls_on_pieces[pieces.indices] / counts.sum(0).clip(min=1))
+
+    def _kernel(self, groups: Sequence[int], others: Features, wording: np.ndarray) -> np.ndarray:
+        states, traits = self.own.states[groups] @ others.states.T, self.own.traits[groups]
+        within, across = (
+            weights.wording * wording + weights.state * states + traits * weights.traits @ others.traits.T
+            for weights in (_WITHIN_A_QUESTION, _ACROSS)
+        )
+        return np.where(self.own.questions[groups, None] == others.questions, within, across)
+
+    def _questions(self, rows: Sequence[Row]) -> np.ndarray:
+        return np.array([self._numbers[row["question_id"]] for row in rows])
+
+
+def _words(row: Row) -> str:
+    return " ".join(lowered_words(row["answer"])) or "?"
+
+
+def _traits(rows: Sequence[Row], impressions: Impressions) -> np.ndarray:
+    return np.column_stack([impressions.log_odds(), np.log1p([len(row["answer"].split()) for row in rows])])

@@ -1,0 +1,66 @@
+"""How far a marking has come, in the same words for the page, the terminal, the report and the gradebook."""
+
+import math
+
+import pyarrow as pa
+
+from asag.data.records import counted
+from asag.metrics.database import Database
+from asag.tables import Row
+
+_MARKING = """
+    SELECT *, (SELECT count(*) FROM final_grades ANTI JOIN learned USING (key)) AS joined_since FROM marking
+"""
+_TOO_MUCH_TO_GAIN = 0.25
+
+
+def marking(database: Database) -> pa.Table:
+    return database.sql(_MARKING).to_arrow_table()
+
+
+def marking_notes(progress: Row) -> list[str]:
+    """`progress` is the row of that topic, or of the `marking` table."""
+    if late := progress.get("joined_since"):
+        return [f"The grades are unproven: {counted(late, 'answer')} came after the marking. Run `asag mark` again."]
+    notes = [f"People have marked {progress['marked']:,} of {counted(progress['answers'], 'answer')}."]
+    if progress["read"] < progress["marked"]:
+        notes[0] += (
+            f" They read {progress['read']:,}, and the others are the same but for case, spacing or punctuation."
+        )
+    low, error, high = (_percent(progress[name]) for name in ("error_low", "error", "error_high"))
+    notes.append(f"About {error}% of all the grades should be wrong (90% interval: {low} to {high}%).")
+    if progress["total_error"] is not None:
+        notes[-1] += f" On average, a student's total is off by about {progress['total_error']:.2f} points."
+    notes.append(_verdict(progress))
+    if progress["to_review"]:
+        waiting = counted(progress["to_review"], "answer")
+        notes.append(f"Still to review: {waiting}, for looking like a cheat or being unlike any marked one.")
+    return notes
+
+
+def small_class_note(progress: Row) -> list[str]:
+    """Even where every guess is right, this share must be drawn to rule out one error too many."""
+    if progress["confidence"] is None or progress["finished"]:
+        return []
+    too_many = math.floor(progress["max_error"] * progress["answers"] + 1e-9) + 1
+    if (least := 1 - (1 - progress["confidence"]) ** (1 / too_many)) < _TOO_MUCH_TO_GAIN:
+        return []
+    return [
+        f"With {counted(progress['answers'], 'answer')} there is little to gain: the proof alone takes about "
+        f"{least:.0%} of them, even if every guess is right. Expect to mark most of them, or allow more error."
+    ]
+
+
+def _verdict(progress: Row) -> str:
+    aim, left = f"{100 * progress['max_error']:g}%", counted(progress["marks_left"], "more mark")
+    if progress["confidence"] is None:
+        to_go = "" if progress["finished"] else f" It takes about {left} to bring it within {aim}."
+        return f"That is an estimate, and is unproven.{to_go}"
+    confidence = f"{100 * progress['confidence']:g}% confidence"
+    if progress["finished"]:
+        return f"It is proven with {confidence} that at most {aim} are wrong."
+    return f"That is unproven so far. It takes about {left} to prove with {confidence} that at most {aim} are wrong."
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}"

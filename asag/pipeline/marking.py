@@ -1,0 +1,129 @@
+"""Getting a run ready to be marked: reading and grading the exam, and taking in what has changed since."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from asag.data import read_source
+from asag.data.records import counted, shown
+from asag.errors import InputError, JobError
+from asag.gradebook.corrections import store_batch
+from asag.grader.interface import ScoringGrader
+from asag.marking.exam import require_size
+from asag.marking.settings import MARKING_MODEL, NEAREST_REFERENCES
+from asag.marking.stored import run_impressions
+from asag.metrics.database import Tables, connect, rows
+from asag.pipeline.job import Options, run_stages
+from asag.pipeline.request import order_for
+from asag.progress import Progress
+from asag.runs.folder import RunFolder
+from asag.runs.lock import locked
+from asag.runs.manifest import read_manifest, read_or_start_manifest
+from asag.tables import EARLIER_MARKS, Row
+
+_GRADED = """
+    SELECT answer_id, key, student_id, attempt, question_id, question, "references", answer, label, max_points,
+           grade, points, coalesce(name, student_id) AS student
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
+    ORDER BY question_id, student, answer_id
+"""
+_PEOPLES_MARKS = """
+    SELECT DISTINCT question, "references", answer, grade AS label, round(points / max_points, 9) AS credit
+    FROM answers JOIN final_grades USING (answer_id) WHERE by_person(graded_by) AND trim(answer) <> ''
+"""
+_CONTEXT = ("question", "references", "max_points")
+_MOST_LISTED = 30
+
+
+def graded_answers(tables: Tables) -> list[Row]:
+    with connect(tables) as database:
+        return list(rows(database, _GRADED))
+
+
+def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> list[Row]:
+    """Grades what the run has not graded. If a question has been mended, returns the grades as they were before."""
+    manifest = read_or_start_manifest(run)
+    if values.get("model", None if manifest.model else MARKING_MODEL) == MARKING_MODEL:
+        values = {"model": MARKING_MODEL, "nearest_references": NEAREST_REFERENCES, **values}
+    order = order_for(run, ["grade"], None, values)
+    answers = read_source(None, order.recipe.data).answers
+    require_size(len(answers))
+    before = graded_answers(run.datasets())
+    pairs = _successors(before, graded_answers({"answers": answers})) if before else []
+    is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
+    renamed = {old["key"]: new for old, new in pairs if old["key"] != new["key"]} if is_mended else {}
+    # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
+    overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
+    moved = _copy_marks(run, renamed) if overwrite else []
+    if failure := run_stages([order], Options(overwrite=overwrite, for_marking=partial(_recall_outputs, run))):
+        raise JobError(failure)
+    if moved:
+        with locked(run):
+            batch = 1 + max(run.dataset("corrections").to_table(columns=["batch"])["batch"].to_pylist())
+            store_batch(run, [{"key": key, "batch": batch, "source": "moved to a new id"} for key in moved])
+    return before if is_mended else []
+
+
+def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -> None:
+    """One pass gives both the states and the grade, so the grade stage is left nothing to ask the model."""
+    if written := [row for row in run.dataset("answers").to_table().to_pylist() if row["answer"].strip()]:
+        outputs = run_impressions(run, written, progress, grader).outputs
+        grader.remember([answer.input for answer in grader.encoder.prepare(written)], outputs.tolist())
+
+
+def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:
+    """Where a table gives no ids, they follow from the references. So an answer is also known by what it says."""
+
+    def identity(row: Row) -> tuple[Any, ...]:
+        return row["student_id"], row["attempt"], row["question"], row["answer"]
+
+    by_key, old_keys = {row["key"]: row for row in after}, {row["key"] for row in before}
+    by_identity = {identity(row): row for row in after if row["key"] not in old_keys}
+    pairs = [(old, by_key.get(old["key"]) or by_identity.get(identity(old))) for old in before]
+    return [(old, new) for old, new in pairs if new and old["label"] in (None, new["label"])]
+
+
+def _copy_marks(run: RunFolder, renamed: Mapping[str, Row]) -> list[str]:
+    """The copies keep their batches, so that an undo still takes them back. Returns the old keys."""
+    with locked(run):
+        marks = [row for row in run.dataset("corrections").to_table().to_pylist() if row["key"] in renamed]
+        if marks:
+            store_batch(run, [row | {it: renamed[row["key"]][it] for it in ("key", "answer_id")} for row in marks])
+    return sorted({row["key"] for row in marks})
+
+
+def changed_grades(run: RunFolder, before: list[Row]) -> list[str]:
+    pairs = _successors(before, graded_answers(run.datasets()))
+    mended = sorted({new["question_id"] for old, new in pairs if any(old[it] != new[it] for it in _CONTEXT)})
+    lines = [
+        f"  {new['question_id']}, {new['student'] or shown(new['answer'])}: {_grade(old)} is now {_grade(new)}"
+        for old, new in pairs
+        if _grade(old) != _grade(new)
+    ]
+    more = [f"  and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
+    opening = f"Redid the question {', '.join(mended)}, and {counted(len(lines), 'grade')} changed."
+    return [f"{opening} The page offers its earlier marks for a second look.", *lines[:_MOST_LISTED], *more]
+
+
+def _grade(row: Row) -> str:
+    return "ungraded" if row["grade"] is None else f"{row['grade']} ({row['points']:g} of {row['max_points']:g})"
+
+
+def take_earlier_marks(run: RunFolder, sources: list[str]) -> None:
+    """They are copied, so that the run needs no other. Those of other questions are kept too, and do nothing."""
+    tables = [run.dataset("earlier_marks").to_table()]
+    labels = set(run.dataset("scale").to_table()["label"].to_pylist())
+    for source in map(RunFolder, sources):
+        read_manifest(source)
+        with connect(source.datasets()) as database:
+            marks = database.sql(_PEOPLES_MARKS).to_arrow_table().cast(EARLIER_MARKS)
+        if not len(marks) or str(source) == str(run):
+            raise InputError(f"--earlier takes another run in which people have marked answers, and {source} is none.")
+        if unknown := set(marks["label"].to_pylist()) - labels:
+            raise InputError(f"{source} has the label {min(unknown)!r}, which this exam's grader does not give.")
+        tables += [marks, source.dataset("earlier_marks").to_table()]
+    with connect({"earlier_marks": pa.concat_tables(tables)}) as database:
+        distinct = database.sql("SELECT DISTINCT * FROM earlier_marks ORDER BY ALL").to_arrow_table()
+    run.write_table("earlier_marks/part-00000.parquet", distinct.cast(EARLIER_MARKS))

@@ -1,0 +1,80 @@
+"""Public answers as exams to mark, and what the default model makes of them."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from asag.data import read_answers
+from asag.grader.interface import ScoringGrader
+from asag.marking.impressions import Impressions, StoredImpressions
+from asag.marking.settings import MARKING_MODEL, default_grader
+from asag.runs.folder import RunFolder
+from asag.scale import least_passing_credit
+from asag.tables import CORRECT, INCORRECT, TRAIN, Row
+from benchmarks.bench import as_table
+
+WHOLE_UD = "SEB UD, whole"
+_MOHLER_PASS_MARK = 0.8
+
+
+def unseen_exams(data: Path) -> dict[str, list[Row]]:
+    """Five exams, and then all of the one from which the second is taken."""
+    domains = semeval(data, "scientsbank", "unseen-domains")
+    saf = read_answers(data / "SAF2_0.zip").filter(pc.field("split") == "unseen-questions").to_pylist()
+    return {
+        "SEB UQ": semeval(data, "scientsbank", "unseen-questions"),
+        "SEB UD": every_third_question(domains),
+        "Beetle UQ": semeval(data, "beetle", "unseen-questions"),
+        "Mohler": every_third_question(mohler(data)),
+        "SAF UQ": saf,
+        WHOLE_UD: domains,
+    }
+
+
+def semeval(data: Path, corpus: str, split: str = TRAIN) -> list[Row]:
+    wanted = (pc.field("corpus") == corpus) & (pc.field("split") == split)
+    return read_answers(data / "semeval-3way.zip").filter(wanted).to_pylist()
+
+
+def mohler(data: Path) -> list[Row]:
+    """The score is the mean of the two people's, and the maximum is the question's highest."""
+    questions = {row["id"]: row for row in _tsv(data / "mohler" / "questions.tsv")}
+    answers, highest = _tsv(data / "mohler" / "answers.tsv"), defaultdict[str, float](float)
+    for row in answers:
+        highest[row["id"]] = max(highest[row["id"]], float(row["score_avg"]))
+    rows = []
+    for number, row in enumerate(answers):
+        question, score, maximum = questions[row["id"]], float(row["score_avg"]), highest[row["id"]]
+        passes = score / maximum >= least_passing_credit(_MOHLER_PASS_MARK)
+        rows.append(
+            {"answer_id": str(number), "question_id": row["id"], "question": question["question"]}
+            | {"references": [question["solution"]], "answer": row["answer"]}
+            | {"label": CORRECT if passes else INCORRECT, "score": score, "max_score": maximum}
+        )
+    return as_table(rows).to_pylist()
+
+
+def every_third_question(rows: Sequence[Row], first: int = 0) -> list[Row]:
+    chosen = set(sorted({row["question_id"] for row in rows})[first::3])
+    return [row for row in rows if row["question_id"] in chosen]
+
+
+def cached_impressions(out: Path, rows: Sequence[Row]) -> Impressions:
+    stored = StoredImpressions(RunFolder(out / "cache"), MARKING_MODEL)
+    if lacking := stored.lacking(rows):
+        stored.add(loaded_grader(), lacking, lambda _: None)
+    return stored.read(rows)
+
+
+@cache
+def loaded_grader() -> ScoringGrader:
+    return default_grader()
+
+
+def _tsv(file: Path) -> list[Row]:
+    with file.open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream, delimiter="\t"))

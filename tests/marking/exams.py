@@ -1,0 +1,43 @@
+"""A made-up exam on which the grader is no help, so that all that is known comes from the marks."""
+
+import random
+
+import pyarrow as pa
+
+FILLERS = ["well", "surely", "mostly", "today", "maybe", "indeed", "often", "simply", "clearly", "perhaps", "just"]
+SAYINGS = {
+    "q1": {"the circuit has a gap": 1.0, "the wire is cut": 0.5, "the battery is too heavy": 0.0},
+    "q2": {"water evaporates into vapour": 1.0, "heat takes something away": 0.5, "someone drank from it": 0.0},
+}
+QUESTIONS = {"q1": "Why is the lamp dark?", "q2": "Why does the puddle shrink?"}
+
+
+def indifferent(rows):
+    return [0.5] * len(rows)
+
+
+def made_up_exam(students=100, seed=0):
+    """The answers, and the credit that each deserves."""
+    draws, rows, credits = random.Random(seed), [], {}
+    for student in range(students):
+        for question, sayings in SAYINGS.items():
+            saying, name = draws.choice(list(sayings)), f"{question}-{student}"
+            credits[name] = sayings[saying]
+            rows.append(
+                {"answer_id": name, "student_id": f"s{student}", "question_id": question, "max_score": 4.0}
+                | {"question": QUESTIONS[question], "reference": next(iter(sayings))}
+                | {"answer": " ".join([*draws.sample(FILLERS, 3), saying])}
+            )
+    return pa.Table.from_pylist(rows), credits
+
+
+def label_of(credit):
+    return "correct" if credit == 1 else "incorrect"
+
+
+def finish(marking, mark_of):
+    asked = []
+    while (answer_id := marking.next()) is not None:
+        marking.mark(answer_id, mark_of(answer_id))
+        asked.append(answer_id)
+    return asked
