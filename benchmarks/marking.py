@@ -104,8 +104,8 @@ def _efforts(bench: Bench) -> Iterator[dict[str, Any]]:
     for name, rows in unseen_exams(bench.data).items():
         exam = unmarked_exam(rows)
         impressions = cached_impressions(bench.out, exam.rows)
-        cases = [("labels", False, 0.0, 0.9, _FEWER_REPEATS if name == WHOLE_UD else _REPEATS)]
-        cases += [("labels, no proof", False, 0.0, None, 1)]
+        most = _FEWER_REPEATS if name == WHOLE_UD else _REPEATS
+        cases = [("labels", False, 0.0, 0.9, most), ("labels, no proof", False, 0.0, None, 1)]
         cases += [("labels, slips", False, _SLIPS, 0.9, _FEWER_REPEATS)] if name != WHOLE_UD else []
         if name in _WITH_POINTS:
             cases += [("points", True, 0.0, 0.9, 10), ("points, slips", True, _SLIPS, 0.9, _FEWER_REPEATS)]

@@ -109,7 +109,7 @@ def _run_recipe(recipe: str, out: str, model: str | None, values: dict[str, Any]
 
 
 def _run_stages(
-    stages: Sequence[str], out: str, models: list[str], recipe: str | None, values: dict[str, Any], **options: bool
+    stages: Sequence[str], out: str, models: list[str], recipe: str | None, values: dict[str, Any], **options: Any
 ) -> tuple[list["RunFolder"], str | None]:
     from asag.pipeline.job import Options, run_stages
     from asag.pipeline.request import order_for

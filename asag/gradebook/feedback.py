@@ -26,10 +26,10 @@ def rationale(answer: str, explanation: Row | None) -> str | None:
 
 def feedback(row: Row) -> str | None:
     """The marker's comment, and for an answer that lost points, the parts of the reference that it lacks."""
-    lacks = []
+    lacks: list[str] = []
     if row["points"] is not None and row["points"] < row["max_points"] and row["answer"].strip():
         lacks = _unmentioned(row["answer"], row["references"]) if row["omitted"] is None else row["omitted"]
-    hint = lacks and f"Compare with the model answer: {' … '.join(lacks)}"
+    hint = f"Compare with the model answer: {' … '.join(lacks)}" if lacks else None
     return "\n".join(filter(None, [row["comment"], hint])) or None
 
 

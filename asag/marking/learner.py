@@ -26,6 +26,9 @@ class Guesses(NamedTuple):
 class Learner:
     """`prior` has a column for each of the scale's labels. `maxima` are the most points that each group can earn."""
 
+    beliefs: np.ndarray
+    _variances: np.ndarray
+
     def __init__(self, likeness: Likeness, prior: np.ndarray, maxima: np.ndarray, judge: Judge) -> None:
         self._likeness, self._prior, self._maxima, self._judge = likeness, prior, maxima, judge
         self.marks: list[tuple[int, Grade]] = []

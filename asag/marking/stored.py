@@ -56,7 +56,7 @@ class StoredMarking:
         self.run, manifest = run, graded_manifest(run)
         scale = Scale.from_table(run.dataset("scale").to_table(), manifest.settings["data"]["pass_mark"])
         self.exam = exam = Exam(run.dataset("answers").to_table(), scale, run.dataset("earlier_marks").to_table())
-        before = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
+        before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
         self.marking = Marking(exam, run_impressions(run, exam.rows, progress), Aim.checked(before | dict(aim)))
         self.by_key = {row["key"]: row for row in exam.answers.values()}
         self._log = run.dataset("corrections").to_table().to_pylist()

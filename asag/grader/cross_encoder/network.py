@@ -86,6 +86,7 @@ class Network(torch.nn.Module):
         return logits
 
     def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, Any]:
+        hidden: Any
         if self.packed:
             logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
         else:
