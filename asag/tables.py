@@ -88,7 +88,7 @@ MARKING = pa.schema(
     [
         *((name, pa.float64()) for name in ("max_error", "confidence")),
         *((name, pa.int64()) for name in ("seed", "answers", "marked", "read", "marks_left", "to_review")),
-        *((name, pa.float64()) for name in ("error", "error_low", "error_high", "bound", "total_error")),
+        *((name, pa.float64()) for name in ("error", "error_low", "error_high", "bound", "total_error", "tolerance")),
         ("finished", pa.bool_()),
     ]
 )

@@ -19,6 +19,7 @@ from benchmarks import (
     grading,
     marking,
     marking_head,
+    marking_speed,
     new_exam,
     overhead,
     planted,
@@ -47,6 +48,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "new-exam": new_exam.graded_sample,
     "bound": calibrated_bound.calibrated_bound,
     "marking": marking.marking_effort,
+    "marking-speed": marking_speed.marking_speed,
     "marking-attacks": marking.marking_attacks,
     "marking-head": marking_head.fit_head,
 }

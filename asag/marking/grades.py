@@ -45,6 +45,10 @@ class Judge:
         found = (self.scale if self.by_label else self._by_credit).are_wrong(*columns)
         return found.to_numpy(zero_copy_only=False).reshape(len(given), len(true))
 
+    def tolerance_among(self, grades: Sequence[Grade]) -> float | None:
+        """None where it plays no part, since any two of these grades differ by more."""
+        return None if self.by_label or set(grades) == set(self.labels) else self.scale.tolerance
+
     def possible_marks(self, grades: Sequence[Grade]) -> list[Grade]:
         """One mark for each way in which a person's could make some of these grades wrong, and the others right."""
         if self.by_label:

@@ -103,6 +103,7 @@ class Marking:
             **{"error": float(error), "error_low": float(low), "error_high": float(high)},
             "bound": None if self.aim.confidence is None else most / total,
             "total_error": error_in_totals(self.exam, self.adapted.learner, self.guesses, left),
+            "tolerance": self.exam.judge.tolerance_among(self.adapted.learner.grades),
             "finished": self.is_finished,
         }
 

@@ -29,6 +29,8 @@ def marking_notes(progress: Row) -> list[str]:
         )
     low, error, high = (_percent(progress[name]) for name in ("error_low", "error", "error_high"))
     notes.append(f"About {error}% of all the grades should be wrong (90% interval: {low} to {high}%).")
+    if progress["tolerance"] is not None:
+        notes[-1] += f" Wrong means off by over {100 * progress['tolerance']:g}% of the question's points."
     if progress["total_error"] is not None:
         notes[-1] += f" On average, a student's total is off by about {progress['total_error']:.2f} points."
     notes.append(_verdict(progress))
