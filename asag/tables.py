@@ -87,9 +87,13 @@ LEARNED = pa.schema(
 MARKING = pa.schema(
     [
         *((name, pa.float64()) for name in ("max_error", "confidence")),
-        *((name, pa.int64()) for name in ("seed", "answers", "marked", "read", "marks_left", "to_review")),
+        *(
+            (name, pa.int64())
+            for name in ("seed", "answers", "marked", "read", "marks_left", "to_review", "second_look")
+        ),
         *((name, pa.float64()) for name in ("error", "error_low", "error_high", "bound", "total_error", "tolerance")),
         ("finished", pa.bool_()),
+        ("exam", pa.string()),
     ]
 )
 
@@ -100,6 +104,8 @@ AUDIT = pa.schema(
         ("draws", pa.int64()),
     ]
 )
+
+EXPORTED = pa.schema([("key", pa.string()), ("points", pa.float64())])
 
 EARLIER_MARKS = pa.schema(
     [*(ANSWERS.field(name) for name in ("question", "references", "answer", "label")), ("credit", pa.float64())]
@@ -299,6 +305,7 @@ SCHEMAS = {
     "marking": MARKING,
     "audit": AUDIT,
     "earlier_marks": EARLIER_MARKS,
+    "exported": EXPORTED,
     "states": STATES,
     "roles": ROLES,
     "trials": TRIALS,

@@ -61,7 +61,7 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None, m
             marks |= found
             sources |= dict.fromkeys(found, name)
     _require_twins_alike(marks, answers)
-    new = [key for key, mark in marks.items() if _changes(mark, earlier.get(key))]
+    new = [key for key, mark in marks.items() if _changes(mark, answers[key], earlier.get(key))]
     if new:
         highest = pc.max(run.dataset("corrections").to_table(columns=["batch"])["batch"]).as_py()
         batch = {"batch": 0 if highest is None else highest + 1}
@@ -71,10 +71,12 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None, m
     return f"Read {counted(len(marks), 'correction')}: {changes}."
 
 
-def _changes(mark: Mark, standing: Row | None) -> bool:
+def _changes(mark: Mark, answer: Row, standing: Row | None) -> bool:
     if standing is None:
         return mark.label is not None
-    return mark != Mark(standing["label"], standing["score"], mark.comment and standing["comment"])
+    # The same grade is news if the question has changed since.
+    is_confirmed = standing["question_key"] not in (None, question_key(answer))
+    return is_confirmed or mark != Mark(standing["label"], standing["score"], mark.comment and standing["comment"])
 
 
 def _require_twins_alike(marks: dict[str, Mark], answers: dict[str, Row]) -> None:

@@ -12,16 +12,26 @@ from asag.review.notes import UNTRAINED, review_notes
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, read_manifest
 from asag.spreadsheets import write_sheets
+from asag.tables import EXPORTED
 
 _WHO_GRADED = """
     SELECT count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
            count(*) FILTER (graded_by IS NULL) AS ungraded, count(*) FILTER (needs_review) AS to_review,
-           (SELECT count(*) FROM standing_corrections ANTI JOIN final_grades USING (key)) AS orphans
+           (
+               SELECT count(DISTINCT (answer_id, batch)) FROM standing_corrections
+               ANTI JOIN (FROM corrections SEMI JOIN final_grades USING (key)) USING (answer_id, batch)
+           ) AS orphans
     FROM final_grades
+"""
+_MOVED = """
+    SELECT coalesce(name, student_id, answer_id) AS student, question_id, exported.points AS earlier, now.points
+    FROM answers JOIN final_grades AS now USING (answer_id) JOIN exported USING (key)
+         LEFT JOIN students USING (student_id)
+    WHERE now.points <> exported.points AND NOT by_person(graded_by) ORDER BY student, question_id
 """
 _HOW_TO_CORRECT = (
     "To correct a grade, write a label or the points under `correction`; `accept` confirms it, and `withdraw` removes "
-    "an earlier correction. Then run `asag review`, and export again: the totals here are not formulas."
+    "an earlier correction. Then run `asag review RUN FILE`, and export again: the totals here are not formulas."
 )
 
 
@@ -57,13 +67,26 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
             remarks += [] if manifest.marked else review_notes(rows(database, kinds))
             if to.lower().endswith(".xlsx"):
                 sheets["About"] = [{"About these grades": remark} for remark in [*remarks, _HOW_TO_CORRECT]]
-    return [f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}.", *remarks]
+        written = f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}."
+        return [written, *remarks, *(_moved_since_last_export(run, database) if manifest.marked else ())]
+
+
+def _moved_since_last_export(run: RunFolder, database: Database) -> list[str]:
+    """Every mark teaches the learner, so an appeal or a late answer can move grades that students have been told."""
+    moved = [
+        f"  {row['student']}, question {row['question_id']}: {row['earlier']:g} is now {row['points']:g}"
+        for row in rows(database, _MOVED)
+    ]
+    now = database.sql("SELECT key, points FROM final_grades").to_arrow_table()
+    run.write_table("exported/part-00000.parquet", now.cast(EXPORTED))
+    opening = f"Since the last export, what was learned has moved {counted(len(moved), 'automatic grade')}:"
+    return [opening, *moved] if moved else []
 
 
 def _unless_proven(database: Database) -> str | None:
     """A CSV has no sheet of remarks, so the estimate of a marking that was stopped early goes beside the totals."""
     for progress in marking(database).to_pylist():
-        if progress["joined_since"] or not (progress["finished"] and progress["confidence"]):
+        if progress["outdated"] or progress["second_look"] or not (progress["finished"] and progress["confidence"]):
             return " ".join(marking_notes(progress))
     return None
 

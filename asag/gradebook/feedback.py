@@ -19,7 +19,7 @@ def rationale(answer: str, explanation: Row | None) -> str | None:
     words = [word for word in explanation["words"] or () if word["score"] is not None]
     if explanation["sentences"] == 1 and words:
         scores = [word["score"] if explanation["passes"] else -word["score"] for word in words]
-        if phrase := deciding_phrase([Span(word["start"], word["end"]) for word in words], scores):
+        if phrase := deciding_phrase(answer, [Span(word["start"], word["end"]) for word in words], scores):
             return answer[phrase.start : phrase.end]
     return explanation["text"]
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
+from numbers import Real
 from typing import Any, NamedTuple
 
 from asag.data import cells
@@ -77,8 +78,11 @@ def read_corrections(location: str, encoding: str | None, answers: Sequence[Answ
 def typed_mark(typed: object, maximum: float, scale: Scale) -> Mark:
     """A label or points, read as under `correction` in a sheet."""
     text = cells.verbatim("mark", typed).strip()
+    if own_labels(scale.labels) and isinstance(typed, Real):
+        # A number is points, even where a label has its name.
+        text = f"{text}/{maximum}"
     try:
-        mark = _mark({"correction": text}, maximum, scale) if text.casefold() not in ("", ACCEPT, "ok") else Mark(None)
+        mark = _mark({"correction": text}, maximum, scale) if text and not _accepts(text, scale) else Mark(None)
     except InputError as fault:
         reason = str(fault).partition(" Correct it, or pick")[0]
         raise InputError(reason[0].upper() + reason[1:]) from None
@@ -158,7 +162,7 @@ def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
     correction, (label, points) = row.get("correction", ""), _typed_over(row)
     if correction.casefold() == WITHDRAW:
         return Mark(None)
-    if correction.casefold() in (ACCEPT, "ok"):
+    if _accepts(correction, scale):
         correction, (label, points) = "", (label, points) if label or points else _label_and_points(row)
     own = own_labels(scale.labels)
     given = cells.own_label(label, own) if own else cells.label(label)
@@ -175,6 +179,10 @@ def _mark(row: dict[str, str], maximum: float, scale: Scale) -> Mark:
     if score is None:
         raise InputError("this row holds no grade. Write a label or the points, or leave the cell empty.")
     return Mark(_label_of(score / maximum, scale), score)
+
+
+def _accepts(correction: str, scale: Scale) -> bool:
+    return correction.casefold() in (ACCEPT, "ok") and not find_label(correction, scale.labels)
 
 
 def _agreed(correction: Any, typed_over: Any) -> Any:

@@ -78,8 +78,9 @@ class Adapted:
             for group, row in zip(asked, weights, strict=True):
                 row[self.learner.is_wrong[given[group], columns]] = 0
                 heaviest = np.argsort(-row)[:_MOST_LEANED_ON]
-                words = self.likeness.word_scores(group, self._exam.rows[group]["answer"], on_pieces[:, given[group]])
-                found[group] = Reason(marked[heaviest[row[heaviest] > _LEAST_WEIGHT]].tolist(), deciding_phrase(*words))
+                answer = self._exam.rows[group]["answer"]
+                phrase = deciding_phrase(answer, *self.likeness.word_scores(group, answer, on_pieces[:, given[group]]))
+                found[group] = Reason(marked[heaviest[row[heaviest] > _LEAST_WEIGHT]].tolist(), phrase)
         return [found[group] for group in groups]
 
     def near_twins(self, group: int, among: np.ndarray, least: float) -> list[int]:

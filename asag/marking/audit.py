@@ -85,6 +85,10 @@ class Audit:
             self.gains.setdefault(grades[column], np.zeros(len(self._sizes)))[plan.pool[guessed]] += won[guessed]
         return int(plan.pool[drawn])
 
+    def drawn_among(self, groups: np.ndarray) -> np.ndarray:
+        """Those with a stake outstanding, which counts as lost until they are marked."""
+        return groups[np.any([np.zeros(len(groups)), *(gains[groups] < 0 for gains in self.gains.values())], axis=0)]
+
     def position(self, grades: Sequence[Grade], given: np.ndarray, is_marked: np.ndarray) -> Position:
         """`given` holds each group's place in `grades`: that of its mark, or else of its guess."""
         groups = np.flatnonzero(~is_marked & (self._sizes > 0))

@@ -28,17 +28,29 @@ _ANSWERS = """
            if(label IS NULL, NULL, score / max_score * max_points) AS score
     FROM answers JOIN final_grades USING (answer_id) ORDER BY answer_id
 """
-_FORMULA = re.compile(r"[=<>+*/^]|\d!|\b[^\W\d] ?- ?[^\W\d]\b")
-# All but what belongs to a number: its sign, its point, and what stands between two numbers.
-_NOT_IN_A_NUMBER = re.compile(r"(?<=\d)(?:[.,:-]|\s+)(?=\d)|(?<!\w)-?\.?(?=\d)(?<=[-.])|[%#&]|(.)", re.DOTALL)
+_FORMULA = re.compile(r"[=<>+*/^]")
+_WORD = r"[^\W\d]{2}"
+# Only what plainly belongs to a sentence. Any other sign may carry meaning, as in -x, [0,1), f'(x) or Cl-.
+_OF_A_SENTENCE = re.compile(
+    rf"""
+    [.,;:?…]+ !* (?= ["”’')]* (?:\ |$) | {_WORD}) | (?<={_WORD}) !+ (?!\S) | ["“”„«»]
+    | (?<=[^\W\d]) ['’] (?=[^\W\d]) | (?<!\S) ['‘] (?={_WORD}) | (?<={_WORD}) ['’] (?!\w)
+    """,
+    re.VERBOSE,
+)
+_OF_PROSE = re.compile(rf"(?<={_WORD}) *-+ *(?={_WORD})|(?<!\S)\( *(?={_WORD})|(?<={_WORD}) *\)!*")
 
 
 def plain_text(answer: str) -> str:
-    """Without case, spacing and punctuation, except where they may change the meaning, as in -1.5 or (a+b)*c."""
-    text = " ".join(unicodedata.normalize("NFC", answer).casefold().replace("−", "-").split())
-    if _FORMULA.search(text):
-        return re.sub(r"(?<!\d) | (?!\d)", "", text).rstrip(".")
-    return _NOT_IN_A_NUMBER.sub(lambda it: "" if it[1] and unicodedata.category(it[1])[0] in "PZ" else it[0], text)
+    """Without case, spacing and punctuation, except where they may change the meaning."""
+    text = re.sub("[‐‑–—−]", "-", " ".join(unicodedata.normalize("NFC", answer).casefold().split()))
+    text = _OF_A_SENTENCE.sub(" ", text)
+    text = text if _FORMULA.search(text) else _OF_PROSE.sub(" ", text)
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(text.split()))
+
+
+def twins_of(row: Row) -> str:
+    return digest(row["question_id"], plain_text(row["answer"]) if row["answer"].strip() else None)
 
 
 def require_size(answers: int) -> None:
@@ -59,11 +71,11 @@ class Exam:
         self.table, self.judge = answers, Judge(scale)
         with connect({"answers": answers}) as database:
             self.answers = {row["answer_id"]: row for row in rows(database, _ANSWERS)}
+            [(self.fingerprint,)] = database.sql("FROM exam_fingerprint").fetchall()
         twins = defaultdict(list)
         for row in self.answers.values():
-            is_blank = not row["answer"].strip()
-            row["twins"] = digest(row["question_id"], None if is_blank else plain_text(row["answer"]))
-            if not is_blank:
+            row["twins"] = twins_of(row)
+            if row["answer"].strip():
                 twins[row["twins"]].append(row)
         if not twins:
             raise InputError("There is nothing to mark: no answer has any text.")

@@ -105,6 +105,8 @@ class Marking:
             "total_error": error_in_totals(self.exam, self.adapted.learner, self.guesses, left),
             "tolerance": self.exam.judge.tolerance_among(self.adapted.learner.grades),
             "finished": self.is_finished,
+            "second_look": 0,
+            "exam": self.exam.fingerprint,
         }
 
     @property
@@ -142,9 +144,8 @@ class Marking:
         position = self._position.without(taken)
         if self.is_finished or not len(position.groups):
             return None
-        if self.aim.confidence and position.added.min() < 0:
-            # It was drawn and never marked, or its guess has changed since the bets on it. Either costs much evidence.
-            return int(position.groups[position.added.argmin()])
+        if len(unanswered := self.audit.drawn_among(position.groups)):
+            return int(unanswered[0])
         worth = self.guesses.doubts * self.exam.sizes
         stopped = position.groups[self._needs_a_person[position.groups]]
         # They wait until the aim is in sight, since the marks before make most answers like a marked one.

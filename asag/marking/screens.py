@@ -40,11 +40,13 @@ class Screens:
         """With the answer of this `key`, or else the next one. It never holds a guess."""
         answer = self._stored.answer(key) if key else self._stored.current(marker)
         progress = self._stored.save()
-        marked = [self._stored.by_key[rows[-1]["key"]] for rows in self._stored.live.values()]
         return {
             "progress": {name: progress[name] for name in ("read", "marks_left", "finished")},
             "notes": marking_notes(progress) + small_class_note(progress),
-            "counts": {name: sum(map(self._lists[name], marked)) for name in ("disputed", "second-look")},
+            "counts": {
+                "disputed": self._stored.count(self._stored.is_disputed),
+                "second-look": progress["second_look"],
+            },
             "can_undo": bool(self._stored.last_action(marker)),
             "card": answer and self._card(answer, with_near_twins=not key),
         }

@@ -1,6 +1,7 @@
 """Serves the marking page on loopback, to those who have its address."""
 
 import secrets
+import signal
 import socket
 from collections.abc import Callable
 from importlib.resources import files
@@ -42,7 +43,7 @@ class _Call(Settings):
     marker: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
     key: str | None = None
     also: list[str] = []
-    mark: str = ""
+    mark: str | float = ""
     comment: str = Field(default="", max_length=10_000)
     student: str = ""
     question: str = ""
@@ -62,6 +63,9 @@ def serve(stored: StoredMarking, title: str, listening: socket.socket, announce:
     token = secrets.token_urlsafe(24)
     address = f"http://{_LOOPBACK}:{listening.getsockname()[1]}/{token}/"
     application = _application(stored, Screens(stored, title), token)
+    if hasattr(signal, "SIGHUP"):
+        # A terminal that is closed stops the page as Ctrl-C does.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     web.run_app(application, sock=listening, print=lambda _: announce(address), access_log=None, shutdown_timeout=1)
 
 
@@ -74,8 +78,7 @@ def _application(stored: StoredMarking, screens: Screens, token: str) -> web.App
         return screens.marking(call.marker, None) | {"saved": saved}
 
     def undo(call: _Call) -> dict[str, Any]:
-        stored.undo(call.marker)
-        return screens.marking(call.marker, None)
+        return screens.marking(call.marker, stored.undo(call.marker))
 
     actions: dict[str, Callable[[_Call], dict[str, Any]]] = {
         "open": lambda call: screens.marking(call.marker, call.key) | {"exam": screens.exam()},

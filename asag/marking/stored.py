@@ -1,7 +1,7 @@
 """A marking in a run folder. Each mark and each draw is written before anyone sees what follows from it."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -59,6 +59,7 @@ class StoredMarking:
         before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
         self.marking = Marking(exam, run_impressions(run, exam.rows, progress), Aim.checked(before | dict(aim)))
         self.by_key = {row["key"]: row for row in exam.answers.values()}
+        self._twin_counts = Counter(row["twins"] for row in exam.answers.values())
         self._log = run.dataset("corrections").to_table().to_pylist()
         self._orphaned_gains: list[Row] = []
         self._asked: dict[str, list[str]] = defaultdict(list)
@@ -88,7 +89,7 @@ class StoredMarking:
         groups = (self.exam.group_of_key.get(key) for keys in self._asked.values() for key in keys)
         return {group for group in groups if group is not None and not self.marking.is_marked[group]}
 
-    def mark(self, marker: str, keys: Sequence[str], typed: str, comment: str) -> None:
+    def mark(self, marker: str, keys: Sequence[str], typed: str | float, comment: str) -> None:
         """One action, which one undo takes back."""
         answers, batch = list(map(self.answer, keys)), self._next_batch()
         marks = [typed_mark(typed, answer["max_points"], self.exam.judge.scale) for answer in answers]
@@ -104,14 +105,18 @@ class StoredMarking:
         for asked in self._asked.values():
             asked[:] = [key for key in asked if self.by_key[key]["twins"] not in done]
 
-    def undo(self, marker: str) -> None:
-        """Takes back this person's last action, and puts its answer before them again."""
+    def undo(self, marker: str) -> str | None:
+        """Takes back this person's last action, and asks for its answer again, or gives its key if it stays marked."""
         if not (last := self.last_action(marker)):
             raise InputError("You have nothing to undo.")
         now = {"source": PAGE, "marker": marker, "marked_at": datetime.now(UTC)}
         self._append([dict.fromkeys(last[0]) | now | {"undoes": last[0]["batch"]} | self._next_batch()])
         self._replay()
-        self._asked[marker].append(last[0]["key"])
+        answer = self.by_key[last[0]["key"]]
+        if self.marks_of(answer) or answer["label"] or not answer["answer"].strip():
+            return str(answer["key"])
+        self._asked[marker].append(answer["key"])
+        return None
 
     def last_action(self, marker: str) -> list[Row]:
         own = [row for rows in self.live.values() for row in rows if (row["marker"], row["source"]) == (marker, PAGE)]
@@ -139,9 +144,14 @@ class StoredMarking:
         """It was marked before its question or references changed."""
         return any(row["question_key"] not in (None, question_key(answer)) for row in self.marks_of(answer)[:1])
 
+    def count(self, applies: Callable[[Row], bool]) -> int:
+        """Of the answers that have a mark, twins included."""
+        answers = (self.by_key[rows[-1]["key"]] for rows in self.live.values())
+        return sum(self._twin_counts[answer["twins"]] for answer in answers if applies(answer))
+
     def save(self, with_reasons: bool = False) -> Row:
         """What the gradebook and the report read. Returns the progress."""
-        progress = self.marking.progress()
+        progress = self.marking.progress() | {"second_look": self.count(self.needs_second_look)}
         self.run.write_table("learned/part-00000.parquet", self.marking.learned(with_reasons))
         self.run.write_table("marking/part-00000.parquet", pa.Table.from_pylist([progress], MARKING))
         return progress
@@ -171,7 +181,7 @@ class StoredMarking:
             audit.draws = row["draws"]
             if (group := self.exam.group_of.get(row["twins"])) is not None:
                 gains = audit.gains.setdefault(Grade(row["label"], row["credit"]), np.zeros(len(self.exam.sizes)))
-                gains[group] = row["gain"]
+                gains[group] += row["gain"]
             elif row["gain"] < 0:
                 # The guess that was drawn may have been wrong, and its mark has gone with the answer.
                 self._orphaned_gains.append(row)

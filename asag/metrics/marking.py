@@ -8,9 +8,7 @@ from asag.data.records import counted
 from asag.metrics.database import Database
 from asag.tables import Row
 
-_MARKING = """
-    SELECT *, (SELECT count(*) FROM final_grades ANTI JOIN learned USING (key)) AS joined_since FROM marking
-"""
+_MARKING = "SELECT *, exam IS DISTINCT FROM (FROM exam_fingerprint) AS outdated FROM marking"
 _TOO_MUCH_TO_GAIN = 0.25
 
 
@@ -20,23 +18,26 @@ def marking(database: Database) -> pa.Table:
 
 def marking_notes(progress: Row) -> list[str]:
     """`progress` is the row of that topic, or of the `marking` table."""
-    if late := progress.get("joined_since"):
-        return [f"The grades are unproven: {counted(late, 'answer')} came after the marking. Run `asag mark` again."]
+    if progress.get("outdated"):
+        return ["The grades are unproven, since the answers or questions have changed. Run `asag mark` again."]
     notes = [f"People have marked {progress['marked']:,} of {counted(progress['answers'], 'answer')}."]
     if progress["read"] < progress["marked"]:
         notes[0] += (
             f" They read {progress['read']:,}, and the others are the same but for case, spacing or punctuation."
         )
     low, error, high = (_percent(progress[name]) for name in ("error_low", "error", "error_high"))
-    notes.append(f"About {error}% of all the grades should be wrong (90% interval: {low} to {high}%).")
+    notes.append(f"About {error}% of all the grades are probably wrong (90% interval: {low} to {high}%).")
     if progress["tolerance"] is not None:
         notes[-1] += f" Wrong means off by over {100 * progress['tolerance']:g}% of the question's points."
     if progress["total_error"] is not None:
         notes[-1] += f" On average, a student's total is off by about {progress['total_error']:.2f} points."
     notes.append(_verdict(progress))
+    if progress["second_look"]:
+        stale = counted(progress["second_look"], "answer")
+        notes.append(f"Marked before the question changed: {stale}. These figures trust those marks, so look again.")
     if progress["to_review"]:
         waiting = counted(progress["to_review"], "answer")
-        notes.append(f"Still to review: {waiting}, for looking like a cheat or being unlike any marked one.")
+        notes.append(f"Unusual, or unlike any that is marked so far, and so still to review: {waiting}.")
     return notes
 
 

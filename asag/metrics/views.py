@@ -51,6 +51,11 @@ _FINAL_GRADES = """
     CREATE MACRO answer_key(answer_id, answer) AS
         'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16);
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
+    CREATE VIEW exam_fingerprint AS
+    SELECT md5(string_agg(
+        concat(answer_key(answer_id, answer), question, array_to_string("references", chr(10)), max_score, label), ''
+        ORDER BY answer_id
+    )) FROM answers;
     CREATE VIEW live_corrections AS
     SELECT corrections.*, coalesce(twins, key) AS twins FROM corrections LEFT JOIN learned USING (key)
     WHERE undoes IS NULL AND batch NOT IN (SELECT undoes FROM corrections WHERE undoes IS NOT NULL);

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from asag.data import read_source
 from asag.data.records import counted, shown
+from asag.draws import digest
 from asag.errors import InputError, JobError
 from asag.gradebook.corrections import store_batch
 from asag.grader.interface import ScoringGrader
-from asag.marking.exam import require_size
+from asag.marking.exam import require_size, twins_of
 from asag.marking.settings import MARKING_MODEL, NEAREST_REFERENCES
 from asag.marking.stored import run_impressions
 from asag.metrics.database import Tables, connect, rows
@@ -21,7 +22,7 @@ from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest, read_or_start_manifest
-from asag.tables import EARLIER_MARKS, Row
+from asag.tables import AUDIT, EARLIER_MARKS, Row
 
 _GRADED = """
     SELECT answer_id, key, student_id, attempt, question_id, question, "references", answer, label, max_points,
@@ -53,16 +54,15 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []
     is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
-    renamed = {old["key"]: new for old, new in pairs if old["key"] != new["key"]} if is_mended else {}
+    renamed = {old["key"]: new for old, new in pairs if old["key"] != new["key"]}
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
     overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
-    moved = _copy_marks(run, renamed) if overwrite else []
+    if overwrite and renamed:
+        _copy_marks(run, renamed)
     if failure := run_stages([order], Options(overwrite=overwrite, for_marking=partial(_recall_outputs, run))):
         raise JobError(failure)
-    if moved:
-        with locked(run):
-            batch = 1 + max(run.dataset("corrections").to_table(columns=["batch"])["batch"].to_pylist())
-            store_batch(run, [{"key": key, "batch": batch, "source": "moved to a new id"} for key in moved])
+    if overwrite and renamed:
+        _rename_in_audit(run, {twins_of(old): twins_of(new) for old, new in pairs})
     return before if is_mended else []
 
 
@@ -74,24 +74,31 @@ def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -
 
 
 def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:
-    """Where a table gives no ids, they follow from the references. So an answer is also known by what it says."""
+    """Where a table gives no ids, they follow from the question and its references, and change with either."""
+    found, old_keys = {row["key"]: row for row in after}, {row["key"] for row in before}
+    for unchanged in ("question", "references"):
+        names = ("student_id", "attempt", "answer", unchanged)
+        new = {digest(*map(row.get, names)): row for row in after if row[unchanged] and row["key"] not in old_keys}
+        found = {row["key"]: it for row in before if (it := new.get(digest(*map(row.get, names))))} | found
+    pairs = [(old, found[old["key"]]) for old in before if old["key"] in found]
+    return [(old, new) for old, new in pairs if old["label"] in (None, new["label"])]
 
-    def identity(row: Row) -> tuple[Any, ...]:
-        return row["student_id"], row["attempt"], row["question"], row["answer"]
 
-    by_key, old_keys = {row["key"]: row for row in after}, {row["key"] for row in before}
-    by_identity = {identity(row): row for row in after if row["key"] not in old_keys}
-    pairs = [(old, by_key.get(old["key"]) or by_identity.get(identity(old))) for old in before]
-    return [(old, new) for old, new in pairs if new and old["label"] in (None, new["label"])]
-
-
-def _copy_marks(run: RunFolder, renamed: Mapping[str, Row]) -> list[str]:
-    """The copies keep their batches, so that an undo still takes them back. Returns the old keys."""
+def _copy_marks(run: RunFolder, renamed: Mapping[str, Row]) -> None:
+    """A copy differs only in its key, so an undo still takes it back, and the original does not count as lost."""
     with locked(run):
-        marks = [row for row in run.dataset("corrections").to_table().to_pylist() if row["key"] in renamed]
-        if marks:
-            store_batch(run, [row | {it: renamed[row["key"]][it] for it in ("key", "answer_id")} for row in marks])
-    return sorted({row["key"] for row in marks})
+        marks = run.dataset("corrections").to_table().to_pylist()
+        held = {(row["key"], row["batch"]) for row in marks}
+        copies = [row | {"key": renamed[row["key"]]["key"]} for row in marks if row["key"] in renamed]
+        if copies := [row for row in copies if (row["key"], row["batch"]) not in held]:
+            store_batch(run, copies)
+
+
+def _rename_in_audit(run: RunFolder, twins: Mapping[str, str]) -> None:
+    with locked(run):
+        if bets := run.dataset("audit").to_table().to_pylist():
+            renamed = [row | {"twins": twins.get(row["twins"], row["twins"])} for row in bets]
+            run.write_table("audit/part-00000.parquet", pa.Table.from_pylist(renamed, AUDIT))
 
 
 def changed_grades(run: RunFolder, before: list[Row]) -> list[str]:

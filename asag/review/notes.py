@@ -12,6 +12,8 @@ def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
     bare = list(dict.fromkeys(_kind(row) for row in rows if row["temperature"] is None))
     which = f" for {bare[0]}" if len(bare) == 1 else ""
     notes = [f"This grader was never calibrated{which}, so its confidence may be far too high."] if bare else []
+    if any(row["requested"] and row["threshold"] is not None and not row["seen_question"] for row in rows):
+        notes.append("On new questions, the bound on the error often fails. For a proof on this exam, use `asag mark`.")
     return notes + [_without_bound(row) for row in rows if row["requested"] and row["threshold"] is None]
 
 

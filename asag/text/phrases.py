@@ -4,18 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from asag.text.content import stop_words
+from asag.text.settings import TextSettings
 from asag.text.spans import Span
 
-_MOST_WORDS = 7
+_TEXT = TextSettings()
+_FEWEST_WORDS, _MOST_WORDS = 3, 7
 # A word must add this share of the best word's score to lengthen the phrase.
 _PRICE_OF_A_WORD = 0.2
 
 
-def deciding_phrase(words: Sequence[Span], scores: Sequence[float] | np.ndarray) -> Span | None:
-    """The run of words with the highest total score, or None if no word has a positive one."""
+def deciding_phrase(text: str, words: Sequence[Span], scores: Sequence[float] | np.ndarray) -> Span | None:
+    """The run of words with the highest total score, or None if no content word has a positive one."""
+    pairs = zip(words, scores, strict=True)
+    scores = [score if _carries_meaning(text[start:end]) else 0 for (start, end), score in pairs]
     if max(scores, default=0) <= 0:
         return None
     totals = np.append(0, np.cumsum(np.subtract(scores, _PRICE_OF_A_WORD * max(scores)))).tolist()
-    runs = ((first, end) for end in range(1, len(totals)) for first in range(max(0, end - _MOST_WORDS), end))
+    lengths = range(min(_FEWEST_WORDS, len(words)), _MOST_WORDS + 1)
+    runs = ((first, first + length) for length in lengths for first in range(len(totals) - length))
     first, end = max(runs, key=lambda run: totals[run[1]] - totals[run[0]])
     return Span(words[first].start, words[end - 1].end)
+
+
+def _carries_meaning(word: str) -> bool:
+    return word.lower() not in stop_words(_TEXT)

@@ -1,4 +1,4 @@
-"""From a quiz export to a checked gradebook, by the commands of docs/exam.md."""
+"""From a quiz export to a checked gradebook, by training on a marked sample."""
 
 import csv
 

@@ -61,6 +61,17 @@ def test_marks_and_the_proof_survive_a_kill_and_every_output_gives_the_same_figu
     assert all(("Compare with" in row["feedback"]) == (row["grade"] == "incorrect") for row in answers)
 
 
+def test_an_export_lists_the_automatic_grades_that_further_marks_have_moved(start_exam, cli, tmp_path):
+    served = start_exam()
+    before = {row["key"]: row["points"] for row in exported(cli, tmp_path / "run")[0]}
+    mark_some(served, 10)
+    answers, printed = exported(cli, tmp_path / "run")
+    moved = [row for row in answers if row["graded_by"] == "model" and row["points"] != before[row["key"]]]
+    assert f"has moved {len(moved)} automatic grades" in printed
+    assert f"{moved[0]['student_id']}, question {moved[0]['question_id']}: 0 is now 4" in printed
+    assert "Since the last" not in exported(cli, tmp_path / "run")[1]
+
+
 def test_two_people_get_different_answers_and_both_their_marks_are_kept(start_exam, cli, tmp_path):
     served = start_exam()
     first, second = (served.ask("open", marker)["card"] for marker in ("Ann", "Bo"))
@@ -106,12 +117,28 @@ def test_a_mended_reference_redoes_its_question_alone_and_late_answers_join(star
     assert "Redid the question" in served.printed
     screen = served.ask("open")
     again = served.ask("look-up", which="second-look")["answers"]
-    assert 0 < screen["counts"]["second-look"] <= len(again) < int(marked)
+    assert f"Marked before the question changed: {len(again)} answers" in " ".join(screen["notes"])
+    assert 0 < screen["counts"]["second-look"] == len(again) < int(marked)
     assert all(entry["answer"].endswith(tuple(SAYINGS["q1"])) for entry in again)
     served.stop()
     answers, printed = exported(cli, tmp_path / "run")
     assert (len(answers), "not used" in printed) == (61, False)
     assert sum(row["marked_by"] == "Ann" for row in answers if row["student_id"] != "late") == int(marked)
+
+
+def test_a_mend_that_is_taken_back_leaves_the_marks_and_the_proof_as_they_were(start_exam, cli, tmp_path):
+    rows = made_up_exam(60)[0].drop_columns(["answer_id", "question_id"]).to_pylist()
+    served = start_exam(pa.Table.from_pylist(rows))
+    marked, _, verdict = mark_some(served)["notes"]
+    served.stop()
+    start_exam(pa.Table.from_pylist([row | {"question": row["question"].upper()} for row in rows])).stop()
+    assert "Marked before the question changed" in exported(cli, tmp_path / "run", "-students")[0][0]["warning"]
+    start_exam(pa.Table.from_pylist(rows)).stop()
+    assert exported(cli, tmp_path / "run")[1].splitlines()[1::2] == [marked, verdict]
+
+    pa.csv.write_csv(pa.Table.from_pylist(rows[:20]), tmp_path / "run.csv")
+    assert cli("grade", tmp_path / "run.csv", "--out", tmp_path / "run", "--overwrite").status == 0
+    assert "The grades are unproven" in exported(cli, tmp_path / "run")[1]
 
 
 def test_another_exam_is_not_taken_for_a_mended_one(start_exam):

@@ -3,8 +3,10 @@ import pyarrow as pa
 import pytest
 
 import asag
+from asag.gradebook.marks import typed_mark
 from asag.marking import exam
 from asag.marking.exam import plain_text
+from asag.scale import Scale
 from asag.tables import FINAL_GRADES
 from tests.marking.exams import finish, indifferent, label_of, made_up_exam
 from tests.tiny_models import answers_of
@@ -92,6 +94,15 @@ def test_the_learner_is_the_gaussian_process_that_a_textbook_gives():
         ("x - y", "x y", False),
         ("(a+b)*c", "a+b*c", False),
         ("C#", "C", False),
+        ("“Salt” - and 'water'.it melts?!", "salt and water it melts", True),
+        ("– 5", "−5", True),
+        *[
+            (text, "".join(filter(str.isalnum, text)), False)
+            for text in ["–5", "-x", "3–5", "1;2", "2(3)", "Cl-", "!a"]
+        ],
+        ("[0,1)", "(0,1]", False),
+        ("O(n!)", "O(n)", False),
+        ("f'(x)", "f(x)", False),
     ],
 )
 def test_twins_differ_only_in_what_cannot_change_the_meaning(first, second, same):
@@ -179,3 +190,9 @@ def test_what_cannot_be_marked_is_refused(monkeypatch):
     monkeypatch.setattr(exam, "MOST_ANSWERS", 5)
     with pytest.raises(asag.InputError, match="up to 5 answers"):
         asag.start_marking(indifferent, answers)
+
+
+def test_a_number_is_points_and_a_word_is_a_label_whatever_the_labels_are_called():
+    scale = Scale(labels=("0", "ok", "2"), credits=(0, 0.5, 1))
+    marks = [typed_mark(typed, 10, scale)[:2] for typed in (2, "2", "ok")]
+    assert marks == [("0", 2), ("2", None), ("ok", None)]

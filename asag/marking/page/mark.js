@@ -43,7 +43,7 @@ async function act(action, fields, failure) {
   if (!screen) return;
   if (screen.exam) showExam(screen.exam);
   byId("saved").textContent = screen.saved ? savedText(screen.saved) : action === "undo" ? "Undone." : "";
-  byId("leave").hidden = !(action === "open" && fields.key);
+  byId("leave").hidden = !(action === "open" && fields.key) && !screen.card?.marks.length;
   showProgress(screen);
   showView("marking");
   showCard(screen.card);
@@ -57,7 +57,7 @@ function savedText({ grade, guess, answers }) {
 function mark(given) {
   if (!card) return;
   const also = [...byId("near-twins").querySelectorAll(":checked")].map((box) => box.value);
-  act("mark", { key: card.key, also, mark: String(given), comment: byId("comment").value }, "This mark may not be saved.");
+  act("mark", { key: card.key, also, mark: given, comment: byId("comment").value }, "This mark may not be saved.");
 }
 
 function showView(name) {
@@ -98,7 +98,7 @@ function gradeButtons() {
     const button = element("button", { type: "button", value: label, className: "main" }, key && element("kbd", {}, key), ` ${label}`);
     return control(button, "give", key);
   });
-  const ofPoints = card.points.map((points) => control(element("button", { type: "button", value: points }, `${points}`), "give"));
+  const ofPoints = card.points.map((points) => control(element("button", { type: "button", value: points }, `${points}`), "offered"));
   return isTwoWay ? [ofLabels[0], ...ofPoints.reverse(), ofLabels[1]] : [...ofLabels, ...ofPoints];
 }
 
@@ -151,6 +151,7 @@ bindControls(byId("controls"), {
   actions: {
     give: (button) => mark(button.value),
     points: mark,
+    offered: (button) => mark(Number(button.value)),
     comment: (button) => (byId("comment").value = button.textContent),
     undo: () => act("undo", {}, "Nothing was undone."),
     leave: () => act("open", {}),
