@@ -8,7 +8,9 @@ import pyarrow.dataset as ds
 import pytest
 
 from asag.grader.calibration import read_calibration
+from asag.marking.stored import StoredMarking
 from asag.pipeline.request import order_for
+from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import FORMAT_VERSION, read_manifest
 from asag.runs.results import evaluate_run, report_run
@@ -38,3 +40,14 @@ def test_it_gives_the_figures_that_it_gave_then(stored):
     for topic, table in before.items():
         assert metrics[topic].select(table.column_names).to_pylist() == list(map(pytest.approx, table.to_pylist()))
     assert "Example course" in Path(report_run(run, metrics)).read_text()
+
+
+def test_a_marking_goes_on_where_it_stopped(tmp_path):
+    run = RunFolder(shutil.copytree(Path(__file__).parent / "stored_runs/format-2", tmp_path / "run"))
+    [before] = run.dataset("marking").to_table().to_pylist()
+    with Progress() as progress:
+        stored = StoredMarking(run, {}, progress)
+    kept = ("marked", "read", "max_error", "bound", "exam")
+    assert [stored.save()[name] for name in kept] == [before[name] for name in kept]
+    assert stored.marking.audit.draws > 0
+    assert stored.last_action("Ann")[0]["comment"] == "Name the cause"

@@ -77,8 +77,9 @@ def test_two_people_get_different_answers_and_both_their_marks_are_kept(start_ex
     first, second = (served.ask("open", marker)["card"] for marker in ("Ann", "Bo"))
     assert first["key"] != second["key"]
     served.ask("mark", "Ann", key=first["key"], mark="3/4")
-    assert served.ask("mark", "Bo", key=first["key"], mark="0,5")["counts"]["disputed"] == 1
-    (entry, *_) = served.ask("look-up", which="disputed")["answers"]
+    disputed = served.ask("mark", "Bo", key=first["key"], mark="0,5")["counts"]["disputed"]
+    (entry, *twins) = served.ask("look-up", which="disputed")["answers"]
+    assert disputed == 1 + len(twins) == 1 + first["twins"]
     assert [(mark["marker"], mark["grade"]) for mark in entry["marks"]] == [("Bo", "0.5 of 4"), ("Ann", "3 of 4")]
 
     def in_gradebook():
