@@ -26,7 +26,7 @@ def marking_notes(progress: Row) -> list[str]:
             f" They read {progress['read']:,}, and the others are the same but for case, spacing or punctuation."
         )
     low, error, high = (_percent(progress[name]) for name in ("error_low", "error", "error_high"))
-    notes.append(f"About {error}% of all the grades are probably wrong (90% interval: {low} to {high}%).")
+    notes.append(f"About {error}% of all the grades are probably wrong (likely range: {low} to {high}%).")
     if progress["tolerance"] is not None:
         notes[-1] += f" Wrong means off by over {100 * progress['tolerance']:g}% of the question's points."
     if progress["total_error"] is not None:
