@@ -196,3 +196,19 @@ def test_a_number_is_points_and_a_word_is_a_label_whatever_the_labels_are_called
     scale = Scale(labels=("0", "ok", "2"), credits=(0, 0.5, 1))
     marks = [typed_mark(typed, 10, scale)[:2] for typed in (2, "2", "ok")]
     assert marks == [("0", 2), ("2", None), ("ok", None)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_a_list"),
+    [
+        ("gap circuit bulb", True),
+        ("I forget, gap circuit stops bulb", True),
+        ("the in stops a bulb gap the circuit", True),
+        ("A gap in the circuit stops the bulb.", False),
+        ("the bulb is dark since the circuit has a gap", False),
+        ("a gap", False),
+    ],
+)
+def test_a_list_of_the_references_terms_goes_to_the_person(answer, is_a_list):
+    marking = asag.start_marking(indifferent, answers_of(answer, reference="A gap in the circuit stops the bulb."))
+    assert ("list-of-terms" in marking.learned()["review_reasons"][0].as_py()) == is_a_list
