@@ -15,9 +15,10 @@ _USUAL_ROWS = 1024
 
 def available(device: torch.device, dtype: torch.dtype) -> bool:
     usable = device.type == "cpu" and platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
-    return usable and (
-        dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    )
+    if usable and dtype == torch.float32:
+        # With only AVX2, torch's own kernels are a quarter faster than these.
+        return torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return usable and dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def freeze_layers(model: Any, dtype: torch.dtype) -> None:
