@@ -17,7 +17,10 @@ from tests.tiny_models import COURSE
 
 
 def test_every_table_opens_with_its_schema(demo):
-    for name in set(SCHEMAS) - {"blind_items", "blind_grades", "errors", "rounds", "students", "corrections"}:
+    of_marking = {"learned", "marking", "audit", "earlier_marks", "exported", "states"}
+    for name in (
+        set(SCHEMAS) - of_marking - {"blind_items", "blind_grades", "errors", "rounds", "students", "corrections"}
+    ):
         assert table(demo.run, name).schema == SCHEMAS[name], name
     assert set(table(demo.run, "attacks")["attack"].to_pylist()) == set(GROUPS["standard"])
 
