@@ -84,6 +84,9 @@ def worker(rank, folder, scratch):
 
     with pytest.raises(GraderError, match="NaN"):
         shared_among_workers(unusable_on_the_first, [1, 2, 3])
+    # Gloo's threads abort a process that exits while they are at work.
+    dist.barrier()
+    dist.destroy_process_group()
 
 
 def test_the_token_budget_does_not_change_the_update(tiny_model):
