@@ -58,8 +58,8 @@ def mohler(data: Path) -> list[Row]:
     return as_table(rows).to_pylist()
 
 
-def every_third_question(rows: Sequence[Row], first: int = 0) -> list[Row]:
-    chosen = set(sorted({row["question_id"] for row in rows})[first::3])
+def every_third_question(rows: Sequence[Row]) -> list[Row]:
+    chosen = set(sorted({row["question_id"] for row in rows})[::3])
     return [row for row in rows if row["question_id"] in chosen]
 
 

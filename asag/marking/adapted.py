@@ -67,7 +67,7 @@ class Adapted:
 
     def reasons(self, groups: np.ndarray) -> list[Reason]:
         marked, questions = self._marked(), self.likeness.own.questions
-        if not len(marked):
+        if not (len(marked) and len(groups)):
             return [Reason([], None)] * len(groups)
         given, pulls, found = self.learner.guesses().given, self.learner.pulls(), {}
         columns = [self.learner.grades.index(grade) for _, grade in self.learner.marks]

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from asag.data.records import counted
 from asag.metrics.database import Database
+from asag.metrics.formats import percent
 from asag.tables import Row
 
 _MARKING = "SELECT *, exam IS DISTINCT FROM (FROM exam_fingerprint) AS outdated FROM marking"
@@ -25,7 +26,7 @@ def marking_notes(progress: Row) -> list[str]:
         notes[0] += (
             f" They read {progress['read']:,}, and the others are the same but for case, spacing or punctuation."
         )
-    low, error, high = (_percent(progress[name]) for name in ("error_low", "error", "error_high"))
+    low, error, high = (percent(progress[name]) for name in ("error_low", "error", "error_high"))
     notes.append(f"About {error}% of all the grades are probably wrong (likely range: {low} to {high}%).")
     if progress["tolerance"] is not None:
         notes[-1] += f" Wrong means off by over {100 * progress['tolerance']:g}% of the question's points."
@@ -63,7 +64,3 @@ def _verdict(progress: Row) -> str:
     if progress["finished"]:
         return f"It is proven with {confidence} that at most {aim} are wrong."
     return f"That is unproven so far. It takes about {left} to prove with {confidence} that at most {aim} are wrong."
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}"
