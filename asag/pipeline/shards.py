@@ -76,7 +76,8 @@ def plan_bundles(runs: Sequence[RunFolder], tasks: Sequence[Task]) -> Plan:
     alike: dict[tuple[str, bytes], list[Shard]] = defaultdict(list)
     begun = set()
     for number, (task, taken) in enumerate(zip(tasks, chosen, strict=True)):
-        size = len(index) if task.few_shards else min(max(budget // task.passes, 1), _MOST_ANSWERS)
+        passes = max(it.passes for it in tasks if it.shares_inputs) if task.shares_inputs else task.passes
+        size = len(index) if task.few_shards else min(max(budget // passes, 1), _MOST_ANSWERS)
         # Cutting before leaving out gives a resumed job the same shards, under the same names, as the job that died.
         slices = list(_slices(np.flatnonzero(taken), files, size if task.per_answer else 1))
         for place, run in enumerate(runs):
@@ -126,7 +127,7 @@ def _bundled(file: str, ids: pa.Array, shards: list[Shard], tasks: Sequence[Task
     for task, group in groupby(shards, key=lambda shard: shard.task):
         of_task = list(group)
         passes = len(ids) * tasks[task].passes * len(of_task)
-        if held and spent + passes > budget:
+        if held and spent + passes > budget and not tasks[task].shares_inputs:
             yield Bundle(file, ids, held, spent)
             held, spent = [], 0
         held, spent = held + of_task, spent + passes

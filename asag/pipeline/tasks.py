@@ -59,7 +59,8 @@ class Task:
     """One method, attack or grading pass. Unless it works `per_answer`, it takes a whole test set at once.
 
     `passes` is about how many times an answer, or a test set, goes through the model. A task that pays a high price
-    for each shard asks for `few_shards`. `check` refuses answers that the task cannot work on, before any work.
+    for each shard asks for `few_shards`. Tasks with `shares_inputs` ask the model much the same about an answer, so one
+    worker does them all. `check` refuses answers that the task cannot work on, before any work.
     """
 
     stage: str
@@ -72,6 +73,7 @@ class Task:
     passes: int = 1
     per_answer: bool = True
     few_shards: bool = False
+    shares_inputs: bool = False
     check: Callable[[Peers], object] | None = None
 
     @property

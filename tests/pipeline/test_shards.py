@@ -42,3 +42,13 @@ def test_every_chosen_answer_is_in_exactly_one_shard_of_each_task(tmp_path, seed
         held = [bundle.answer_ids for bundle in bundles for shard in bundle.shards if shard.task == place]
         ids = pa.concat_arrays(held)
         assert len(ids) == len(ids.unique()) == min(limit or count, count)
+
+
+def test_one_worker_explains_an_answer_by_every_method(tmp_path):
+    costs = {"ig": 100, "occlusion": 30, "random": 10}
+    tasks = [
+        Task("explain", "attributions", NOTHING, name, passes=it, shares_inputs=True) for name, it in costs.items()
+    ]
+    bundles = plan_bundles([run_of(tmp_path, 200)], tasks).bundles
+    assert len(bundles) > 10
+    assert all([shard.task for shard in bundle.shards] == [0, 1, 2] for bundle in bundles)

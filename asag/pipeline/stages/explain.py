@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from asag.pipeline.stages.stage import Choice, Stage
@@ -25,15 +26,15 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
     from asag.text import require_text_tools
 
     settings, tasks = recipe.explain, []
-    answers = Selection.of(settings.splits, settings.limit)
+    task = partial(Task, "explain", answers=Selection.of(settings.splits, settings.limit))
     for name in dict.fromkeys(settings.methods):
         require_method(abilities, name, settings)
         method, steps = find_method(name), explaining_steps(name, settings, recipe.text)
         variant = settings.variant(*method.settings)
-        tasks.append(Task("explain", "attributions", steps, name, variant, answers=answers, passes=method.passes))
+        tasks.append(task("attributions", steps, name, variant, passes=method.passes, shares_inputs=True))
     if settings.omissions:
         steps = Steps(model=lambda grader, table, peers: find_omissions(grader, table))
-        tasks.append(Task("explain", "omissions", steps, answers=answers, passes=_PASSES_FOR_OMISSIONS))
+        tasks.append(task("omissions", steps, passes=_PASSES_FOR_OMISSIONS))
     if tasks:
         require_text_tools(recipe.text)
     return tasks
