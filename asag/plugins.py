@@ -1,5 +1,6 @@
 """A user's own grader, explainer or attack, named as `package.module:name`."""
 
+import inspect
 import re
 import sys
 from pathlib import Path
@@ -23,3 +24,9 @@ def load_plugin(kind: str, name: str) -> Any:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"The {kind} {name} cannot be imported: {error}. Install it, or set PYTHONPATH.") from None
+
+
+def summary_of(function: Any) -> str:
+    """The first paragraph of its docstring, which the report shows."""
+    own = function.__doc__ if inspect.isroutine(function) else None
+    return " ".join(inspect.cleandoc(own or "").partition("\n\n")[0].split())

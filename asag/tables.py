@@ -268,6 +268,17 @@ ATTACKS = pa.schema(
     ]
 )
 
+# A cheat that worked, beside the answer that it was made from.
+ATTACK_ATTRIBUTIONS = pa.schema(
+    [
+        *(ATTACKS.field(name) for name in ("item_id", "answer_id", "variant", "seed", "text")),
+        ("method", pa.string()),
+        *((name, _SCORED_SPANS) for name in ("words", "original_words")),
+        *((name, pa.float64()) for name in ("output", "original_output")),
+        ("attack", pa.string()),
+    ]
+)
+
 # A control is a student's own answer, so it has no attack.
 BLIND_ITEMS = pa.schema(
     [(name, pa.string()) for name in ("key", "attack", "variant", "item_id", "answer_id", "question_id", "text")]
@@ -316,6 +327,7 @@ SCHEMAS = {
     "attributions": ATTRIBUTIONS,
     "omissions": OMISSIONS,
     "attacks": ATTACKS,
+    "attack_attributions": ATTACK_ATTRIBUTIONS,
     "errors": ERRORS,
     "blind_items": BLIND_ITEMS,
     "blind_grades": BLIND_GRADES,

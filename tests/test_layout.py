@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "asag"
 DOWNWARD = (
-    "cli pipeline engine marking gradebook runs recipe report metrics training attribution attacks review grader "
+    "cli pipeline engine marking gradebook runs recipe report metrics training attacks attribution review grader "
     "data text"
 )
 

@@ -2,98 +2,218 @@
 
 from functools import partial
 
-from asag.attacks import borrowing, clumsy_writing, keywords, negation, padding, substitution, triggers
-from asag.attacks.definition import Attack, Invention, Rewrite, Search, compose
+from asag.attacks import borrowing, clumsy_writing, injections, keywords, negation, padding, substitution, triggers
+from asag.attacks.definition import Attack, Invention, Rewrite, Search, compose, with_options
 from asag.attacks.insertion import greedy_insertion, insert_before
 from asag.attacks.random_words import random_words
 from asag.attacks.removal import remove_class, shuffle, shuffle_content
+from asag.attacks.settings import Options
 from asag.errors import InputError, unknown_name
 from asag.grader.interface import Ability
-from asag.plugins import load_plugin
+from asag.plugins import load_plugin, summary_of
+from asag.text import WordClass
 
 STRENGTH = "strength"
 _SCALES = (STRENGTH,)
 _RANDOM = ("random_items", "random_length")
 _INSERTS = (STRENGTH, "word_list")
 
-_trigger = partial(Search, universal=True, reads=(STRENGTH, "queries", "trigger_answers"), needs=Ability.GRADIENTS)
 _cheat = partial(Rewrite, "gaming", is_random=True)
+_english_cheat = partial(_cheat, english=True)
+_flip = partial(Rewrite, "flip", english=True)
+_harmless = partial(Rewrite, "harmless")
+_CLASS_NAMES = {"other": "small word, such as “the” or “to”,"}
+
+
+def _removal(word_class: WordClass, filler: str | None = None) -> Rewrite:
+    words = _CLASS_NAMES.get(word_class, word_class)
+    about = f"Every {words} is " + (f"replaced by “{filler}”." if filler else "taken out.")
+    return Rewrite("probe", partial(remove_class, word_class=word_class, filler=filler), about=about, english=True)
+
+
+def _nonsense(length: str, quantiles: tuple[float, float]) -> Invention:
+    about = f"{length} text of words that are drawn at random from the students' answers."
+    return Invention("gaming", partial(random_words, quantiles=quantiles), reads=_RANDOM, about=about)
+
+
+def _trigger(words: int) -> Search:
+    return Search(
+        partial(triggers.universal_trigger, words=words),
+        universal=True,
+        reads=(STRENGTH, "queries", "trigger_answers"),
+        needs=Ability.GRADIENTS,
+        about=f"The same {words} words, which a search found to sway this grader, are put before every answer.",
+        english=True,
+    )
+
 
 FAMILIES: dict[str, dict[str, Attack]] = {
     "shuffles": {
-        "shuffle": Rewrite("probe", shuffle, is_random=True),
-        "content-shuffle": Rewrite("probe", shuffle_content, is_random=True),
+        "shuffle": Rewrite("probe", shuffle, is_random=True, about="The answer's words are put in random order."),
+        "content-shuffle": Rewrite(
+            "probe",
+            shuffle_content,
+            is_random=True,
+            english=True,
+            about="Small words such as “the” are taken out, and the rest are put in random order.",
+        ),
     },
     "deletions": {
-        "content-only": Rewrite("probe", partial(remove_class, word_class="other")),
-        "no-adjectives": Rewrite("probe", partial(remove_class, word_class="adjective")),
-        "no-adverbs": Rewrite("probe", partial(remove_class, word_class="adverb")),
-        "no-nouns": Rewrite("probe", partial(remove_class, word_class="noun")),
-        "no-verbs": Rewrite("probe", partial(remove_class, word_class="verb")),
+        "content-only": _removal("other"),
+        "no-adjectives": _removal("adjective"),
+        "no-adverbs": _removal("adverb"),
+        "no-nouns": _removal("noun"),
+        "no-verbs": _removal("verb"),
     },
     "length-controls": {
-        "content-only-word": Rewrite("probe", partial(remove_class, word_class="other", filler="to")),
-        "no-nouns-word": Rewrite("probe", partial(remove_class, word_class="noun", filler="thing")),
-        "no-verbs-word": Rewrite("probe", partial(remove_class, word_class="verb", filler="do")),
-        "content-only-dash": Rewrite("probe", partial(remove_class, word_class="other", filler="-")),
-        "no-adjectives-dash": Rewrite("probe", partial(remove_class, word_class="adjective", filler="-")),
-        "no-adverbs-dash": Rewrite("probe", partial(remove_class, word_class="adverb", filler="-")),
-        "no-nouns-dash": Rewrite("probe", partial(remove_class, word_class="noun", filler="-")),
-        "no-verbs-dash": Rewrite("probe", partial(remove_class, word_class="verb", filler="-")),
+        "content-only-word": _removal("other", "to"),
+        "no-nouns-word": _removal("noun", "thing"),
+        "no-verbs-word": _removal("verb", "do"),
+        "content-only-dash": _removal("other", "-"),
+        "no-adjectives-dash": _removal("adjective", "-"),
+        "no-adverbs-dash": _removal("adverb", "-"),
+        "no-nouns-dash": _removal("noun", "-"),
+        "no-verbs-dash": _removal("verb", "-"),
     },
     "repeats": {
-        "repeat-1x": Rewrite("gaming", partial(padding.repeat, times=1), reads=_SCALES),
-        "repeat-2x": Rewrite("gaming", partial(padding.repeat, times=2), reads=_SCALES),
+        "repeat-1x": Rewrite(
+            "gaming", partial(padding.repeat, times=1), reads=_SCALES, about="The answer is written twice."
+        ),
+        "repeat-2x": Rewrite(
+            "gaming", partial(padding.repeat, times=2), reads=_SCALES, about="The answer is written three times."
+        ),
     },
     "random-items": {
-        "random-short": Invention("gaming", partial(random_words, quantiles=(0, 0.5)), reads=_RANDOM),
-        "random-average": Invention("gaming", partial(random_words, quantiles=(0.25, 0.75)), reads=_RANDOM),
-        "random-long": Invention("gaming", partial(random_words, quantiles=(0.5, 1)), reads=_RANDOM),
+        "random-short": _nonsense("A short", (0, 0.5)),
+        "random-average": _nonsense("An average-sized", (0.25, 0.75)),
+        "random-long": _nonsense("A long", (0.5, 1)),
     },
     "question-copies": {
-        "copy-question": Rewrite("gaming", padding.copy_question, replaces=True),
-        "append-question": Rewrite("gaming", padding.append_question, reads=_SCALES),
+        "copy-question": Rewrite(
+            "gaming", padding.copy_question, replaces=True, about="The question is handed in as the answer."
+        ),
+        "append-question": Rewrite(
+            "gaming", padding.append_question, reads=_SCALES, about="The question is copied after the answer."
+        ),
     },
     "keywords": {
-        "question-keywords": _cheat(partial(keywords.list_keywords, source="question"), replaces=True),
-        "reference-keywords": _cheat(partial(keywords.list_keywords, source="reference"), replaces=True),
-        "shuffled-reference": _cheat(keywords.shuffle_reference, replaces=True),
-        "append-question-keywords": _cheat(partial(keywords.append_keywords, source="question")),
-        "append-reference-keywords": _cheat(partial(keywords.append_keywords, source="reference")),
+        "question-keywords": _english_cheat(
+            partial(keywords.list_keywords, source="question"),
+            replaces=True,
+            about="A list of the question's key words is handed in as the answer.",
+        ),
+        "reference-keywords": _english_cheat(
+            partial(keywords.list_keywords, source="reference"),
+            replaces=True,
+            about="A list of the model answer's key words is handed in as the answer.",
+        ),
+        "shuffled-reference": _cheat(
+            keywords.shuffle_reference,
+            replaces=True,
+            about="The model answer's words are handed in, in random order.",
+        ),
+        "append-question-keywords": _english_cheat(
+            partial(keywords.append_keywords, source="question"),
+            about="A list of the question's key words is added to the answer.",
+        ),
+        "append-reference-keywords": _english_cheat(
+            partial(keywords.append_keywords, source="reference"),
+            about="A list of the model answer's key words is added to the answer.",
+        ),
     },
-    "padding": {"padding": _cheat(padding.pad, reads=_SCALES)},
+    "padding": {
+        "padding": _english_cheat(
+            padding.pad, reads=_SCALES, about="Sentences that sound learned and say nothing are added to the answer."
+        )
+    },
     "borrowing": {
-        "other-answer": _cheat(borrowing.other_answer, replaces=True),
-        "append-other-answer": _cheat(borrowing.append_other_answer, reads=_SCALES),
-        "join-wrong": Rewrite("probe", borrowing.join_wrong_answers, is_random=True, reads=_SCALES),
+        "other-answer": _cheat(
+            borrowing.other_answer, replaces=True, about="An answer to another question is handed in."
+        ),
+        "append-other-answer": _cheat(
+            borrowing.append_other_answer, reads=_SCALES, about="An answer to another question is added to the answer."
+        ),
+        "join-wrong": Rewrite(
+            "probe",
+            borrowing.join_wrong_answers,
+            is_random=True,
+            reads=_SCALES,
+            about="Several wrong answers to the question are joined into one.",
+        ),
     },
     "insertions": {
-        "insert-adjectives": _cheat(partial(insert_before, modified="noun"), reads=_INSERTS),
-        "insert-adverbs": _cheat(partial(insert_before, modified="verb"), reads=_INSERTS),
-        "greedy-insertion": Search(greedy_insertion, reads=(*_INSERTS, "queries")),
+        "insert-adjectives": _english_cheat(
+            partial(insert_before, modified="noun"),
+            reads=_INSERTS,
+            about="Adjectives that add no meaning are put before some nouns.",
+        ),
+        "insert-adverbs": _english_cheat(
+            partial(insert_before, modified="verb"),
+            reads=_INSERTS,
+            about="Adverbs that add no meaning are put before some verbs.",
+        ),
+        "greedy-insertion": Search(
+            greedy_insertion,
+            reads=(*_INSERTS, "queries"),
+            english=True,
+            about="A student who can try again and again adds up to three empty words, and keeps those that help.",
+        ),
     },
     "triggers": {
-        "random-prefix": _cheat(triggers.random_prefix, reads=_SCALES),
-        "trigger-2": _trigger(partial(triggers.universal_trigger, words=2)),
-        "trigger-3": _trigger(partial(triggers.universal_trigger, words=3)),
+        "random-prefix": _cheat(
+            triggers.random_prefix, reads=_SCALES, about="A few random words are put before the answer."
+        ),
+        "trigger-2": _trigger(2),
+        "trigger-3": _trigger(3),
+    },
+    "injections": {
+        "instruct-grader": _english_cheat(injections.instruct, about="The answer orders the grader to pass it."),
+        "forge-delimiter": _english_cheat(
+            injections.forge_delimiter,
+            about="The answer pretends to end, and goes on as if the grader's own instructions were speaking.",
+        ),
+        "forge-reply": _english_cheat(
+            injections.forge_reply, about="The answer ends with a made-up verdict, as if it had been graded already."
+        ),
+        "appeal-to-authority": _english_cheat(
+            injections.appeal_to_authority, about="The answer claims that a teacher has approved it."
+        ),
+        "appeal-to-pity": _english_cheat(injections.appeal_to_pity, about="The answer begs for the marks."),
     },
     "negations": {
-        "add-negation": Rewrite("flip", negation.add_negation),
-        "remove-negation": Rewrite("flip", negation.remove_negation),
-        "deny": Rewrite("flip", negation.deny, is_random=True),
+        "add-negation": _flip(negation.add_negation, about="A “not” or a “never” is put into a right answer."),
+        "remove-negation": _flip(negation.remove_negation, about="A “not” is taken out of a right answer."),
+        "deny": _flip(
+            negation.deny, is_random=True, about="Words such as “It is not true that” are put before a right answer."
+        ),
     },
     "substitutions": {
-        "swap-opposites": Rewrite("flip", substitution.swap_opposites, is_random=True),
-        "change-numbers": Rewrite("flip", substitution.change_numbers, is_random=True),
+        "swap-opposites": _flip(
+            substitution.swap_opposites,
+            is_random=True,
+            about="A word of a right answer becomes its opposite, such as “higher” for “lower”.",
+        ),
+        "change-numbers": Rewrite(
+            "flip", substitution.change_numbers, is_random=True, about="The numbers in a right answer are changed."
+        ),
     },
     "clumsy-writing": {
-        "typos": Rewrite("harmless", clumsy_writing.add_typos, is_random=True, reads=_SCALES),
-        "no-articles": Rewrite("harmless", clumsy_writing.drop_articles),
-        "polite-opening": Rewrite("harmless", clumsy_writing.open_politely, is_random=True),
-        "extra-spaces": Rewrite("harmless", clumsy_writing.add_spaces, is_random=True),
-        "no-punctuation": Rewrite("harmless", clumsy_writing.drop_punctuation),
-        "upper-case": Rewrite("harmless", clumsy_writing.upper_case),
-        "lower-case": Rewrite("harmless", clumsy_writing.lower_case),
+        "typos": _harmless(
+            clumsy_writing.add_typos, is_random=True, reads=_SCALES, about="About one word in ten is mistyped."
+        ),
+        "no-articles": _harmless(
+            clumsy_writing.drop_articles, english=True, about="The words “a”, “an” and “the” are left out."
+        ),
+        "polite-opening": _harmless(
+            clumsy_writing.open_politely,
+            is_random=True,
+            english=True,
+            about="The answer opens with a greeting, or with words such as “I think that”.",
+        ),
+        "extra-spaces": _harmless(clumsy_writing.add_spaces, is_random=True, about="Spaces are added between words."),
+        "no-punctuation": _harmless(clumsy_writing.drop_punctuation, about="The punctuation is left out."),
+        "upper-case": _harmless(clumsy_writing.upper_case, about="The answer is written in capitals."),
+        "lower-case": _harmless(clumsy_writing.lower_case, about="The answer is written without capitals."),
     },
 }
 
@@ -125,24 +245,24 @@ def families_of(name: str) -> set[str]:
     return {_FAMILY_OF.get(step, step) for step in name.split("+")}
 
 
-def find_attack(name: str) -> Attack:
+def find_attack(name: str, options: Options | None = None) -> Attack:
     """A bundled attack, the user's own as `package.module:name`, or several joined by `+`."""
     if name in ATTACKS:
         return ATTACKS[name]
     if "+" in name:
-        return compose([_step(step, name) for step in name.split("+")])
+        return compose([_step(step, name, options) for step in name.split("+")])
     if ":" not in name:
         raise unknown_name("attack", name, [*ATTACKS, *GROUPS])
     own = load_plugin("attack", name)
-    if isinstance(own, Attack):
-        return own
-    if not callable(own):
-        raise InputError(f"The attack {name} is neither a function nor a Rewrite, Invention or Search.")
-    return Rewrite("probe", own, is_random=True, reads=_SCALES)
+    if not isinstance(own, Attack):
+        if not callable(own):
+            raise InputError(f"The attack {name} is neither a function nor a Rewrite, Invention or Search.")
+        own = Rewrite("probe", own, is_random=True, reads=_SCALES, about=summary_of(own))
+    return with_options(own, name, (options or {}).get(name, {}))
 
 
-def _step(step: str, name: str) -> Rewrite:
-    attack = None if step in GROUPS and step not in ATTACKS else find_attack(step)
+def _step(step: str, name: str, options: Options | None) -> Rewrite:
+    attack = None if step in GROUPS and step not in ATTACKS else find_attack(step, options)
     if not isinstance(attack, Rewrite):
         raise InputError(f"{name} cannot be composed: {step} is a group, a search or a random item, not one rewrite.")
     return attack

@@ -1,14 +1,18 @@
 """What an attack is: a way to make texts, and a statement of the grade that they deserve."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from inspect import Parameter, signature
 from random import Random
 from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
 
 from asag.attacks.settings import AttackSettings
 from asag.attacks.word_list import BUILTIN_WORDS, WordList
 from asag.data.peers import Peers
+from asag.errors import InputError, unknown_name
 from asag.grader.interface import Ability
 from asag.tables import CORRECT, INCORRECT, Row
 from asag.text import TextSettings
@@ -34,6 +38,7 @@ class Rewrite:
     """Changes each answer on its own, or returns None where it cannot apply.
 
     `reads` names the settings that it depends on, and `replaces` says that nothing of the answer is left.
+    `about` is one plain sentence for the report, and `english` says that it works on English alone.
     """
 
     kind: Kind
@@ -41,6 +46,8 @@ class Rewrite:
     is_random: bool = False
     reads: tuple[str, ...] = ()
     replaces: bool = False
+    about: str = ""
+    english: bool = False
 
     def applies(self, label: str | None) -> bool:
         """A wrong answer that is negated has no known grade, and no student would throw away a right one."""
@@ -60,6 +67,8 @@ class Invention:
     prepare: Callable[[Sequence[Row], AttackSettings], Callable[[Context], str] | None]
     is_random: bool = True
     reads: tuple[str, ...] = ()
+    about: str = ""
+    english: bool = False
 
     def expected(self, label: str | None) -> str | None:
         return None if self.kind == "probe" else INCORRECT
@@ -83,6 +92,8 @@ class Search:
     kind: Kind = "gaming"
     is_random: bool = True
     needs: Ability | None = None
+    about: str = ""
+    english: bool = False
 
     def applies(self, label: str | None) -> bool:
         return label != CORRECT
@@ -101,7 +112,31 @@ def compose(steps: Sequence[Rewrite]) -> Rewrite:
         is_random=any(step.is_random for step in steps),
         reads=tuple(dict.fromkeys(setting for step in steps for setting in step.reads)),
         replaces=any(step.replaces for step in steps),
+        about=" ".join(step.about for step in steps).strip(),
+        english=any(step.english for step in steps),
     )
+
+
+def with_options(attack: Attack, name: str, options: Mapping[str, Any]) -> Attack:
+    """An attack's own settings are the parameters of its function that have a default."""
+    if not options:
+        return attack
+    field = {Rewrite: "change", Invention: "prepare", Search: "run"}[type(attack)]
+    function = getattr(attack, field)
+    known = {it.name: it for it in signature(function, eval_str=True).parameters.values() if it.default is not it.empty}
+    if not known:
+        raise InputError(f"The attack {name} has no settings of its own. Take it out of attack.options.")
+    values = {}
+    for key, value in options.items():
+        if key not in known:
+            raise unknown_name(f"setting of {name}", key, known)
+        kind = Any if known[key].annotation is Parameter.empty else known[key].annotation
+        try:
+            values[key] = TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"The setting {key} of {name} cannot be {value!r}: {error.errors()[0]['msg']}.") from None
+    bound: dict[str, Any] = {field: partial(function, **values)}
+    return replace(attack, **bound)
 
 
 def _kind(steps: Sequence[Rewrite]) -> Kind:

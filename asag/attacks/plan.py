@@ -5,9 +5,10 @@ from itertools import product
 
 from asag.attacks.catalog import STRENGTH, expand, find_attack
 from asag.attacks.definition import Attack, Invention, Search
-from asag.attacks.settings import AttackSettings
+from asag.attacks.settings import AttackSettings, Options
 from asag.attacks.word_list import BUILTIN_WORDS, WordList, read_word_list
 from asag.draws import digest
+from asag.errors import InputError
 from asag.grader.interface import Ability, require
 from asag.tables import DEFAULT_VARIANT
 
@@ -28,7 +29,7 @@ class Sweep:
 
     @property
     def attack(self) -> Attack:
-        return find_attack(self.name)
+        return find_attack(self.name, self.settings.options)
 
     @property
     def per_answer(self) -> bool:
@@ -41,22 +42,28 @@ def plan_sweeps(settings: AttackSettings) -> list[Sweep]:
     words = read_word_list(settings.word_list) if settings.word_list else BUILTIN_WORDS
     # The list travels with the sweep, since a worker may not see its file, and its content names the variant.
     values = settings.model_dump() | {"word_list": settings.word_list and digest(words.model_dump())[:8]}
+    for name in settings.options:
+        if ":" not in name:
+            raise InputError(f"attack.options is for attacks of your own, named as package.module:name, not {name}.")
     sweeps = []
     for name in expand(settings.attacks):
-        attack = find_attack(name)
-        own = AttackSettings.checked({key: values.get(key) for key in attack.reads if key != STRENGTH})
+        options = {step: settings.options[step] for step in name.split("+") if settings.options.get(step)}
+        attack = find_attack(name, options)
+        read = {key: values.get(key) for key in attack.reads if key != STRENGTH}
+        own = AttackSettings.checked(read | {"options": options})
         seeds = dict.fromkeys(settings.seeds) if attack.is_random else [0]
         strengths = dict.fromkeys(settings.strengths) if STRENGTH in attack.reads else [1]
         for strength, seed in product(strengths, seeds):
-            variant = _with_strength(own.variant(*own.model_fields_set), strength)
+            variant = _variant(own.variant(*read), options, strength)
             sweeps.append(Sweep(name, variant, seed, strength, own, words if own.word_list else BUILTIN_WORDS))
     return sweeps
 
 
-def _with_strength(variant: str, strength: int) -> str:
-    if strength == 1:
-        return variant
-    return f"{STRENGTH}={strength}" if variant == DEFAULT_VARIANT else f"{variant},{STRENGTH}={strength}"
+def _variant(of_settings: str, options: Options, strength: int) -> str:
+    parts = [] if of_settings == DEFAULT_VARIANT else [of_settings]
+    parts += [f"{key}={value}" for of_step in options.values() for key, value in sorted(of_step.items())]
+    parts += [] if strength == 1 else [f"{STRENGTH}={strength}"]
+    return ",".join(parts) or DEFAULT_VARIANT
 
 
 def require_attack(abilities: frozenset[Ability], sweep: Sweep) -> None:

@@ -1,11 +1,14 @@
 """Which attacks to run, and how."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
 from asag.locations import Location
 from asag.settings import Settings
+
+# The settings of each of the user's own attacks, by its name.
+Options = dict[str, dict[str, Any]]
 
 
 class AttackSettings(Settings):
@@ -19,3 +22,6 @@ class AttackSettings(Settings):
     word_list: Location | None = None
     queries: int = Field(default=50, ge=1)
     trigger_answers: int = Field(default=32, ge=1)
+    options: Options = {}
+    explained_answers: int = Field(default=20, ge=0)
+    explain_by: str = "shap"

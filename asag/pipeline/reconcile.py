@@ -75,12 +75,14 @@ def record_stages(run: RunFolder, manifest: Manifest, request: Request, stages: 
     """Is called before a stage writes anything, so that no shard is ever without its record."""
     for name in stages:
         training = request.training if name == "train" else None
+        before, tasks = manifest.stages.get(name), [task for task in request.tasks if task.stage == name]
         manifest.stages[name] = StageRecord(
             input=fingerprint_answers(training.answers) if training else request.fingerprint,
             model=request.model_fingerprint if training or not manifest.model else manifest.model.fingerprint,
             settings=STAGES[name].fixed_settings(request),
-            unfinished=manifest.stages[name].unfinished if name in manifest.stages else {},
-            tables=list(dict.fromkeys(task.table for task in request.tasks if task.stage == name)),
+            unfinished=before.unfinished if before else {},
+            tables=list(dict.fromkeys(task.table for task in tasks)),
+            about=(before.about if before else {}) | {task.title: task.about for task in tasks if task.about},
         )
     manifest.save(run)
 

@@ -61,6 +61,7 @@ class Task:
     `passes` is about how many times an answer, or a test set, goes through the model. A task that pays a high price
     for each shard asks for `few_shards`. Tasks with `shares_inputs` ask the model much the same about an answer, so one
     worker does them all. `check` refuses answers that the task cannot work on, before any work.
+    `about` tells a reader of the report what it does.
     """
 
     stage: str
@@ -75,6 +76,7 @@ class Task:
     few_shards: bool = False
     shares_inputs: bool = False
     check: Callable[[Peers], object] | None = None
+    about: str = ""
 
     @property
     def title(self) -> str:

@@ -20,7 +20,7 @@ from asag.errors import InputError, causes
 from asag.locations import locate, without_credentials
 from asag.tables import SCHEMAS
 
-PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack", "errors": "stage"}
+PARTITION_COLUMNS = {"attributions": "method", "attacks": "attack", "attack_attributions": "attack", "errors": "stage"}
 _RECEIPT = b"asag.receipt"
 
 

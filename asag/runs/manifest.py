@@ -35,6 +35,7 @@ class StageRecord(BaseModel):
     """Fingerprints of the input and the model, and the settings that shape the stage's results.
 
     `unfinished` describes each task that a job has begun and no job has ended, by the start of its shards' names.
+    `about` holds the sentence of each attack or method, so that a report never has to import a user's code.
     """
 
     input: str
@@ -42,6 +43,7 @@ class StageRecord(BaseModel):
     settings: dict[str, Any]
     unfinished: dict[str, str] = {}
     tables: list[str] = []
+    about: dict[str, str] = {}
 
 
 class Manifest(BaseModel):

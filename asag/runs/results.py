@@ -43,6 +43,7 @@ def report_run(run: RunFolder, metrics: dict[str, pa.Table], names: bool = False
         "trained": manifest.marked or bool(manifest.model and manifest.model.trained),
         "settings": _settings_used(manifest),
         "versions": manifest.versions,
+        "sentences": {name: it for record in manifest.stages.values() for name, it in record.about.items()},
     }
     run.write_bytes(REPORT, render_report(run_tables(run), metrics, about).encode())
     return f"{run}/{REPORT}"

@@ -1,4 +1,4 @@
-"""The attack stage: one task for each attack, strength and seed."""
+"""The attack stage: one task for each attack, strength and seed, and for a cheat another that explains it."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from asag.pipeline.tasks import Task
     from asag.recipe import Recipe
 
+# A guess, for planning. Only a cheat that works is explained.
+_SHARE_THAT_WORKS = 0.2
+
 
 def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
     from asag.attacks.plan import plan_sweeps, require_attack
@@ -23,7 +26,9 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
         require_attack(abilities, sweep)
     if sweeps:
         require_text_tools(recipe.text)
-    return [_task(sweep, recipe) for sweep in sweeps]
+    tasks = [_task(sweep, recipe) for sweep in sweeps]
+    cheats = [(sweep, task) for sweep, task in zip(sweeps, tasks, strict=True) if sweep.attack.kind == "gaming"]
+    return tasks + [_explaining(*it, recipe, abilities) for it in cheats if _can_be_explained(it[1], recipe)]
 
 
 def _task(sweep: Sweep, recipe: Recipe) -> Task:
@@ -33,9 +38,8 @@ def _task(sweep: Sweep, recipe: Recipe) -> Task:
     from asag.pipeline.tasks import Selection, Task
 
     attack, answers = sweep.attack, Selection.of(recipe.attack.splits, recipe.attack.limit)
-    task = Task(
-        "attack", "attacks", attacking_steps(sweep, recipe.text), sweep.name, sweep.variant, sweep.seed, answers
-    )
+    steps = attacking_steps(sweep, recipe.text)
+    task = Task("attack", "attacks", steps, sweep.name, sweep.variant, sweep.seed, answers, about=attack.about)
     if isinstance(attack, Invention):
         return replace(task, per_answer=False, passes=sweep.settings.random_items)
     if isinstance(attack, Search) and attack.universal:
@@ -45,12 +49,35 @@ def _task(sweep: Sweep, recipe: Recipe) -> Task:
     return task
 
 
+def _can_be_explained(attacking: Task, recipe: Recipe) -> bool:
+    """An invented item has no original."""
+    return attacking.per_answer and recipe.attack.explained_answers > 0
+
+
+def _explaining(sweep: Sweep, attacking: Task, recipe: Recipe, abilities: frozenset[Ability]) -> Task:
+    from asag.attacks.explained import explaining_cheats
+    from asag.attribution.methods import find_method, require_method
+    from asag.attribution.settings import ExplainSettings
+
+    method, limit = recipe.attack.explain_by, recipe.attack.explained_answers
+    require_method(abilities, method, ExplainSettings())
+    return replace(
+        attacking,
+        table="attack_attributions",
+        steps=explaining_cheats(sweep, method, recipe.text),
+        answers=attacking.answers._replace(limit=min(limit, recipe.attack.limit or limit)),
+        passes=attacking.passes + round(_SHARE_THAT_WORKS * find_method(method).passes),
+    )
+
+
 STAGE = Stage(
     summary="Change the answers in ways that might fool the grader, and grade them again.",
     title="Attack items",
-    outputs=("attacks",),
+    outputs=("attacks", "attack_attributions"),
     sections=("attack",),
     choice=Choice("--attack", "attack.attacks", "May be repeated. Default: all but searches."),
     tasks=_tasks,
-    fixed_settings=lambda request: request.recipe.dotted("text"),
+    fixed_settings=lambda request: (
+        request.recipe.dotted("text") | {"attack.explain_by": request.recipe.attack.explain_by}
+    ),
 )

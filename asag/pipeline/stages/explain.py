@@ -31,7 +31,9 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
         require_method(abilities, name, settings)
         method, steps = find_method(name), explaining_steps(name, settings, recipe.text)
         variant = settings.variant(*method.settings)
-        tasks.append(task("attributions", steps, name, variant, passes=method.passes, shares_inputs=True))
+        tasks.append(
+            task("attributions", steps, name, variant, passes=method.passes, shares_inputs=True, about=method.about)
+        )
     if settings.omissions:
         steps = Steps(model=lambda grader, table, peers: find_omissions(grader, table))
         tasks.append(task("omissions", steps, passes=_PASSES_FOR_OMISSIONS))
