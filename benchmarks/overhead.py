@@ -9,16 +9,18 @@ import tempfile
 import time
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from asag.attribution.methods import METHODS
+from asag.attribution.table import explain
 from asag.runs.folder import RunFolder
 from asag.runs.results import evaluate_run
 from benchmarks.bench import Bench, Figures
 from benchmarks.scale import save_tiny_model
 
 _ROOT = Path(__file__).parents[1]
-_EXPLAINED, _ATTACKED = 180, 1000
+_JOB_SECONDS, _TIMED_ANSWERS, _ATTACKED = 300, 16, 1000
 _EARLIER_COMMIT = "ddd923b"
 # Runs under either commit. It prints the rows of the default sweep, and the processor's time outside the network.
 _TEXT_WORK = """
@@ -38,7 +40,7 @@ def ray_overhead(bench: Bench) -> Figures:
     """The same whole command on each executor. It runs every explainer, so it also ranks them."""
     with tempfile.TemporaryDirectory() as scratch:
         data, seconds = Path(scratch, "answers.parquet"), {}
-        pq.write_table(bench.sample(bench.short, _EXPLAINED), data)
+        pq.write_table(answers := _a_jobs_worth(bench), data)
         for executor in ("ray", "in-process"):
             options = [f"--model={bench.folder}", f"--out={scratch}/{executor}", f"--set=cluster.executor={executor}"]
             options += [f"--method={name}" for name in METHODS]
@@ -46,8 +48,19 @@ def ray_overhead(bench: Bench) -> Figures:
             subprocess.run([sys.executable, "-m", "asag", "explain", data, *options], check=True, capture_output=True)
             seconds[executor] = time.perf_counter() - started
         ranking = evaluate_run(RunFolder(f"{scratch}/ray"))["faithfulness"]
-    times = seconds | {"overhead": seconds["ray"] / seconds["in-process"] - 1}
+    times = {"answers": len(answers)} | seconds | {"overhead": seconds["ray"] / seconds["in-process"] - 1}
     return [times, *ranking.drop_columns(["variant", "floor", "measured"]).to_pylist()]
+
+
+def _a_jobs_worth(bench: Bench) -> pa.Table:
+    """As many answers as this machine explains in five minutes."""
+    timed, grader = bench.sample(bench.short, _TIMED_ANSWERS), bench.default
+    for answers in (timed[:1], timed):
+        grader.forget()
+        started = time.perf_counter()
+        for name in METHODS:
+            explain(grader, answers, name)
+    return bench.sample(bench.short, round(_JOB_SECONDS * len(timed) / (time.perf_counter() - started)))
 
 
 def text_work(bench: Bench) -> Figures:

@@ -22,7 +22,8 @@ from asag.grader.hardware import to_device
 from asag.grader.interface import GradientGrader
 
 # Chosen on training answers. The output turns inside the path, so even steps do better than Gauss-Legendre's.
-_FIRST_STEPS = 11
+# A longer answer needs more, since its words' errors can cancel where the check does not see them.
+_FEWEST_FIRST_STEPS, _MOST_FIRST_STEPS, _TOKENS_FOR_A_STEP = 6, 12, 8
 # A miss this small may be the model's own rounding, which no further step can cure.
 _ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 5e-3, torch.float16: 1e-3}
 # A miss that outlasts so much halving is a jump in the output, which has no slope to find.
@@ -38,6 +39,10 @@ class _Path:
     outputs: dict[float, float]
     slopes: dict[float, np.ndarray] = field(default_factory=dict)
     capped: bool = False
+
+    def first_places(self) -> list[float]:
+        count = min(_FEWEST_FIRST_STEPS + len(self.subject.encoded.spans) // _TOKENS_FOR_A_STEP, _MOST_FIRST_STEPS)
+        return [(step + 0.5) / count for step in range(count)]
 
     def next_places(self, settings: ExplainSettings, rounding: float) -> list[float]:
         """The middle of the worst stretch, unless the path is done."""
@@ -63,7 +68,7 @@ def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: Expla
         _Path(subject, baseline, {0.0: output, 1.0: subject.output})
         for subject, baseline, output in zip(subjects, baselines, grader.log_odds(baselines).tolist(), strict=True)
     ]
-    steps = [(path, (step + 0.5) / _FIRST_STEPS) for path in paths for step in range(_FIRST_STEPS)]
+    steps = [(path, place) for path in paths for place in path.first_places()]
     unfinished, rounding = paths, _ROUNDING[grader.network.dtype]
     # Each round's steps, of all answers, share their batches.
     while steps:

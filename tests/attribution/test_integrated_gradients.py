@@ -36,7 +36,7 @@ def test_steps_go_where_the_output_turns(cliff):
     sharp, flat = asag.explain(cliff, answers_of("the sun", "the air"), "ig", tolerance=0.01).to_pylist()
     assert token_scores(sharp) == pytest.approx([0, 2], abs=0.02)
     assert not sharp["capped"]
-    assert flat["evaluations"] == 13 < sharp["evaluations"] < 40
+    assert flat["evaluations"] == 8 < sharp["evaluations"] < 40
 
 
 def test_a_row_that_hit_the_cap_says_so(cliff):
