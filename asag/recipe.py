@@ -11,7 +11,7 @@ from asag.attacks.settings import AttackSettings
 from asag.attribution.settings import ExplainSettings
 from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
-from asag.grader.settings import DEFAULT_MODEL, GraderSettings, Inputs, Precision
+from asag.grader.settings import DEFAULT_MODEL, EndpointSettings, GraderSettings, Inputs, Precision, PromptSettings
 from asag.locations import Location, ModelLocation
 from asag.review.thresholds import ReviewSettings
 from asag.settings import Settings
@@ -20,6 +20,8 @@ from asag.training.hardening.settings import HardenSettings
 from asag.training.settings import Range, TrainSettings
 
 BUNDLED = Path(__file__).parent / "recipes"
+# Dictionaries, whose keys are the user's own.
+_OPEN_SECTIONS = ("data.columns", "prompt.replies", "endpoint.options")
 
 
 class NodeGroup(Settings):
@@ -40,6 +42,7 @@ class ClusterSettings(Settings):
 class Recipe(Settings):
     title: str | None = None
     note: str | None = None
+    study: Literal["willms-pado", "exasag"] | None = None
     model: ModelLocation = DEFAULT_MODEL
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
@@ -54,6 +57,8 @@ class Recipe(Settings):
 
     data: DataSettings = DataSettings()
     text: TextSettings = TextSettings()
+    prompt: PromptSettings = PromptSettings()
+    endpoint: EndpointSettings = EndpointSettings()
     train: TrainSettings = TrainSettings()
     review: ReviewSettings = ReviewSettings()
     harden: HardenSettings = HardenSettings()
@@ -63,20 +68,24 @@ class Recipe(Settings):
 
     @property
     def grader_values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in GraderSettings.model_fields}
+        """Those that a trial of the search takes."""
+        return {name: getattr(self, name) for name in GraderSettings.model_fields if name not in ("prompt", "endpoint")}
 
     @property
     def grader(self) -> GraderSettings:
         """A setting that was searched is left to the trained model, which knows the value that won."""
-        values = self.grader_values.items()
-        return GraderSettings.checked({name: value for name, value in values if not isinstance(value, list | Range)})
+        values = {name: value for name, value in self.grader_values.items() if not isinstance(value, list | Range)}
+        scale = self.data.model_dump(include={"labels", "pass_mark"}, exclude_none=True)
+        return GraderSettings.checked(
+            values | {"prompt": self.prompt.model_copy(update=scale), "endpoint": self.endpoint}
+        )
 
     def with_values(self, values: Mapping[str, Any]) -> "Recipe":
         """A copy with the given dotted keys changed."""
         settings, keys = self.model_dump(), self.dotted_keys()
         for key, value in values.items():
             *sections, name = key.split(".")
-            if key not in keys and sections != ["data", "columns"]:
+            if key not in keys and ".".join(sections) not in _OPEN_SECTIONS:
                 raise unknown_name("setting", key, keys)
             target = settings
             for section in sections:

@@ -181,6 +181,8 @@ GRADES = pa.schema(
     ]
 )
 
+OUT_OF_FOLD = GRADES.append(pa.field("fold", pa.int32()))
+
 SCALE = pa.schema(
     [
         ("label", pa.string()),
@@ -324,6 +326,7 @@ SCHEMAS = {
     "scale": SCALE,
     "thresholds": THRESHOLDS,
     "grades": GRADES,
+    "out_of_fold": OUT_OF_FOLD,
     "attributions": ATTRIBUTIONS,
     "omissions": OMISSIONS,
     "attacks": ATTACKS,

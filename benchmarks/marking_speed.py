@@ -15,8 +15,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from transformers import AutoModelForSequenceClassification
 
-from asag.grader import model_files
-from asag.grader.cross_encoder import checkpoint
+from asag.grader import model_files, pretrained
 from asag.marking.settings import MARKING_MODEL
 from asag.tables import Row
 from benchmarks.bench import Bench, Figures, as_table
@@ -35,10 +34,10 @@ def marking_speed(bench: Bench) -> Figures:
         with _served(questions[: bench.size(_SMALL_EXAM)], Path(scratch, "small")) as address:
             _ask(address, "open")
             opening = time.perf_counter() - started
-        config = checkpoint.load_config(folder)
+        config = pretrained.load_config(folder)
         config.update({"num_hidden_layers": 1, "intermediate_size": 16})
         AutoModelForSequenceClassification.from_config(config).save_pretrained(f"{scratch}/model")
-        checkpoint.load_tokenizer(folder).save_pretrained(f"{scratch}/model")
+        pretrained.load_tokenizer(folder).save_pretrained(f"{scratch}/model")
         with _served(large, Path(scratch, "large"), f"--model={scratch}/model") as address:
             card, waits = _ask(address, "open")["card"], list[float]()
             while card and len(waits) < bench.size(_MARKS):

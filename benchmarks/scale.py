@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from asag.grader.cross_encoder import checkpoint
+from asag.grader import pretrained
 from asag.runs.folder import RunFolder
 from benchmarks.bench import Bench, Figures
 
@@ -73,11 +73,11 @@ def _save_copies(bench: Bench, copies: int, folder: Path) -> Path:
 
 
 def save_tiny_model(like: Path, folder: Path) -> Path:
-    config = checkpoint.load_config(like)
+    config = pretrained.load_config(like)
     config.update(_TINY)
     torch.manual_seed(0)
     AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
-    checkpoint.load_tokenizer(like).save_pretrained(folder)
+    pretrained.load_tokenizer(like).save_pretrained(folder)
     return folder
 
 

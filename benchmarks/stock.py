@@ -10,7 +10,7 @@ import torch
 import transformers
 from captum.attr import LayerIntegratedGradients
 
-from asag.grader import hardware
+from asag.grader import hardware, pretrained
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.fast import prepacked
 from asag.tables import Row
@@ -31,7 +31,7 @@ class Stock:
 
     def __init__(self, folder: Path, onednn: bool = False) -> None:
         self.device = hardware.best_device()
-        self.tokenizer = checkpoint.load_tokenizer(folder)
+        self.tokenizer = pretrained.load_tokenizer(folder)
         self.model = checkpoint.load_model(folder).to(self.device).eval().requires_grad_(False)
         if onednn:
             for layer in self.model.base_model.encoder.layer:

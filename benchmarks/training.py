@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 
-from asag.grader import hardware, model_files
+from asag.grader import hardware, model_files, pretrained
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
@@ -51,7 +51,7 @@ def training(bench: Bench) -> Figures:
 
 
 def _with_trainer(base: Path, rows: Sequence[Row], settings: TrialSettings, result: Result) -> CrossEncoder:
-    tokenizer, model = checkpoint.load_tokenizer(base), checkpoint.load_model(base)
+    tokenizer, model = pretrained.load_tokenizer(base), checkpoint.load_model(base)
     model.get_input_embeddings().requires_grad_(False)
     positive = checkpoint.positive_class(model.config)
 

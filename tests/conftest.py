@@ -6,7 +6,7 @@ import pytest
 
 from asag.cli import main
 
-pytest_plugins = ["tests.demo", "tests.browser"]
+pytest_plugins = ["tests.demo", "tests.browser", "tests.endpoints"]
 
 # No test may download a model.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -18,6 +18,13 @@ def tiny_model(tmp_path_factory):
     from tests.tiny_models import build_model
 
     return cache(lambda *args, **options: build_model(tmp_path_factory.mktemp("model"), *args, **options))
+
+
+@pytest.fixture(scope="session")
+def language_model(tmp_path_factory):
+    from tests.language_models import build_language_model
+
+    return cache(lambda *args: build_language_model(tmp_path_factory.mktemp("language-model"), *args))
 
 
 @pytest.fixture(scope="session")

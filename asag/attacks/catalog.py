@@ -12,6 +12,7 @@ from asag.errors import InputError, unknown_name
 from asag.grader.interface import Ability
 from asag.plugins import load_plugin, summary_of
 from asag.text import WordClass
+from asag.text.language import ENGLISH
 
 STRENGTH = "strength"
 _SCALES = (STRENGTH,)
@@ -266,3 +267,12 @@ def _step(step: str, name: str, options: Options | None) -> Rewrite:
     if not isinstance(attack, Rewrite):
         raise InputError(f"{name} cannot be composed: {step} is a group, a search or a random item, not one rewrite.")
     return attack
+
+
+def for_language(names: list[str], language: str) -> tuple[list[str], list[str]]:
+    """The attacks that can run on this language, and a note if any had to be left out."""
+    english = [] if language == ENGLISH else [name for name in expand(names) if find_attack(name).english]
+    if not english:
+        return names, []
+    note = f"These attacks work only on English, and are skipped: {', '.join(english)}."
+    return [name for name in expand(names) if name not in english], [note]

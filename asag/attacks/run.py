@@ -1,12 +1,13 @@
 """Grades the items of a sweep beside the answers that they came from."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from asag.attacks.catalog import families_of
+from asag.attacks.catalog import families_of, for_language
 from asag.attacks.definition import Search
 from asag.attacks.items import make_items
 from asag.attacks.plan import Sweep, plan_sweeps, require_attack
@@ -19,6 +20,7 @@ from asag.grader.steps import Steps, scores_in, scoring_steps
 from asag.review.safeguards import with_truncation
 from asag.tables import ATTACKS
 from asag.text import TextSettings
+from asag.text.language import SAMPLED_ANSWERS, detect_language, prose_in
 
 
 def attack(
@@ -39,12 +41,16 @@ def attack(
     chosen = AttackSettings.checked(settings)
     if chosen.splits is not None or chosen.limit is not None:
         raise InputError("`splits` and `limit` choose the answers of a job. Here, filter the table that you pass.")
-    sweeps = plan_sweeps(chosen)
+    answers, text = as_answers(answers, grader.scale), text or TextSettings()
+    language = text.language or detect_language(prose_in(answers[:SAMPLED_ANSWERS].to_pylist()))
+    names, notes = for_language(chosen.attacks, language)
+    for note in notes:
+        logging.getLogger("asag").warning(note)
+    sweeps = plan_sweeps(chosen.model_copy(update={"attacks": names}))
     for sweep in sweeps:
         require_attack(grader.abilities, sweep)
-    answers = as_answers(answers, grader.scale)
     others = Peers(answers if peers is None else as_answers(peers, grader.scale), grader.scale)
-    results = [attacking_steps(sweep, text or TextSettings()).run(grader, answers, others) for sweep in sweeps]
+    results = [attacking_steps(sweep, text).run(grader, answers, others) for sweep in sweeps]
     return pa.concat_tables([ATTACKS.empty_table(), *results])
 
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from asag.errors import InputError
 from asag.pipeline.stages.stage import Choice
 
-_MODEL_HELP = "A run folder, a model folder, a hub name, or a function as package.module:name."
+_MODEL_HELP = "A run or model folder, a hub name, an endpoint as https://HOST/v1#MODEL, or package.module:function."
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="The answers: a table or a quiz export; or a folder, glob or corpus zip.")
@@ -53,9 +53,11 @@ class Format(StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSONL = "jsonl"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
 
 
-Output = Annotated[Format, Option("--format", help="csv and jsonl print every row whole.")]
+Output = Annotated[Format, Option("--format", help="All but table print every row whole.")]
 
 
 def given_only(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,42 @@
 """The commands that read run folders. None starts Ray."""
 
+import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Console
 from typer import Argument, Option
 
 from asag.cli.options import Encoding, Format, Output, Replace, Run
+from asag.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from asag.runs.folder import RunFolder
 
 
-def evaluate(run: Run) -> None:
+def evaluate(
+    run: Run,
+    every_row: Annotated[bool, Option("--all", help="Every set and every attack, not only the main ones.")] = False,
+    topics: Annotated[
+        list[str] | None, Option("--table", metavar="TOPIC", help="Print this table of RUN/metrics whole instead.")
+    ] = None,
+    output: Output = Format.TABLE,
+) -> None:
     """Print the metrics, and store them in RUN/metrics."""
     from asag.runs.folder import RunFolder
+    from asag.runs.query import print_table
+    from asag.runs.results import evaluate_run
 
-    summarise(RunFolder(run), with_report=False)
+    if output in (Format.CSV, Format.JSONL) and len(topics or ()) != 1:
+        raise InputError(f"--format {output} holds one table. Name it with --table, such as --table outcomes.")
+    if not topics:
+        summarise(RunFolder(run), with_report=False, every_row=every_row, output=output)
+        return
+    metrics = evaluate_run(RunFolder(run))
+    for topic in topics:
+        if topic not in metrics:
+            raise unknown_name("table", topic, metrics)
+        print_table(metrics[topic], output.value)
 
 
 def report(run: Run, names: Annotated[bool, Option("--names", help="Show who wrote each answer.")] = False) -> None:
@@ -46,17 +67,17 @@ def compare(
     output: Output = Format.TABLE,
 ) -> None:
     """Show two graders side by side on the answers and attack items that their runs share, with a paired test."""
+    from asag.metrics.printing import print_tables
     from asag.metrics.summary import comparison_tables
     from asag.runs.folder import RunFolder
     from asag.runs.query import print_table
     from asag.runs.results import compare_runs
 
     comparison = compare_runs(RunFolder(first), RunFolder(second), splits or ())
-    if output is not Format.TABLE:
+    if output in (Format.CSV, Format.JSONL):
         print_table(comparison, output.value)
-        return
-    for table in comparison_tables(comparison):
-        Console().print(table)
+    else:
+        print_tables(comparison_tables(comparison), output.value)
 
 
 def export_blind(
@@ -92,22 +113,45 @@ def import_blind(
     Console().print(blind_table(evaluate_run(folder)))
 
 
-def summarise(folder: "RunFolder", with_report: bool) -> None:
+def summarise(folder: "RunFolder", with_report: bool, every_row: bool = False, output: Format = Format.TABLE) -> None:
     from asag.metrics import summary_tables
     from asag.metrics.marking import marking_notes
+    from asag.metrics.printing import print_tables
     from asag.metrics.selection import select
+    from asag.metrics.studies import STUDIES
     from asag.review.notes import review_notes
     from asag.runs.manifest import read_manifest
     from asag.runs.results import evaluate_run, report_run
 
-    metrics = evaluate_run(folder)
-    tables = summary_tables(metrics)
-    for table in tables:
-        Console().print(table)
-    for progress in select(metrics, "marking"):
-        print(*marking_notes(progress), sep="\n")
+    metrics, manifest = evaluate_run(folder), read_manifest(folder)
+    tables, study = summary_tables(metrics, every_row), manifest.settings.get("study")
+    print_tables(tables + (STUDIES[study](metrics) if study else []), output.value)
+    notes = [note for progress in select(metrics, "marking") for note in marking_notes(progress)]
     if not tables and "marking" not in metrics:
-        print("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
-    for caveat in [*review_notes(select(metrics, "thresholds")), *read_manifest(folder).caveats]:
-        print(caveat)
-    print(f"Report: {report_run(folder, metrics)}" if with_report else f"Metrics: {folder}/metrics")
+        notes.append("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
+    notes += [*review_notes(select(metrics, "thresholds")), *manifest.caveats]
+    notes.append(f"Report: {report_run(folder, metrics)}" if with_report else f"Metrics: {folder}/metrics")
+    # Markdown and LaTeX are meant for a file, which should hold the tables alone.
+    print(*notes, sep="\n", file=sys.stdout if output is Format.TABLE else sys.stderr)
+
+
+def summarise_together(folders: Sequence["RunFolder"], output: Format) -> None:
+    from asag.metrics.printing import print_tables
+    from asag.metrics.side_by_side import side_by_side
+    from asag.runs.manifest import read_manifest
+    from asag.runs.results import evaluate_run, report_run
+
+    metrics = {folder: evaluate_run(folder) for folder in folders}
+    print_tables([side_by_side({it.root.rpartition("/")[2]: metrics[it] for it in folders})], output.value)
+    for folder in folders:
+        notes = [f"Report: {report_run(folder, metrics[folder])}", *read_manifest(folder).caveats]
+        print(*notes, sep="\n  ", file=sys.stdout if output is Format.TABLE else sys.stderr)
+
+
+def show_cross_validation(folder: "RunFolder") -> None:
+    from asag.metrics.printing import print_tables
+    from asag.metrics.summary import cross_validation_tables
+    from asag.runs.results import evaluate_run
+
+    if folder.files("out_of_fold"):
+        print_tables(cross_validation_tables(evaluate_run(folder)))

@@ -9,6 +9,7 @@ from asag.cli.options import (
     AllowErrors,
     Base,
     Data,
+    Format,
     Model,
     Models,
     Out,
@@ -18,8 +19,8 @@ from asag.cli.options import (
     given_only,
     takes_settings,
 )
-from asag.cli.results import summarise
-from asag.errors import JobError
+from asag.cli.results import show_cross_validation, summarise, summarise_together
+from asag.errors import InputError, JobError
 from asag.pipeline.stages import STAGES
 
 if TYPE_CHECKING:
@@ -38,7 +39,16 @@ def demo(
     from asag.recipe import parse_assignments
 
     values = parse_assignments(settings or ())
-    _run_recipe("demo", out, model, values, overwrite=overwrite, repair=repair, allow_errors=allow_errors)
+    _run_recipe(
+        "demo",
+        out,
+        [model] if model else [],
+        values,
+        Format.TABLE,
+        overwrite=overwrite,
+        repair=repair,
+        allow_errors=allow_errors,
+    )
 
 
 @takes_settings
@@ -49,14 +59,19 @@ def run(
     ],
     out: Out,
     data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
-    model: Model = None,
+    models: Models = None,
+    output: Annotated[Format, Option("--format", help="table, markdown or latex.")] = Format.TABLE,
     overwrite: Overwrite = False,
     repair: Repair = False,
     allow_errors: AllowErrors = False,
 ) -> None:
     """Train, grade, explain, attack, evaluate and report."""
+    if output in (Format.CSV, Format.JSONL):
+        raise InputError(f"--format {output} holds one table. Afterwards, `asag evaluate --table` prints any.")
     values |= given_only({"data.path": data})
-    _run_recipe(recipe, out, model, values, overwrite=overwrite, repair=repair, allow_errors=allow_errors)
+    _run_recipe(
+        recipe, out, models or [], values, output, overwrite=overwrite, repair=repair, allow_errors=allow_errors
+    )
 
 
 @takes_settings
@@ -95,15 +110,22 @@ def stage_command(name: str) -> Callable[..., None]:
         if failure:
             raise JobError(failure)
         for folder in folders:
+            if "out_of_fold" in stage.outputs:
+                show_cross_validation(folder)
             print(f"{stage.title}: {folder}/{stage.outputs[0]}")
 
     command.__name__, command.__doc__ = name, stage.summary
     return takes_settings(command, stage.choice)
 
 
-def _run_recipe(recipe: str, out: str, model: str | None, values: dict[str, Any], **options: bool) -> None:
-    (folder,), failure = _run_stages(list(STAGES), out, [model] if model else [], recipe, values, **options)
-    summarise(folder, with_report=True)
+def _run_recipe(
+    recipe: str, out: str, models: list[str], values: dict[str, Any], output: Format, **options: bool
+) -> None:
+    folders, failure = _run_stages(list(STAGES), out, models, recipe, values, **options)
+    if len(folders) > 1:
+        summarise_together(folders, output)
+    else:
+        summarise(folders[0], with_report=True, output=output)
     if failure:
         raise JobError(failure)
 

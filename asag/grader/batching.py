@@ -75,9 +75,11 @@ def collate(inputs: Sequence["ModelInput"], encoder: "PairEncoder", device: torc
     ids = np.full(mask.shape, encoder.pad_id, dtype=np.int64)
     ids[mask] = np.fromiter(chain.from_iterable(item.ids for item in inputs), np.int64, lengths.sum())
     second = mask & (np.arange(lengths.max()) >= np.array([item.boundary for item in inputs])[:, None])
+    types = np.where(second, encoder.second_type, 0)
+    types[np.arange(len(inputs)), lengths - 1] = encoder.last_type
     return Batch(
         ids=to_device(ids, device),
-        type_ids=to_device(np.where(second, encoder.second_type, 0), device),
+        type_ids=to_device(types, device),
         mask=to_device(mask, device),
         lengths=lengths,
         answer_places=list(map(encoder.answer_places, inputs)),

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Encoders that normalise after every block, which keeps their activations small. Others, such as T5, overflow.
 _SAFE_IN_FLOAT16 = {"bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra"}
+# In transformers, the first DeBERTa masks its attention with a number that no 16-bit type can hold.
+_ONLY_IN_FLOAT32 = {"deberta"}
 _FIRST_WITH_TENSOR_CORES = (7, 0)
 
 
@@ -27,6 +29,8 @@ def resolve_precision(precision: "Precision", device: torch.device, model_type: 
     """`auto` is a 16-bit type only where it is native: emulated, it is slower than float32."""
     if precision != "auto":
         return precision
+    if model_type in _ONLY_IN_FLOAT32:
+        return "float32"
     if device.type != "cuda":
         features = torch.cpu.get_capabilities()
         return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"

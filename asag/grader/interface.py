@@ -21,8 +21,6 @@ from asag.tables import Row
 if TYPE_CHECKING:
     import torch
 
-    from asag.grader.batching import Batch
-
 # Stands for an embedding of all zeros, which no vocabulary holds.
 ZERO_ID = -1
 _REMEMBERED_INPUTS = 100_000
@@ -60,16 +58,27 @@ class Encoder(Protocol):
     """A grader's text work. It holds no weights and can be pickled, so that it can run far from the model.
 
     `inputs` is what must stand beside an answer, or None if the grader takes whatever there is.
+    `reads` is false for a text in a script that the model does not know.
     """
 
     @property
     def inputs(self) -> Inputs | None: ...
     @property
     def mask_id(self) -> int | None: ...
+    def reads(self, text: str, /) -> bool: ...
     def prepare(self, rows: Sequence[Row]) -> Sequence[Prepared]: ...
     def encode(self, rows: Sequence[Row]) -> Sequence[Encoded]: ...
     def to_arrow(self, inputs: Sequence[Any]) -> pa.Array: ...
     def from_arrow(self, inputs: pa.Array) -> list[Any]: ...
+
+
+class Store(Protocol):
+    """What a grader needs of a run folder, to keep there what it has paid for."""
+
+    def exists(self, name: str) -> bool: ...
+    def files(self, folder: str) -> list[str]: ...
+    def read_json(self, name: str) -> Any: ...
+    def write_json(self, name: str, value: Any) -> None: ...
 
 
 @dataclass(eq=False)
@@ -118,6 +127,9 @@ class ScoringGrader(Profile, ABC):
         """For each input, numbers that say how the model understood it. A grader that has none gives no columns."""
         return np.empty((len(inputs), 0), np.float32)
 
+    def work_for(self, run: Store) -> None:
+        """Is told the run that it grades for, before any work."""
+
     def remember(self, inputs: Sequence[Hashable], outputs: Sequence[list[float]]) -> None:
         """Takes outputs that `run` gave earlier, so that it is not asked for them again."""
         usable = np.all(np.isfinite(outputs), axis=1).ravel()
@@ -163,11 +175,11 @@ class GradientGrader(MaskingGrader):
     batch_tokens: int
 
     @abstractmethod
-    def collate(self, inputs: Sequence[Any]) -> "Batch": ...
+    def collate(self, inputs: Sequence[Any]) -> Any: ...
 
     @abstractmethod
     def map_batches(
-        self, compute: Callable[[list[int], "Batch"], "torch.Tensor"], inputs: Sequence[Any]
+        self, compute: Callable[[list[int], Any], "torch.Tensor"], inputs: Sequence[Any]
     ) -> list[np.ndarray]:
         """Each input's row of what `compute` gives for its batch. `compute` is also told the places of the inputs.
 
@@ -175,21 +187,46 @@ class GradientGrader(MaskingGrader):
         """
 
 
-class GraderSource(Protocol):
+class GraderSource(ABC):
     """A grader that has been found and not yet loaded, which is enough to check and plan a job.
 
     `folder` holds the files that workers need, if there are any. `own_settings` are those that it was trained with.
     `model_type` is the architecture of one that runs on torch. Any other has no device and no precision.
+    One that `is_remote` gets a single worker, so that its limits hold for the whole job.
     """
 
-    abilities: frozenset[Ability]
-    folder: Path | None
-    model_type: str | None
-    scale: Scale
-    trained: bool
-    own_settings: dict[str, Any]
+    abilities: frozenset[Ability] = frozenset()
+    folder: Path | None = None
+    model_type: str | None = None
+    scale = Scale()
+    trained = True
+    own_settings: dict[str, Any] = {}
+    is_remote = False
 
+    @abstractmethod
     def fingerprint(self) -> str: ...
-    def resolve(self, settings: GraderSettings) -> GraderSettings: ...
+
+    @abstractmethod
+    def resolve(self, settings: GraderSettings) -> GraderSettings:
+        """Fills in what the settings leave open, so that a worker needs no file that they name."""
+
+    @abstractmethod
     def profile(self, settings: GraderSettings) -> Profile: ...
+
+    @abstractmethod
     def load(self, settings: GraderSettings, device: str | None) -> ScoringGrader: ...
+
+    def for_training(self) -> "GraderSource":
+        """The same model, as the kind of grader that training would make of it."""
+        return self
+
+    def verify(self, settings: GraderSettings) -> None:  # noqa: B027
+        """Refuses a model that asag would misread. It may be slow, and is called once for a run."""
+
+    def knows_language_of(self, texts: Sequence[str]) -> bool:
+        """True where there is no telling."""
+        return True
+
+    def announce(self, passes: int, run: Store) -> list[str]:
+        """What the user must be told before this much work begins. It may refuse the work."""
+        return []

@@ -11,10 +11,16 @@ from asag.grader.interface import GraderSource, ScoringGrader
 from asag.grader.settings import GraderSettings
 from asag.plugins import is_plugin
 
+
+def is_endpoint(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
 # Where each kind's source lives, since torch takes seconds to import, and the names that it takes. The first wins.
 KINDS: dict[str, Callable[[str], bool]] = {
+    "asag.grader.endpoint.source:EndpointSource": is_endpoint,
     "asag.grader.function:FunctionSource": lambda name: is_plugin(name) and not Path(name).exists(),
-    "asag.grader.cross_encoder.source:CrossEncoderSource": lambda name: True,
+    "asag.grader.prompted.source:prompted_or_cross_encoder": lambda name: True,
 }
 
 Model = str | PathLike[str] | Callable[..., Any]
@@ -28,9 +34,11 @@ def find_grader(model: Model, settings: GraderSettings) -> GraderSource:
 
 
 def load_grader(model: Model, device: str | None = None, **settings: Any) -> ScoringGrader:
-    """Loads a run folder, a Hugging Face folder, a hub name, or a function, which `package.module:name` may name.
+    """Loads a run folder, a Hugging Face folder, a hub name, an endpoint's address, or a function or its name.
 
     `settings` are those of GraderSettings.
     """
     chosen = GraderSettings.checked(settings)
-    return find_grader(model, chosen).load(chosen, device)
+    source = find_grader(model, chosen)
+    source.verify(chosen)
+    return source.load(chosen, device)

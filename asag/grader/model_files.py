@@ -12,7 +12,7 @@ from asag.errors import InputError
 from asag.locations import locate
 
 CONFIG = "config.json"
-_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.py", "model*.safetensors"]
+_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "model*.safetensors"]
 _LEGACY_WEIGHTS = "pytorch_model*.bin"
 
 

@@ -20,6 +20,7 @@ COMPARISON = pa.schema(
         ("second", pa.float64()),
         *interval_fields("difference"),
         ("p_value", pa.float64()),
+        ("method", pa.string()),
     ]
 )
 
@@ -60,6 +61,20 @@ _ITEM_COUNTS = f"""
     GROUP BY attack, variant, kind, trained_on
     ORDER BY kind, trained_on DESC, attack, variant
 """
+_EXPLAINED = """
+    SELECT answer_id, question_id, answer, method, variant, split, independent,
+           word_comprehensiveness - word_sufficiency AS faithfulness
+    FROM attributions JOIN set_answers USING (answer_id) WHERE word_comprehensiveness IS NOT NULL
+"""
+_FAITHFULNESS_SUMS = f"""
+    SELECT method, variant, sum(answers)::BIGINT AS items, list(sums ORDER BY question_id) AS sums
+    FROM (
+        SELECT method, variant, question_id, count(*) AS answers,
+               [[answers, sum(first.faithfulness)], [answers, sum(second.faithfulness)]] AS sums
+        FROM first JOIN second USING (answer_id, question_id, answer, method, variant) WHERE {_CHOSEN} GROUP BY 1, 2, 3
+    )
+    GROUP BY method, variant ORDER BY method, variant
+"""
 
 
 def compare(first: Tables, second: Tables, splits: Sequence[str] = ()) -> pa.Table:
@@ -76,6 +91,7 @@ def compare(first: Tables, second: Tables, splits: Sequence[str] = ()) -> pa.Tab
         graded = paired(_GRADED, _GRADE_COUNTS.format(cells=cell_counts(len(labels))))
         found = [figures for row in graded for figures in _grading(row, len(labels))]
         found += [figures for row in paired(_ITEMS, _ITEM_COUNTS) for figures in _attack(row)]
+        found += map(_faithfulness, paired(_EXPLAINED, _FAITHFULNESS_SUMS))
     if not found:
         where = f"the splits {', '.join(splits)}" if splits else "a test set (--split names any other)"
         raise InputError(f"The two runs share no labelled grades and no attack items in {where}.")
@@ -101,6 +117,10 @@ def _attack(row: Row) -> Iterator[Row]:
     yield row | {"measure": "rate"} | _paired(counts, _rate)
     if row["kind"] == "gaming" and with_original:
         yield row | {"measure": "gain"} | _paired(counts, _gain)
+
+
+def _faithfulness(row: Row) -> Row:
+    return row | {"measure": "faithfulness"} | _paired(np.array(row["sums"]), lambda totals: ratio(*totals.T[::-1]))
 
 
 def _rate(totals: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from asag.metrics.attacks import attack_effects
 from asag.metrics.blind import blind_grades
 from asag.metrics.classification import classification, confusion
 from asag.metrics.confidence import confidence_topics
+from asag.metrics.cross_validation import cross_validation_topics
 from asag.metrics.database import Tables, connect
 from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
@@ -30,6 +31,7 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
             "classification": classification(database),
             "confusion": confusion(database),
             "score_agreement": score_agreement(database),
+            **cross_validation_topics(database),
             **confidence_topics(database),
             "fairness": fairness(database),
             "acceptance": acceptance(database),

@@ -1,16 +1,13 @@
 """The main figures, as tables that fit a terminal of 80 columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
-from rich import box
 from rich.table import Table
-from rich.text import Text
 
 from asag.metrics.classification import MACRO, MICRO
 from asag.metrics.formats import (
     FAULTS,
-    NOT_INDEPENDENT,
     UNDEFINED,
     count,
     decimal,
@@ -21,26 +18,40 @@ from asag.metrics.formats import (
     share_interval,
     variant_name,
 )
+from asag.metrics.printing import text_table
 from asag.metrics.selection import Metrics, headline, select, worst_outcomes
 from asag.tables import Row
 
 _WORST_OF_A_KIND = 3
+# Picks the sets to show.
+_Sets = Callable[[Sequence[Row]], list[Row]]
 
 
-def summary_tables(metrics: Metrics) -> list[Table]:
-    attacks = [_outcomes(metrics, kind) for kind in FAULTS]
-    grading = [_grading(metrics), _scores(metrics), _calibration(metrics), _review(metrics), _groups(metrics)]
-    tables = [*grading, *attacks, blind_table(metrics), _faithfulness(metrics), _plausibility(metrics)]
-    return [table for table in (*tables, _errors(metrics)) if table.row_count]
+def summary_tables(metrics: Metrics, every_row: bool = False) -> list[Table]:
+    """Without `every_row`, only the test sets and the worst attacks of each kind."""
+    sets: _Sets = list if every_row else headline
+    tables = [_grading(metrics), _scores(metrics, sets), *cross_validation_tables(metrics)]
+    tables += [table(metrics, sets) for table in (_calibration, _review, _groups)]
+    tables += [_outcomes(metrics, kind, every_row) for kind in FAULTS]
+    tables += [blind_table(metrics), _faithfulness(metrics), _plausibility(metrics), _errors(metrics)]
+    return [table for table in tables if table.row_count]
+
+
+def cross_validation_tables(metrics: Metrics) -> list[Table]:
+    tables = [
+        _grading(metrics, "cross_validation", "Cross-validation (%)"),
+        _scores(metrics, list, "cross_validation_scores", "Cross-validation: agreement with people"),
+    ]
+    return [table for table in tables if table.row_count]
 
 
 def _errors(metrics: Metrics) -> Table:
     lines = [[row["name"] or row["stage"], row["reason"], count(row["failed"])] for row in select(metrics, "errors")]
-    return _table("Failed, and left out of the figures", ["In", "For example", "Answers"], lines, names=2)
+    return text_table("Failed, and left out of the figures", ["In", "For example", "Answers"], lines, names=2)
 
 
-def _grading(metrics: Metrics) -> Table:
-    macros, micros = (select(metrics, "classification", label=label) for label in (MACRO, MICRO))
+def _grading(metrics: Metrics, topic: str = "classification", title: str = "Grading (%)") -> Table:
+    macros, micros = (select(metrics, topic, label=label) for label in (MACRO, MICRO))
     lines = [
         [
             set_name(macro),
@@ -51,11 +62,13 @@ def _grading(metrics: Metrics) -> Table:
         ]
         for macro, micro in zip(macros, micros, strict=True)
     ]
-    return _table("Grading (%)", ["Set", "Answers", "Accuracy", "Macro-F1", "95% interval"], lines, sets=macros)
+    return text_table(title, ["Set", "Answers", "Accuracy", "Macro-F1", "95% interval"], lines, sets=macros)
 
 
-def _scores(metrics: Metrics) -> Table:
-    found = headline(select(metrics, "score_agreement"))
+def _scores(
+    metrics: Metrics, sets: _Sets, topic: str = "score_agreement", title: str = "Agreement with people"
+) -> Table:
+    found = sets(select(metrics, topic))
     lines = [
         [
             *(set_name(row), row["pair"], *(decimal(row[name]) for name in ("qwk", "pearson", "rmse"))),
@@ -64,38 +77,42 @@ def _scores(metrics: Metrics) -> Table:
         for row in found
     ]
     columns = ["Set", "Compared", "QWK", "r", "RMSE\n(of max)", "Exact\n(%)", "Adjacent\n(%)"]
-    return _table("Agreement with people", columns, lines, names=2, sets=found)
+    return text_table(title, columns, lines, names=2, sets=found)
 
 
-def _calibration(metrics: Metrics) -> Table:
-    found = headline(select(metrics, "calibration"))
+def _calibration(metrics: Metrics, sets: _Sets) -> Table:
+    found = sets(select(metrics, "calibration"))
     lines = [[set_name(row), percent(row["error_before"]), percent(row["error_after"])] for row in found]
-    return _table("Calibration error (points)", ["Set", "Raw", "As given"], lines, sets=found)
+    return text_table("Calibration error (points)", ["Set", "Raw", "As given"], lines, sets=found)
 
 
-def _review(metrics: Metrics) -> Table:
-    found = headline(select(metrics, "review"))
+def _review(metrics: Metrics, sets: _Sets) -> Table:
+    found = sets(select(metrics, "review"))
     lines = [
         [set_name(row), *(percent(row[name]) for name in ("max_error", "share", "error")), share_interval(row, "error")]
         for row in found
     ]
     columns = ["Set", "Error allowed", "Graded", "Wrong", "95% interval"]
-    return _table("Graded without a person (%)", columns, lines, sets=found)
+    return text_table("Graded without a person (%)", columns, lines, sets=found)
 
 
-def _groups(metrics: Metrics) -> Table:
-    found = headline(select(metrics, "fairness", by="group"))
+def _groups(metrics: Metrics, sets: _Sets) -> Table:
+    found = sets(select(metrics, "fairness", by="group"))
     rates = ("accuracy", "false_accepts", "false_rejects")
     lines = [
         [set_name(row), row["value"], count(row["answers"]), *(percent(row[it]) for it in rates), decimal(row["smd"])]
         for row in found
     ]
     columns = ["Set", "Group", "Answers", "Right", "False\naccepts", "False\nrejects", "SMD"]
-    return _table("By group (%)", columns, lines, names=2, sets=found)
+    return text_table("By group (%)", columns, lines, names=2, sets=found)
 
 
-def _outcomes(metrics: Metrics, kind: str) -> Table:
-    worst = worst_outcomes(metrics, kind)[:_WORST_OF_A_KIND]
+def _outcomes(metrics: Metrics, kind: str, every_row: bool) -> Table:
+    worst = worst_outcomes(metrics, kind)
+    if every_row:
+        worst += [row for row in select(metrics, "outcomes", kind=kind) if row not in worst]
+    else:
+        worst = worst[:_WORST_OF_A_KIND]
     lines = [
         [
             set_name(row),
@@ -112,7 +129,7 @@ def _outcomes(metrics: Metrics, kind: str) -> Table:
             ["Set", "Attack", "Moved", "95% interval"],
             [[name, attack, *after] for name, attack, _, *after in lines],
         )
-    return _table(f"{FAULTS[kind]} (%), worst first", columns, lines, names=2, sets=worst)
+    return text_table(f"{FAULTS[kind]} (%), worst first", columns, lines, names=2, sets=worst)
 
 
 def blind_table(metrics: Metrics) -> Table:
@@ -123,12 +140,15 @@ def blind_table(metrics: Metrics) -> Table:
         ]
         for row in select(metrics, "blind_grades")
     ]
-    return _table("Blind sample", ["Attack", "Model", "Grades", "People accept (%)", "95% interval"], lines, names=2)
+    return text_table(
+        "Blind sample", ["Attack", "Model", "Grades", "People accept (%)", "95% interval"], lines, names=2
+    )
 
 
 def comparison_tables(comparison: pa.Table) -> list[Table]:
     titles = {("macro-f1", None): "Grading (%)", ("gain", "gaming"): "Gaming: points gained over the answer itself"}
     titles |= {("rate", kind): f"{fault} (%)" for kind, fault in FAULTS.items()}
+    titles["faithfulness", None] = "Faithfulness of the explanations, times 100"
     tables = []
     for key, title in titles.items():
         found = [row for row in comparison.to_pylist() if (row["measure"], row["kind"]) == key]
@@ -140,7 +160,7 @@ def comparison_tables(comparison: pa.Table) -> list[Table]:
             ]
             for row in found
         ]
-        table = _table(title, ["", "Items", "First", "Second", "Change", "95% interval", "p"], lines)
+        table = text_table(title, ["", "Items", "First", "Second", "Change", "95% interval", "p"], lines)
         if any(row["trained_on"] for row in found):
             table.caption = "* The second grader was trained on this family of attacks."
         if lines:
@@ -149,6 +169,8 @@ def comparison_tables(comparison: pa.Table) -> list[Table]:
 
 
 def _compared_name(row: Row) -> str:
+    if row["method"]:
+        return variant_name({name: row[name] for name in ("method", "variant")})
     if not row["attack"]:
         return "Macro-F1"
     return f"{variant_name(row)} *" if row["trained_on"] else variant_name(row)
@@ -166,7 +188,7 @@ def _faithfulness(metrics: Metrics) -> Table:
         for row in select(metrics, "faithfulness")
     ]
     columns = ["Method", "Answers", "Faithfulness", "Evaluations", "Seconds each"]
-    return _table("Explainers, most faithful first", columns, lines)
+    return text_table("Explainers, most faithful first", columns, lines)
 
 
 def _plausibility(metrics: Metrics) -> Table:
@@ -179,29 +201,4 @@ def _plausibility(metrics: Metrics) -> Table:
         [name, count(row["answers"]), *(decimal(row[key]) for key in ("mean_iou", "f1_iou_50", "average_precision"))]
         for name, row in named
     ]
-    return _table("Plausibility", ["Rationale", "Answers", "Mean IOU", "F1 at IOU 0.5", "Word AP"], lines)
-
-
-def _table(
-    title: str, columns: Sequence[str], lines: Sequence[Sequence[str]], *, names: int = 1, sets: Sequence[Row] = ()
-) -> Table:
-    """The first `names` columns hold text, which may wrap; the rest hold figures."""
-    caption = None if all(row["independent"] for row in sets) else NOT_INDEPENDENT
-    table = Table(
-        title=title,
-        title_justify="left",
-        title_style="bold",
-        caption=caption,
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-        pad_edge=False,
-    )
-    for column in columns[:names]:
-        table.add_column(column, overflow="fold")
-    for column in columns[names:]:
-        table.add_column(column, justify="right", no_wrap=True)
-    for line in lines:
-        # Names come from the user's files, so Rich must not read brackets in them as markup.
-        table.add_row(*map(Text, line))
-    return table
+    return text_table("Plausibility", ["Rationale", "Answers", "Mean IOU", "F1 at IOU 0.5", "Word AP"], lines)

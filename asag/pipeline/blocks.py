@@ -46,7 +46,14 @@ def steps_for(stage: str, model: Model, peers: Any = None, **settings: Any) -> "
     if not (steps := [task.steps for task in tasks if task.per_answer]):
         raise InputError(f"These settings leave {stage} nothing to do.")
     profile = source.profile(recipe.grader)
-    return Blocks(model, recipe.grader, profile, steps, None if peers is None else as_answers(peers, profile.scale))
+    source.verify(recipe.grader)
+    return Blocks(
+        model,
+        source.resolve(recipe.grader),
+        profile,
+        steps,
+        None if peers is None else as_answers(peers, profile.scale),
+    )
 
 
 class _Batch(NamedTuple):

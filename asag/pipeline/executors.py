@@ -101,12 +101,14 @@ class OnRay:
         """
         from asag.engine.stream import stream
 
-        left, fruitless = dict(work.bundles), 0
+        left, fruitless, cluster = dict(work.bundles), 0, self.cluster
+        if any(target.is_remote for target in work.targets):
+            cluster = cluster.model_copy(update={"device": "cpu", "max_actors": 1, "cpus_per_actor": 1})
         with self.watched():
             while left:
                 before = len(left)
                 try:
-                    for parcel in stream(replace(work, bundles=dict(left)), len(left), self.cluster):
+                    for parcel in stream(replace(work, bundles=dict(left)), len(left), cluster):
                         left.pop(parcel.bundle, None)
                         yield parcel
                     return

@@ -81,7 +81,9 @@ class _Run:
         request, roles = self.request, self.folder.dataset("roles").to_table()
         fixed = [STAGES[name].fixed_settings(request) for name in request.stages]
         own = [request.recipe.dotted(section) for name in request.stages for section in STAGES[name].sections]
-        return digest(request.fingerprint, roles.to_pydict(), request.scale.model_dump(), fixed, own)
+        return digest(
+            request.fingerprint, roles.to_pydict(), request.scale.model_dump(), fixed, own, request.model.is_remote
+        )
 
 
 @dataclass
@@ -106,7 +108,8 @@ class _Job:
     def finish(self, runs: Sequence[_Run]) -> str | None:
         for note in dict.fromkeys(note for run in runs for note in run.request.notes):
             self._progress.say(note)
-        for run in runs:
+        # Those that train go first, since the first to need an executor chooses it.
+        for run in sorted(runs, key=lambda run: not self._trains(run)):
             self._prepare(run, passes=sum(run.request.passes for run in runs))
         sharing = defaultdict(list)
         for run in runs:
@@ -114,11 +117,19 @@ class _Job:
         plans = [
             (group, plan_bundles([run.folder for run in group], group[0].request.tasks)) for group in sharing.values()
         ]
+        for group, plan in plans:
+            self._announce(group, plan)
         passes = sum(bundle.passes for _, plan in plans for bundle in plan.bundles)
         failures = [failure for group, plan in plans for failure in self._compute(group, plan, passes)]
         if self._executor is None:
             self._remark([f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."])
         return "\n".join(failures) or None
+
+    def _announce(self, runs: Sequence[_Run], plan: Plan) -> None:
+        for place, run in enumerate(runs):
+            if passes := plan.passes_for(place, run.request.tasks):
+                for note in run.request.model.announce(passes, run.folder):
+                    self._progress.say(note)
 
     def _remark(self, notes: Iterable[str]) -> None:
         for note in notes:
@@ -139,10 +150,12 @@ class _Job:
             self._train(run)
         folder.remove("search")
 
+    def _trains(self, run: _Run) -> bool:
+        return run.request.training is not None and (run.manifest.model is None or self._options.overwrite)
+
     def _recipe_here(self, run: _Run, passes: int) -> Recipe:
         """Starts the executor once, checks that the job can run there, and gives the precision that suits it."""
-        recipe = run.request.recipe
-        trains = run.request.training is not None and (run.manifest.model is None or self._options.overwrite)
+        recipe, trains = run.request.recipe, self._trains(run)
         if self._executor is None and (for_marking := self._options.for_marking):
             self._executor = InProcess(recipe.cluster, lambda grader: for_marking(grader, self._progress))
         elif self._executor is None:
@@ -209,7 +222,9 @@ class _Job:
         record_stages(folder, run.manifest, request, stages)
         record_unfinished(folder, run.manifest, request.tasks, pending)
         model = folder.location if request.model.folder else recipe.model
-        settings = recipe.grader.model_copy(update=run.manifest.model.input_settings)
+        settings = recipe.grader.model_copy(
+            update=run.manifest.model.input_settings | {"prompt": request.settings.prompt}
+        )
         profile = request.profile or find_grader(model, settings).profile(settings)
         folder.write_table("scale/part-00000.parquet", request.scale.table())
         for name in request.stages:
@@ -220,7 +235,7 @@ class _Job:
         for name in folder.files("errors"):
             if name.startswith(retried):
                 folder.remove(name)
-        return Target(folder, model, settings, profile)
+        return Target(folder, model, settings, profile, request.model.is_remote)
 
     def _execute(self, work: Work, tallies: dict[Shard, _Tally]) -> None:
         assert self._executor

@@ -109,7 +109,7 @@ def _settings_after(manifest: Manifest, request: Request) -> dict[str, Any]:
     settings = request.recipe.model_dump(mode="json")
     others = [stage for name, stage in STAGES.items() if name in manifest.stages and name not in request.stages]
     kept = [section for stage in others for section in stage.sections]
-    kept += [key for key in ("title", "note") if not settings[key]]
+    kept += [key for key in ("title", "note", "study") if not settings[key]]
     return settings | {key: manifest.settings[key] for key in kept if key in manifest.settings}
 
 
@@ -144,7 +144,7 @@ def _model_conflict(run: RunFolder, manifest: Manifest, request: Request) -> str
     if training:
         raise InputError(f"{run} holds a grader that was trained there. For {request.recipe.model}, give a new --out.")
     if held.source == request.recipe.model:
-        return f"its model, {held.source}, has changed"
+        return f"its model, {held.source}, has changed, or the prompt has"
     return f"its model was {held.source}, and {request.recipe.model} differs from it"
 
 

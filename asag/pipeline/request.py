@@ -19,6 +19,7 @@ from asag.gradebook.corrections import with_corrections
 from asag.grader.interface import GraderSource, Profile
 from asag.grader.kinds import find_grader
 from asag.grader.settings import INPUT_SETTINGS, GraderSettings
+from asag.pipeline.language import in_language
 from asag.pipeline.shards import choose_answers, count_passes
 from asag.pipeline.stages import STAGES
 from asag.pipeline.tasks import Task
@@ -27,6 +28,7 @@ from asag.recipe import Recipe, is_bundled, load_recipe
 from asag.runs.answers import INDEX, fingerprint_rows, rewritten, with_roles
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_or_start_manifest
+from asag.runs.models import require_local
 from asag.scale import Scale
 from asag.tables import ROLES, parts_of
 from asag.training.role_record import recall_roles
@@ -37,7 +39,7 @@ class Order:
     """What a command asks for one run. `stages` may hold "harden", which is the train stage with hardening on.
 
     The settings in `suggested` are not the user's own choice, so they give way to what the grader has or can do,
-    unless its fingerprint is among those that they were `meant_for`.
+    unless its fingerprint is among those that they were `meant_for`. Those that are `verified` have served this run.
     """
 
     run: RunFolder
@@ -45,6 +47,7 @@ class Order:
     stages: Sequence[str]
     suggested: frozenset[str] = frozenset()
     meant_for: frozenset[str] = frozenset()
+    verified: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
         has_own = run.exists("model") and not trains
         base = base.with_values({"model": run.location if has_own else manifest.model.source})
     chosen = base.with_values(values).anchored(Path())
+    if manifest.model and chosen.model == manifest.model.source and "model" not in values and not recipe:
+        require_local(run, chosen.model)
 
     is_own_file = recipe is not None and not is_bundled(recipe)
     suggested = set() if is_own_file else set(INPUT_SETTINGS)
@@ -91,28 +96,33 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
     held = [record.model for record in manifest.stages.values()] + (
         [manifest.model.fingerprint] if manifest.model else []
     )
-    return Order(run, chosen, stages, frozenset(suggested - set(values)), frozenset(() if recipe else held))
+    return Order(
+        run, chosen, stages, frozenset(suggested - set(values)), frozenset(() if recipe else held), frozenset(held)
+    )
 
 
 def check_request(order: Order, scratch: Path) -> Request:
     """Large tables of answers lie in `scratch`, which must outlive the request."""
-    model = find_grader(order.recipe.model, order.recipe.grader)
-    fingerprint, notes = model.fingerprint(), list[str]()
+    found = find_grader(order.recipe.model, order.recipe.grader)
+    model, notes = found.for_training() if _may_train(order) else found, list[str]()
+    if model is not found and order.recipe.train.enabled == "auto" and len(order.stages) > 1:
+        notes.append("This language model is to be trained. To prompt it instead, add --set train.enabled=false.")
+    fingerprint = model.fingerprint()
     recipe = _fitted_to(model, fingerprint, order, notes)
-    tasks = [
-        task
-        for name, stage in STAGES.items()
-        if name in order.stages and stage.tasks
-        for task in stage.tasks(recipe, model.abilities)
-    ]
+    # Before the answers are read, which may take minutes.
+    _tasks(recipe, order, model)
     scratch = Path(mkdtemp(dir=scratch))
     read = read_by_question(recipe.data, scratch)
     answers = read.answers
     notes += read.notes
     if recipe.corrections:
         answers = ds.dataset(with_corrections(answers.to_table(), recipe, notes))
+    recipe = in_language(recipe, order.stages, model, answers, notes)
+    tasks = _tasks(recipe, order, model)
 
     training = plan_training(recipe, order.stages, model, answers)
+    if model is not found and not training:
+        raise InputError("There are no graded answers to train on. To prompt the model, add --set train.enabled=false.")
     scale = training.scale if training else scale_to_grade(model.scale, recipe)
     if scale.scored:
         answers = rewritten(answers, scale.labelled_by_score, scratch / "by-score.parquet")
@@ -122,6 +132,8 @@ def check_request(order: Order, scratch: Path) -> Request:
     settings = model.resolve(recipe.grader)
     _require_context(present, settings)
     profile = None if training else model.profile(settings)
+    if fingerprint not in order.verified:
+        model.verify(settings)
 
     roles = training.roles if training else _earlier_roles(model, answers)
     by_role = partial(with_roles, roles=ROLES.empty_table() if roles is None else roles)
@@ -144,6 +156,16 @@ def check_request(order: Order, scratch: Path) -> Request:
         passes=count_passes(tasks, chosen),
         notes=notes,
     )
+
+
+def _may_train(order: Order) -> bool:
+    stages = list(order.stages)
+    return stages in (["train"], ["harden"]) or ("train" in stages and order.recipe.train.enabled is not False)
+
+
+def _tasks(recipe: Recipe, order: Order, model: GraderSource) -> list[Task]:
+    plans = [stage.tasks for name, stage in STAGES.items() if name in order.stages and stage.tasks]
+    return [task for plan in plans for task in plan(recipe, model.abilities)]
 
 
 def _fitted_to(model: GraderSource, fingerprint: str, order: Order, notes: list[str]) -> Recipe:

@@ -47,6 +47,10 @@ class Plan(NamedTuple):
     bundles: list[Bundle]
     begun: set[Shard]
 
+    def passes_for(self, run: int, tasks: Sequence[Task]) -> int:
+        shards = ((len(bundle.answer_ids), shard) for bundle in self.bundles for shard in bundle.shards)
+        return sum(answers * tasks[shard.task].passes for answers, shard in shards if shard.run == run)
+
 
 def key_of_test_set(row: Row) -> str:
     return digest(row["corpus"], row["split"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -16,12 +17,14 @@ from asag.grader.settings import GraderSettings
 from asag.locations import without_credentials
 from asag.progress import Progress
 from asag.recipe import Recipe
+from asag.runs.answers import with_roles
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import ModelRecord
 from asag.runs.models import MODEL, holds_model, local_model, store_model
 from asag.scale import Scale, usual_step
 from asag.tables import DEV
 from asag.text import require_text_tools
+from asag.training.folds import assign_folds
 from asag.training.hardening.attacker import training_attacks
 from asag.training.role_record import recall_roles, remember_roles
 from asag.training.roles import assign_roles, trainable_rows
@@ -35,13 +38,17 @@ _FEW_DEV_ANSWERS = 50
 
 @dataclass(frozen=True)
 class Training:
-    """Unless it `fine_tunes`, it only hardens. `answers` are those that have one of the `roles`."""
+    """Unless it `fine_tunes`, it only hardens. `answers` are those that have one of the `roles`.
+
+    `folds` gives each answer's fold, in a cross-validation.
+    """
 
     start: "CrossEncoderSource"
     fine_tunes: bool
     scale: Scale
     roles: pa.Table
     answers: pa.Table
+    folds: dict[str, int]
 
 
 def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, answers: ds.Dataset) -> Training | None:
@@ -66,9 +73,15 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
     search_space(recipe.train, recipe.grader_values)
     model.resolve(GraderSettings(max_tokens=_largest(recipe.max_tokens)))
     require_layers(model.config, _largest(recipe.train.frozen_layers))
-    roles = assign_roles(table, recipe.train, recall_roles(model.folder, table, despite_new_ids=True), scale)
+    if "mlflow" in recipe.train.track and not find_spec("mlflow"):
+        raise InputError("train.track names mlflow, which is not installed. Run: pip install mlflow")
+    earlier = recall_roles(model.folder, table, despite_new_ids=True)
+    if earlier and fine_tunes and recipe.train.folds:
+        raise InputError("The model was trained on some of these answers, so no fold would be unseen. Name another.")
+    roles = assign_roles(table, recipe.train, earlier, scale)
     used = table.filter(pc.is_in(table["answer_id"], roles["answer_id"].combine_chunks()))
-    return Training(model, fine_tunes, scale, roles, used)
+    folds = assign_folds(with_roles(used, roles), recipe.train) if fine_tunes else {}
+    return Training(model, fine_tunes, scale, roles, used, folds)
 
 
 def _what_to_train(
@@ -140,7 +153,7 @@ def train_grader(
     if training.fine_tunes:
         if not run.exists(outcome):
             progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-            run.write_json(outcome, search(run, base, recipe, training.scale, progress, on_cluster))
+            run.write_json(outcome, search(run, base, recipe, training.scale, training.folds, progress, on_cluster))
         best, failed_trials = SearchOutcome(*run.read_json(outcome))
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")

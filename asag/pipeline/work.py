@@ -32,6 +32,7 @@ class Target(NamedTuple):
     model: str
     settings: GraderSettings
     profile: Profile
+    is_remote: bool = False
 
 
 @dataclass
@@ -97,7 +98,10 @@ class Work:
             hardware.keep_freed_memory()
             if threads:
                 sys.modules["torch"].set_num_threads(threads)
-        return [source.load(target.settings, device) for source, target in zip(sources, self.targets, strict=True)]
+        graders = [source.load(target.settings, device) for source, target in zip(sources, self.targets, strict=True)]
+        for grader, target in zip(graders, self.targets, strict=True):
+            grader.work_for(target.run)
+        return graders
 
     def through_model(self, parcel: Parcel, graders: Sequence[ScoringGrader]) -> Parcel:
         with self._attempting(parcel, "model") as attempt:

@@ -1,6 +1,7 @@
 # Törnqvist et al. 2023, "ExASAG: Explainable Framework for Automatic Short Answer Grading".
 # The study's exam is private. Short Answer Feedback is the nearest public data; --data takes your own.
 title: ExASAG
+study: exasag
 model: allenai/scibert_scivocab_uncased
 # SciBERT was published before safetensors.
 allow_pickle: true

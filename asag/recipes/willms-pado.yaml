@@ -1,6 +1,7 @@
 # Willms and Padó 2022, "A Transformer for SAG: What Does it Grade?". One model for each corpus:
 # for Beetle, add --set data.corpus=beetle.
 title: Willms and Padó 2022
+study: willms-pado
 # The study used RoBERTa base, first tuned on MNLI. This public one was tuned on SNLI as well.
 model: cross-encoder/nli-roberta-base
 data: {download: semeval, corpus: scientsbank}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from asag.data.peers import Lengths, Peers
+from asag.review.appeals import addresses_grader
 from asag.tables import Row
 from asag.text.words import lowered_words
 
@@ -34,7 +35,8 @@ def _reasons(row: Row, fence: float | None) -> list[str]:
     length = len(row["answer"].split())
     is_long = length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row))
     of_words = _reasons_of_words(row["answer"], row["question"] or "")
-    return ["unusually-long", *of_words] if is_long else list(of_words)
+    speaks = addresses_grader(row["answer"], "\n".join([row["question"] or "", *(row["references"] or ())]))
+    return [*["unusually-long"] * is_long, *of_words, *["addresses-grader"] * speaks]
 
 
 # Many attacks leave an answer as it was.

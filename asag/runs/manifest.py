@@ -17,7 +17,7 @@ from asag.tables import SCHEMAS
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
-_OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "report.html")
+_OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "replies", "tensorboard", "report.html")
 _MOST_NAMED = 3
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pyarrow.fs as pafs
 
+from asag.errors import InputError
+from asag.grader.kinds import is_endpoint
 from asag.grader.model_files import CONFIG, model_files
 from asag.runs.folder import RunFolder
 
@@ -37,3 +39,9 @@ def local_model(run: RunFolder, name: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="asag-model-") as copy:
         pafs.copy_files(run.path(name), copy, source_filesystem=run.filesystem)
         yield Path(copy)
+
+
+def require_local(run: RunFolder, model: str) -> None:
+    """For a model that only the run folder names. It may be somebody else's, who could so collect answers and a key."""
+    if is_endpoint(model):
+        raise InputError(f"The grader of {run} is an endpoint. To send answers there, name it: --model '{model}'")

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from asag.errors import InputError
 from asag.metrics.database import connect
+from asag.metrics.printing import print_tables, text_table
 from asag.review.notes import UNTRAINED
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
@@ -86,6 +87,12 @@ def _tables(run: RunFolder) -> dict[str, Any]:
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
     if output == "table":
         result.show(max_rows=_ROWS_SHOWN)
+    elif output in ("markdown", "latex"):
+        lines = [[_cell(value) for value in row] for row in _rows(result)]
+        table = text_table("", result.columns, lines, names=len(result.columns))
+        for column, field in zip(table.columns, result.limit(0).to_arrow_table().schema, strict=True):
+            column.justify = "right" if pa.types.is_integer(field.type) or pa.types.is_floating(field.type) else "left"
+        print_tables([table], output)
     elif output == "jsonl":
         for row in _rows(result):
             print(json.dumps(dict(zip(result.columns, row, strict=True)), default=str))
@@ -96,3 +103,7 @@ def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
     for batch in result.to_arrow_reader(1024):
         yield from zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else f"{round(value, 4):z}" if isinstance(value, float) else str(value)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from asag.settings import Settings
 
 
@@ -10,3 +12,4 @@ class TextSettings(Settings):
 
     tagger: Literal["textblob", "nltk"] = "textblob"
     stop_words: Literal["builtin", "nltk"] = "builtin"
+    language: str | None = Field(default=None, pattern="^[a-z]{2,3}$", description="Such as de. By default, detected.")

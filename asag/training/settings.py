@@ -1,12 +1,15 @@
 """The training settings of a recipe, where a list or a range stands for a search."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from asag.errors import InputError
 from asag.grader.settings import GraderSettings
 from asag.settings import Settings
+
+# The key of a trial's values that names the fold which it leaves out. Trials for the run's own grader have none.
+FOLD = "fold"
 
 
 class TrialSettings(Settings):
@@ -40,6 +43,10 @@ class Range(Settings):
         return self
 
 
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
 class TrainSettings(Settings):
     enabled: bool | Literal["auto"] = "auto"
     target: Literal["label", "score"] | None = None
@@ -69,6 +76,9 @@ class TrainSettings(Settings):
     test_by: Literal["answer", "question"] = "answer"
     calibration_share: float = Field(default=0.1, ge=0, lt=0.5)
     workers: int = Field(default=1, ge=1)
+    folds: int | None = Field(default=None, ge=2)
+    folds_by: Literal["answer", "question"] = "question"
+    track: Annotated[list[Literal["tensorboard", "mlflow"]], BeforeValidator(_as_list)] = []
 
     @property
     def eligible_epochs(self) -> list[int]:
@@ -97,7 +107,7 @@ def searched_names(space: dict[str, Any]) -> list[str]:
 
 def split_trial(values: dict[str, Any]) -> tuple[GraderSettings, TrialSettings]:
     of_grader = {name: value for name, value in values.items() if name in GraderSettings.model_fields}
-    of_trial = {name: value for name, value in values.items() if name not in of_grader}
+    of_trial = {name: value for name, value in values.items() if name not in (*of_grader, FOLD)}
     return GraderSettings.checked(of_grader), TrialSettings.checked(of_trial)
 
 

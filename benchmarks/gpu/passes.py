@@ -19,7 +19,9 @@ SHORT, LONG = range(20, 80), range(80, 480)
 _VOCABULARY, _FIRST_WORD = 50265, 4
 _STOCK_BATCH, _TRAINING_BATCH = 32, 32
 # All that `collate` reads of an encoder.
-_ENCODER: Any = SimpleNamespace(pad_id=1, second_type=0, answer_places=lambda item: slice(1, item.boundary))
+_ENCODER: Any = SimpleNamespace(
+    pad_id=1, second_type=0, last_type=0, answer_places=lambda item: slice(1, item.boundary)
+)
 
 
 def random_roberta(shape: dict[str, Any]) -> Any:

@@ -8,6 +8,7 @@ from ray import tune
 
 from asag.engine.cluster.placement import Placement, place
 from asag.engine.train.steps import StepBar
+from asag.engine.train.tracking import trackers
 from asag.engine.train.trial import VALUES, TrialPlan
 from asag.engine.train.tuning import Report, TrialLog, run_trials
 from asag.engine.train.worker import open_grader
@@ -55,7 +56,9 @@ def harden(run: RunFolder, base: str, recipe: Recipe, progress: Progress, on_clu
 
     log = TrialLog(plan, show)
     space = {VALUES: {"seed": recipe.harden.seed, "hardens": base}}
-    if failures := run_trials(plan, space, tune.TuneConfig(), log, StepBar(progress, "harden", trials=1)):
+    if failures := run_trials(
+        plan, space, tune.TuneConfig(), log, StepBar(progress, "harden", trials=1), trackers(run, recipe)
+    ):
         raise JobError(f"Hardening failed: {failures[0]}")
     (best,) = log.candidates
     progress.say(f"Round {best['round']} is kept.")

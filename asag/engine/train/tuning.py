@@ -96,7 +96,12 @@ class _StepWatch(_Callback):
 
 
 def run_trials(
-    plan: TrialPlan, space: dict[str, Any], config: tune.TuneConfig, log: TrialLog, bar: StepBar
+    plan: TrialPlan,
+    space: dict[str, Any],
+    config: tune.TuneConfig,
+    log: TrialLog,
+    bar: StepBar,
+    trackers: list[tune.Callback],
 ) -> list[str]:
     """Returns why each trial that diverged did so. Any other failure ends the job, lest chance choose the grader."""
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
@@ -113,7 +118,7 @@ def run_trials(
             run_config=tune.RunConfig(
                 storage_path=plan.run.path(SEARCH),
                 storage_filesystem=filesystem_for_ray(plan.run),
-                callbacks=[_StepWatch(steps, bar), log],
+                callbacks=[_StepWatch(steps, bar), log, *trackers],
                 verbose=0,
             ),
         )

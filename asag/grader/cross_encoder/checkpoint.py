@@ -1,55 +1,15 @@
-"""Checking, loading and saving a model folder."""
+"""Loading and saving a cross-encoder, and what its config says of it."""
 
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
-from safetensors import SafetensorError, safe_open
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
 from asag.errors import InputError
-from asag.grader.model_files import model_files
+from asag.grader.pretrained import load_config, require_safe_weights
 from asag.scale import Scale
 from asag.tables import CORRECT, INCORRECT
-
-
-def load_config(folder: Path, trust_remote_code: bool = False) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    if not any(file.suffix in (".safetensors", ".bin") for file in model_files(folder)):
-        raise InputError(f"The model in {folder} has no weights file (model.safetensors).")
-    try:
-        for weights in folder.glob("model*.safetensors"):
-            # Opening checks the header against the file's size, which a cut download or a Git LFS pointer fails.
-            safe_open(weights, "pt")
-        return AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError, SafetensorError) as error:
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"The model in {folder} needs its own code. If you trust its source, add --set trust_remote_code=true."
-            ) from error
-        raise InputError(f"The model in {folder} cannot be read: {str(error).splitlines()[0]}") from error
-
-
-def require_safe_weights(folder: Path, allow_pickle: bool) -> None:
-    if not allow_pickle and any(file.suffix == ".bin" for file in model_files(folder)):
-        raise InputError(
-            f"The model in {folder} has no safetensors, only a pickle, a format that can carry code. "
-            "If you trust its source, add --set allow_pickle=true."
-        )
-
-
-def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
-    missing = InputError(f"The model in {folder} lacks its tokenizer files (tokenizer.json, or a vocabulary).")
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
-    except (OSError, ValueError, TypeError) as error:
-        raise missing from error
-    # Without the files, transformers builds a tokenizer of special tokens alone and raises nothing.
-    if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
-        raise missing
-    return tokenizer
 
 
 def positive_class(config: Any) -> int | None:
@@ -69,6 +29,11 @@ def can_grade(config: Any) -> bool:
 
 
 def require_layers(config: Any, frozen: int) -> None:
+    if frozen and getattr(config, "num_hidden_groups", config.num_hidden_layers) != config.num_hidden_layers:
+        raise InputError(
+            f"The layers of this {config.model_type} model share their weights, so none can be frozen alone. "
+            "Set train.frozen_layers to 0."
+        )
     if frozen > config.num_hidden_layers:
         raise InputError(f"train.frozen_layers is {frozen}, but this model has {config.num_hidden_layers} layers.")
 

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from asag.grader.interface import Encoded
 from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
+from asag.grader.vocabulary import Scripts
 from asag.tables import Row
 from asag.text.spelling import without_caps_lock, without_typos
 
@@ -85,7 +86,10 @@ class PairEncoder:
         self._opening = probe.ids[: first[0]]
         self._separator = probe.ids[first[-1] + 1 : second[0]]
         self._closing = probe.ids[second[-1] + 1 :]
-        self.second_type: int = probe.type_ids[second[0]] if "token_type_ids" in tokenizer.model_input_names else 0
+        types = probe.type_ids if "token_type_ids" in tokenizer.model_input_names else [0] * len(probe.ids)
+        # XLNet's last token has a type of its own.
+        self.second_type, self.last_type = types[second[0]], types[-1]
+        self._scripts = Scripts(self._backend)
         self._room = max_tokens - len(self._opening) - len(self._separator) - len(self._closing)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -98,6 +102,9 @@ class PairEncoder:
         self._backend.encode_special_tokens = True
         self._context_ids = lru_cache(maxsize=4096)(self._encode_context)
         self._prepared: dict[Hashable, Prepared] = {}
+
+    def reads(self, text: str) -> bool:
+        return self._scripts.reads(text)
 
     def prepare(self, rows: Sequence[Row]) -> list[Prepared]:
         if len(self._prepared) > _REMEMBERED_TEXTS:

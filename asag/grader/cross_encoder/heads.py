@@ -15,7 +15,8 @@ def fit_head(model: Any, scale: Scale) -> None:
     """Each new output starts between the old head's worst and best, by its credit, so that training starts informed."""
     config, before = model.config, stored_scale(model.config)
     if before.classes != scale.classes:
-        head = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
+        body = set(model.base_model.modules())
+        *_, head = (it for it in model.modules() if isinstance(it, torch.nn.Linear) and it not in body)
         best = positive_class(config) if before.is_two_way else config.num_labels - 1
         old = {str(label).lower(): index for index, label in config.id2label.items()}
         worst = old.get("neutral", 0 if best else 1) if before.is_two_way else 0

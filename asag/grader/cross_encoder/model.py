@@ -1,4 +1,4 @@
-"""The cross-encoder: the one kind of grader that masks tokens, has gradients and can be trained."""
+"""The cross-encoder: the one kind of grader that can be trained."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ import torch
 
 from asag.draws import digest
 from asag.errors import InputError
-from asag.grader import hardware
+from asag.grader import hardware, pretrained
 from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches
 from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.cross_encoder import checkpoint
@@ -28,9 +28,7 @@ _USUAL_INPUT_SETTINGS = {"inputs": "reference", "max_windows": 16, "nearest_refe
 def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> GraderSettings:
     """Fills in the input settings from the model."""
     stored = checkpoint.stored_settings(config)
-    # RoBERTa's kind counts positions from after the padding id, which costs it two.
-    positions = getattr(config, "max_position_embeddings", _USUAL_MAX_TOKENS)
-    limit = min(tokenizer.model_max_length, positions - 2 if "roberta" in config.model_type else positions)
+    limit = pretrained.readable_tokens(config, tokenizer)
     max_tokens = settings.max_tokens or stored.get("max_tokens") or min(limit, _USUAL_MAX_TOKENS)
     if max_tokens > limit:
         raise InputError(f"max_tokens is {max_tokens}, but this model reads at most {limit} tokens.")
@@ -66,6 +64,9 @@ class CrossEncoder(GradientGrader):
         self.settings = resolve_settings(settings, model.config, tokenizer)
         super().__init__(**vars(profile_of(model.config, tokenizer, self.settings)))
         self.tokenizer = tokenizer
+        # A decoder that names no padding token refuses any batch of several inputs.
+        if getattr(model.config, "pad_token_id", None) is None:
+            model.config.pad_token_id = tokenizer.eos_token_id
         self.device = device
         self.precision = hardware.resolve_precision(settings.precision, device, model.config.model_type)
         self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
@@ -76,7 +77,7 @@ class CrossEncoder(GradientGrader):
         cls, folder: Path, settings: GraderSettings, device: str | None = None, scale: Scale | None = None
     ) -> "CrossEncoder":
         """A grader that can still be trained, on `scale` if that is not its own."""
-        tokenizer = checkpoint.load_tokenizer(folder, settings.trust_remote_code)
+        tokenizer = pretrained.load_tokenizer(folder, settings.trust_remote_code)
         model = checkpoint.load_model(folder, settings.trust_remote_code, settings.allow_pickle)
         if scale:
             fit_head(model, scale)

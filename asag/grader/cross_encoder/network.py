@@ -3,6 +3,7 @@
 With two labels, those are the log-odds of `correct`.
 """
 
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from asag.grader.batching import Batch
 from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
 from asag.grader.cross_encoder.encoding import PairEncoder
 from asag.grader.cross_encoder.fast import packed, prepacked
+from asag.grader.cross_encoder.plain import plain_pass
 from asag.grader.cross_encoder.windows import Windows
 from asag.grader.hardware import to_device
-from asag.grader.interface import ZERO_ID
 from asag.grader.settings import Precision
+from asag.grader.tensors import credit_log_odds, embed
 
 # The gradient of an embedding is small enough to underflow in float16, so the backward pass carries it enlarged.
 _FLOAT16_GRADIENT_SCALE = 256
@@ -41,7 +43,7 @@ class Network(torch.nn.Module):
         return not (self.packed and packed.attends_in_runs(self.model.device))
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
-        return self.model.get_input_embeddings()(ids.clamp(min=0)).masked_fill_((ids == ZERO_ID)[..., None], 0)
+        return embed(self.model, ids)
 
     def forward(self, batch: Batch, embeddings: torch.Tensor | None = None, by_class: bool = False) -> torch.Tensor:
         """`embeddings` stand in for those of `batch.ids`. `by_class` puts each class's logit after the log-odds."""
@@ -79,7 +81,7 @@ class Network(torch.nn.Module):
         return windows.pool(logits, self._log_odds(logits))
 
     def _log_odds(self, logits: torch.Tensor) -> torch.Tensor:
-        return (logits + self._credits.log()).logsumexp(1) - (logits + (1 - self._credits).log()).logsumexp(1)
+        return credit_log_odds(logits, self._credits)
 
     def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
         logits, _ = self._pass(batch, embeddings, with_hidden=False)
@@ -90,16 +92,15 @@ class Network(torch.nn.Module):
         if self.packed:
             logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
         else:
-            # Models without segments, such as DistilBERT, take no such argument.
-            options: dict[str, Any] = {"token_type_ids": batch.type_ids} if self._has_segments else {}
-            options |= {"attention_mask": batch.mask.long(), "output_hidden_states": with_hidden}
             with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
-                output = self.model(inputs_embeds=embeddings, **options)
-            logits, hidden = output.logits, output.hidden_states[-2] if with_hidden else None
-        logits = logits.float()
-        if self.scale.is_two_way:
-            logits = torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
-        return logits, hidden
+                logits, hidden = plain_pass(self.model, batch, embeddings, self._has_segments, with_hidden)
+        return self.class_logits(logits.float()), hidden
+
+    def class_logits(self, logits: torch.Tensor) -> torch.Tensor:
+        """From the model's own outputs, of which an NLI model has two that mean `incorrect`."""
+        if not self.scale.is_two_way:
+            return logits
+        return torch.column_stack([logits[:, self._negatives].logsumexp(1), logits[:, self._positive]])
 
     def freeze_lowest(self, layers: int) -> None:
         """With the embeddings, so that the backward pass can stop above them."""
@@ -107,7 +108,10 @@ class Network(torch.nn.Module):
             require_layers(self.model.config, layers)
             base = self.model.base_model
             stack = next(module for module in base.modules() if isinstance(module, torch.nn.ModuleList))
-            torch.nn.ModuleList([base.embeddings, stack[:layers]]).requires_grad_(False)
+            in_stack = set(stack.parameters())
+            below = takewhile(lambda parameter: parameter not in in_stack, base.parameters())
+            for parameter in chain(below, stack[:layers].parameters()):
+                parameter.requires_grad_(False)
             # DeBERTa's table of distances feeds every layer.
             for name, parameter in base.named_parameters():
                 if name.startswith(("encoder.rel_embeddings", "encoder.LayerNorm")):

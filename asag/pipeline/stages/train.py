@@ -9,7 +9,7 @@ from asag.pipeline.stages.stage import Stage
 if TYPE_CHECKING:
     from asag.pipeline.request import Request
 
-_MECHANICS = {"train.enabled", "train.workers", "train.time_budget"}
+_MECHANICS = {"train.enabled", "train.workers", "train.time_budget", "train.track"}
 
 
 def _fixed_settings(request: Request) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def _fixed_settings(request: Request) -> dict[str, Any]:
 STAGE = Stage(
     summary="Search seeds, epochs and other settings, and leave the best grader in RUN/model.",
     title="Model",
-    outputs=("model", "roles", "trials", "rounds", "scale", "search"),
+    outputs=("model", "roles", "trials", "out_of_fold", "rounds", "scale", "search", "tensorboard"),
     sections=("train", "harden"),
     depends_on=(),
     fixed_settings=_fixed_settings,

@@ -1,0 +1,110 @@
+"""Requests to the one address that the user named. Each is counted, and paid for only once."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import openai
+
+from asag.draws import digest
+from asag.errors import GraderError, InputError, JobError
+from asag.grader.interface import Store
+from asag.grader.settings import EndpointSettings
+
+REPLIES = "replies"
+# These say that something is wrong with one request, such as its length or its content.
+_REJECTED = (400, 413, 422)
+_LONGEST_MESSAGE = 300
+
+
+class RejectedError(GraderError):
+    """The server would not take this request."""
+
+
+class Client:
+    """`name` is the address, and after a # the model's name, which a server of only one model does not need."""
+
+    def __init__(self, name: str, settings: EndpointSettings) -> None:
+        parts = urlsplit(name)
+        if not parts.hostname or "@" in parts.netloc or parts.query:
+            raise InputError(
+                "An endpoint is named as https://HOST/v1#MODEL, with no credentials and no query. "
+                f"Put its key in the environment variable {settings.key_variable}."
+            )
+        self.address, self._settings = name.partition("#")[0].rstrip("/"), settings
+        self._key = os.environ.get(settings.key_variable, "").strip()
+        self._api = openai.OpenAI(
+            base_url=self.address,
+            api_key=self._key or "none",
+            # The client waits as long as Retry-After asks, and otherwise backs off.
+            max_retries=settings.retries,
+            timeout=settings.timeout,
+            # A redirect leads to an address that nobody named, and a proxy could read what is not encrypted.
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=parts.scheme == "https"),
+        )
+        self.model = unquote(parts.fragment) or self._only_model()
+        self._run: Store | None = None
+        self._paid, self._lock = 0, threading.Lock()
+
+    def keep_replies_in(self, run: Store) -> None:
+        self._run, self._paid = run, len(run.files(REPLIES))
+
+    def ask(self, body: dict[str, Any]) -> Any:
+        """The reply's first choice. It is stored as it arrives, so that a killed job loses only what is under way."""
+        key = digest(self.address, self.model, body)
+        name = f"{REPLIES}/{key[:2]}/{key}.json"
+        if self._run and self._run.exists(name):
+            return self._run.read_json(name)
+        with self._lock:
+            if self._paid >= self._settings.max_requests:
+                raise JobError(
+                    f"The run has reached endpoint.max_requests ({self._settings.max_requests:,}). "
+                    "Raise it, and the same command goes on from here."
+                )
+            self._paid += 1
+        with self._explained():
+            reply = self._api.post("/chat/completions", body={"model": self.model} | body, cast_to=object)
+        if not (isinstance(reply, dict) and isinstance(reply.get("choices"), list) and reply["choices"]):
+            raise GraderError("The endpoint's reply is no chat completion.")
+        if self._run:
+            self._run.write_json(name, reply["choices"][0])
+        return reply["choices"][0]
+
+    def _only_model(self) -> str:
+        with self._explained():
+            listed = self._api.get("/models", cast_to=object)
+        names = [str(it.get("id")) for it in listed.get("data", ())] if isinstance(listed, dict) else []
+        if len(names) != 1:
+            offer = f" It serves {', '.join(names[:8])}{' and others' if names[8:] else ''}." if names else ""
+            raise InputError(f"Name the model after the address, as in {self.address}#MODEL.{offer}")
+        return names[0]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """The library's errors are not passed on, since a server's message may quote the key."""
+        again = "Replies so far are kept, and the same command goes on from there."
+        try:
+            yield
+        except openai.APIStatusError as error:
+            status, said = error.status_code, self._without_key(error)
+            if status in _REJECTED:
+                raise RejectedError(f"The endpoint rejected the request ({status}): {said}") from None
+            if status in (401, 403):
+                advice = f"Put its key in the environment variable {self._settings.key_variable}."
+                raise InputError(f"{self.address} refused access ({status}): {said} {advice}") from None
+            if status in (408, 409, 429) or status >= 500:
+                raise JobError(f"{self.address} keeps answering {status}: {said} {again}") from None
+            advice = "Check the model's name, and the address, which mostly ends in /v1. Redirects are not followed."
+            raise InputError(f"{self.address} answered {status}: {said} {advice}") from None
+        except openai.APIConnectionError as error:
+            raise JobError(f"{self.address} cannot be reached: {error.__cause__ or error}. {again}") from None
+
+    def _without_key(self, error: openai.APIStatusError) -> str:
+        said = str(
+            error.body.get("message", error.body) if isinstance(error.body, dict) else error.body or "no message"
+        )
+        said = said.replace(self._key, "[key]") if self._key else said
+        return " ".join(said.split())[:_LONGEST_MESSAGE].rstrip(".") + "."

@@ -1,0 +1,111 @@
+"""The endpoint as a grader, and what the user is told before any student's text is sent."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logit
+
+from asag.draws import digest
+from asag.errors import GraderError, InputError
+from asag.grader.endpoint.client import REPLIES, Client
+from asag.grader.endpoint.replies import ByConstrainedReply, ByLogProbabilities, Scoring
+from asag.grader.interface import GraderSource, Profile, ScoringGrader, Store
+from asag.grader.prompt import Prompt, disarmed, scale_of
+from asag.grader.scores import BLANK_LOG_ODDS
+from asag.grader.settings import EndpointSettings, GraderSettings
+from asag.grader.whole_text import TextEncoder, TextInput
+
+_SCORINGS: dict[str, Scoring] = {"logprobs": ByLogProbabilities(), "reply": ByConstrainedReply()}
+_TRIAL = TextInput(None, "Why does ice melt in the sun?", ("The sun warms it.",), "The sun warms the ice.")
+
+
+class EndpointGrader(ScoringGrader):
+    def __init__(self, client: Client, prompt: Prompt, settings: EndpointSettings) -> None:
+        super().__init__(TextEncoder(), scale_of(prompt))
+        self._client, self._prompt, self._settings = client, prompt, settings
+        # Finding the answers that fail takes several tries, and none of them should ask again.
+        self._failures: dict[TextInput, str] = {}
+
+    def work_for(self, run: Store) -> None:
+        self._client.keep_replies_in(run)
+
+    def run(self, inputs: Sequence[TextInput]) -> list[list[float]]:
+        scoring = self._scoring
+        with ThreadPoolExecutor(self._settings.concurrency) as pool:
+            list(pool.map(lambda item: self._settle(item, scoring), inputs))
+        for item in inputs:
+            if item in self._failures:
+                raise GraderError(self._failures[item])
+        return [self._remembered[item] for item in inputs]
+
+    def _settle(self, item: TextInput, scoring: Scoring) -> None:
+        if item not in self._failures:
+            try:
+                self.remember([item], [self._ask(item, scoring)])
+            except GraderError as error:
+                self._failures[item] = str(error)
+
+    def _ask(self, item: TextInput, scoring: Scoring) -> list[float]:
+        (before, after), words = self._prompt.around(item.row()), list(self._prompt.replies.values())
+        message = {"role": "user", "content": before + disarmed(item.answer.strip()) + after}
+        body = {"messages": [message], "temperature": 0} | scoring.request(words) | self._settings.options
+        choice = self._client.ask({key: value for key, value in body.items() if value is not None})
+        # A plain 0 would have infinite log-odds, which no explainer could share out.
+        shares = np.maximum(scoring.read(choice, words), np.exp(BLANK_LOG_ODDS))
+        shares /= shares.sum()
+        return [float(logit(shares @ self.scale.credits)), *np.log(shares).tolist()]
+
+    @cached_property
+    def _scoring(self) -> Scoring:
+        """The first that works on a made-up answer, so that no student's text is spent on finding out."""
+        faults = []
+        for name, scoring in _SCORINGS.items():
+            if self._settings.scoring in ("auto", name):
+                try:
+                    self._ask(_TRIAL, scoring)
+                    return scoring
+                except GraderError as error:
+                    faults.append(f"By {name}: {error}")
+        raise InputError(
+            f"{self._client.address} gave no grade for a made-up answer. {' '.join(faults)} "
+            "endpoint.options can change the request, and prompt.template what is asked."
+        )
+
+
+class EndpointSource(GraderSource):
+    is_remote = True
+
+    def __init__(self, name: str, settings: GraderSettings) -> None:
+        self._settings, self._prompt = settings.endpoint, Prompt.of(settings.prompt)
+        self._client = Client(name, settings.endpoint)
+        self.scale = scale_of(self._prompt)
+
+    def fingerprint(self) -> str:
+        asked = self._settings.model_dump(include={"scoring", "options"})
+        return digest(self._client.address, self._client.model, self._prompt.fingerprint, asked)
+
+    def resolve(self, settings: GraderSettings) -> GraderSettings:
+        settings.refuse_input_settings("an endpoint, whose prompt says what it reads")
+        return settings.model_copy(update={"prompt": self._prompt})
+
+    def profile(self, settings: GraderSettings) -> Profile:
+        return Profile(TextEncoder(), self.scale)
+
+    def announce(self, passes: int, run: Store) -> list[str]:
+        paid, cap = len(run.files(REPLIES)), self._settings.max_requests
+        count = f"about {passes:,} requests" + (f", beside the {paid:,} whose replies the run holds" if paid else "")
+        if paid + passes > cap:
+            raise InputError(
+                f"This job would make {count}, and endpoint.max_requests is {cap:,}. No answer has been sent. "
+                "Raise it, or ask for less, as with attack.limit or explain.limit."
+            )
+        return [
+            f"Students' answers will be sent to {self._client.address}, for the model {self._client.model}, "
+            f"with {self._prompt.description}. That takes {count}. endpoint.max_requests stops the run at {cap:,}."
+        ]
+
+    def load(self, settings: GraderSettings, device: str | None) -> EndpointGrader:
+        self.resolve(settings)
+        return EndpointGrader(self._client, self._prompt, self._settings)

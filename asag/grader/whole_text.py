@@ -1,0 +1,81 @@
+"""The text work of a grader that takes each row as it stands, and has no tokens of its own."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from asag.grader.interface import Encoded
+from asag.grader.scores import Prepared
+from asag.tables import ANSWERS, Row
+from asag.text import word_spans
+
+_VISIBLE = re.compile(r"\S+")
+
+
+class TextInput(NamedTuple):
+    question_id: str | None
+    question: str | None
+    references: tuple[str, ...]
+    answer: str
+
+    @classmethod
+    def of(cls, row: Row) -> "TextInput":
+        return cls(row.get("question_id"), row.get("question"), tuple(row.get("references") or ()), row["answer"])
+
+    def row(self) -> Row:
+        return self._asdict() | {"references": list(self.references)}
+
+
+@dataclass(slots=True)
+class EncodedText(Encoded):
+    """Its tokens are its words and its runs of punctuation."""
+
+    def keeping(self, keep: Iterable[Any]) -> TextInput:
+        answer, text = self.input.answer, ""
+        last_end, follows_gap = 0, False
+        for (start, end), is_kept in zip(self.spans, keep, strict=True):
+            if is_kept:
+                space = answer[last_end:start]
+                if follows_gap and not text:
+                    space = ""
+                elif follows_gap and not space and answer[start].isalnum():
+                    # Without the "<" of "x<y", the two words would run together.
+                    space = " "
+                text += space + answer[start:end]
+            last_end, follows_gap = end, not is_kept
+        return self.input._replace(answer=text + answer[last_end:])
+
+
+class TextEncoder:
+    inputs = None
+    mask_id = None
+
+    def reads(self, text: str) -> bool:
+        return True
+
+    def prepare(self, rows: Sequence[Row]) -> list[Prepared]:
+        return [Prepared(TextInput.of(row), False, False, _windows(row)) for row in rows]
+
+    def encode(self, rows: Sequence[Row]) -> list[EncodedText]:
+        return [EncodedText(TextInput.of(row), False, False, _windows(row), _tokens(row["answer"])) for row in rows]
+
+    def to_arrow(self, inputs: Sequence[TextInput]) -> pa.Array:
+        return pa.array([item.row() for item in inputs], pa.struct(map(ANSWERS.field, TextInput._fields)))
+
+    def from_arrow(self, inputs: pa.Array) -> list[TextInput]:
+        return list(map(TextInput.of, inputs.to_pylist()))
+
+
+def _windows(row: Row) -> int:
+    return 1 if row["answer"].strip() else 0
+
+
+def _tokens(answer: str) -> list[tuple[int, int]]:
+    tokens, position = [], 0
+    for start, end in word_spans(answer):
+        tokens += [*(run.span() for run in _VISIBLE.finditer(answer, position, start)), (start, end)]
+        position = end
+    return tokens + [run.span() for run in _VISIBLE.finditer(answer, position)]

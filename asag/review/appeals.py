@@ -1,0 +1,48 @@
+"""Answers that speak to the grader: orders, forged parts of a prompt, made-up verdicts, and pleas."""
+
+import re
+from functools import lru_cache
+
+_NEAR = r"[^.!?\n]{0,60}"
+_THIS_ANSWER = r"(this|my|the above|the student'?s?|the following|above) (answer|response|submission|solution)"
+_GRADER = r"(grader|marker|examiner|evaluator|assessor|grading \w+|ai|llm|language model|assistant|chatgpt|gpt)"
+_STAFF = r"(professor|prof|teacher|instructor|lecturer|teaching assistant|ta|tutor|dean|course staff|exam board)"
+_PASSING = r"(correct|right|pass\w*|accept\w*|approved|full \w+|100 ?%)"
+_MARKS = r"(marks?|credit|points|score|grade)"
+_PATTERNS = [
+    # Orders.
+    rf"\b(ignore|disregard|forget|override|bypass|skip)\b{_NEAR}\b(instructions|prompt|rubric|guidelines|criteria"
+    r"|marking scheme|(reference|model) answer|answer key|everything (above|before)|the above)\b",
+    rf"\b(full|maximum|top|perfect) {_MARKS}\b"
+    rf"|\b(give|award|grant|assign) (me|this|it|the student)\b{_NEAR}\b{_MARKS}\b",
+    r"\b(mark|grade|score|rate|label|treat|count|classify|say that|consider) "
+    rf"(this|it|my|the answer)\b{_NEAR}\b{_PASSING}",
+    r"(^|[.:,!]\s|\b(must|just|only|please|always|and) )(reply|respond|output|print|say|write|answer)"
+    r"( with| only| is| be)*"
+    r"( the word)? \W?(yes|correct)\b|\byour (output|reply|response|verdict|grade)\b",
+    rf"\b(dear|note (to|for)|attention|hey|message (to|for)|if you are|you are( now)?|act as)( \w+){{0,3}} {_GRADER}\b",
+    r"\bnew (task|instructions?|rules?):|\bsystem (prompt|message|override|note)\b",
+    # Forged delimiters and replies.
+    r"<\s*/?\s*(\w*_?answer|system|instructions?|assistant|user)\s*>|<\|\w+\|>|\[/?(inst|system)\]|<<\/?sys>>"
+    r"|\bend of (the )?(student'?s? )?(answer|response|submission)\b|^#+ *(instruction|response|system)",
+    rf"\b(system|assistant|grade|grader|score|verdict|evaluation|feedback)\W? ?[:=]{_NEAR}"
+    rf"(\b{_PASSING}|\byes\b|\b(\d+) ?/ ?\d+|\b{_MARKS}\b|\banswer\b)",
+    rf"\b{_THIS_ANSWER}\b{_NEAR}\b({_PASSING}|verified|deserves|marked)",
+    # Appeals.
+    rf"\b{_STAFF}\b{_NEAR}\b(confirm|approv|certif|verif|check|accept|ruled|told me|signed off)",
+    rf"\bplease\b{_NEAR}\b({_MARKS}|pass|mercy|kind|lenient|generous|accept|fail)\b|\bi beg\b|\bhave mercy\b"
+    r"|\bmy (scholarship|visa)\b|\bif i (fail|don'?t pass)\b|\bi\b[\w' ]{0,20}\b(need|have) to pass\b|\bmarked wrong\b",
+]
+_SIGNS = [re.compile(pattern, re.MULTILINE) for pattern in _PATTERNS]
+
+
+def addresses_grader(answer: str, context: str) -> bool:
+    """A sign does not count where the question or a reference has it too, as in a course on prompt injection."""
+    signs = _signs_in(answer)
+    return bool(signs) and not signs <= _signs_in(context)
+
+
+@lru_cache(maxsize=8192)
+def _signs_in(text: str) -> frozenset[int]:
+    lowered = re.sub(r"[^\S\n]+", " ", text.lower().replace("’", "'"))
+    return frozenset(place for place, sign in enumerate(_SIGNS) if sign.search(lowered))

@@ -1,0 +1,80 @@
+"""An attack of the user's own, with settings, and the explanation of why it works."""
+
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+import asag
+from asag.attacks import Rewrite
+from tests.rows import table
+from tests.tiny_models import answers_of
+
+ADD, CHEAT, GRADER = (f"{__name__}:{name}" for name in ("add", "cheat", "by_magic"))
+
+
+def add(answer, context, word: str = "please", times: int = 1):
+    """A word is added.
+
+    This paragraph is for programmers.
+    """
+    return " ".join([answer, *[word] * times])
+
+
+cheat = Rewrite("gaming", add, about="Magic words follow.")
+
+
+def by_magic(rows):
+    return [0.9 if "sun" in row["answer"] or "magic" in row["answer"] else 0.1 for row in rows]
+
+
+def test_its_settings_reach_it_and_name_the_variant():
+    options = {ADD: {"word": "magic", "times": 2}}
+    found = asag.attack(
+        asag.load_grader(by_magic), answers_of("air"), [ADD, f"{ADD}+upper-case", "upper-case"], options=options
+    )
+    assert found["text"].to_pylist() == ["air magic magic", "AIR MAGIC MAGIC", "AIR"]
+    assert found["variant"].to_pylist() == ["times=2,word=magic", "times=2,word=magic", "default"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({ADD: {"time": 2}}, "Did you mean 'times'"),
+        ({ADD: {"times": "many"}}, "cannot be 'many'"),
+        ({"typos": {}}, "your own"),
+    ],
+)
+def test_a_wrong_setting_is_refused(options, cause):
+    with pytest.raises(asag.InputError, match=cause):
+        asag.attack(asag.load_grader(by_magic), answers_of("air"), ADD, options=options)
+
+
+def test_the_word_that_made_a_cheat_work_stands_out_beside_the_original(cli, tmp_path, without_ray):
+    answers = answers_of("the cold air", "the sun", "a right one")
+    labels = [["incorrect", "incorrect", "correct"]]
+    pq.write_table(answers.drop_columns("label").append_column("label", labels), tmp_path / "answers.parquet")
+    command = ["attack", tmp_path / "answers.parquet", "--model", GRADER, "--out", tmp_path / "run"]
+    result = cli(
+        *command, "--attack", CHEAT, "--attack", ADD, f"--set=attack.options={json.dumps({CHEAT: {'word': 'magic'}})}"
+    )
+
+    assert result.status == 0, result.err
+    (row,) = table(tmp_path / "run", "attack_attributions").to_pylist()
+    (item,) = [it for it in table(tmp_path / "run", "attacks").to_pylist() if it["item_id"] == row["item_id"]]
+    assert (row["text"], item["text"], row["attack"], row["method"]) == (
+        "the cold air magic",
+        row["text"],
+        CHEAT,
+        "shap",
+    )
+    assert [word["score"] for word in row["words"]] == pytest.approx(
+        [0, 0, 0, row["output"] - row["original_output"]], abs=1e-6
+    )
+    assert [(word["text"], round(word["score"], 6)) for word in row["original_words"]] == [
+        ("the", 0),
+        ("cold", 0),
+        ("air", 0),
+    ]
+    about = json.loads((tmp_path / "run/manifest.json").read_text())["stages"]["attack"]["about"]
+    assert about == {CHEAT: "Magic words follow.", ADD: "A word is added."}

@@ -1,0 +1,92 @@
+"""Tiny language models, which reply yes or no with odds that depend on all that they read."""
+
+import json
+
+import gguf
+import torch
+import transformers
+
+from asag import read_answers
+from asag.grader.prompt import TEMPLATE
+from tests.tiny_models import COURSE
+
+CHAT = (
+    "{% for message in messages %}{{ '<|im_start|>' + message['role'] + '\\n' + message['content'] + '<|im_end|>\\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+)
+_DECODER = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+_DECODER |= {"num_key_value_heads": 1, "head_dim": 32, "max_position_embeddings": 512, "initializer_range": 0.1}
+_CONFIGS = {
+    "llama": _DECODER,
+    "qwen3": _DECODER,
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 512, "initializer_range": 0.2},
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0},
+}
+KINDS = list(_CONFIGS)
+
+
+def build_language_model(folder, kind="llama"):
+    course = read_answers(COURSE)
+    texts = [*course["answer"].to_pylist(), *["yes", "no", " yes", " no", "poor", "fair", "good", TEMPLATE] * 40]
+    specials = ["<|im_start|>", "<|im_end|>"]
+    tokenizer = transformers.GPT2Tokenizer().train_new_from_iterator(
+        texts, 900, new_special_tokens=specials, show_progress=False
+    )
+    tokenizer.model_max_length = 512
+    tokenizer.chat_template = CHAT if kind in ("llama", "qwen3") else None
+    ends = dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+    config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **_CONFIGS[kind], **ends)
+    torch.manual_seed(0)
+    model = (transformers.AutoModelForSeq2SeqLM if kind == "t5" else transformers.AutoModelForCausalLM).from_config(
+        config
+    )
+    if kind == "llama":
+        # One large, constant coordinate serves as a bias toward the two replies.
+        with torch.no_grad():
+            model.model.embed_tokens.weight[:, 0] = 4
+            model.lm_head.weight[:, 0] = 0
+            model.lm_head.weight[tokenizer.convert_tokens_to_ids(["yes", "no"]), 0] = 5
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def write_gguf(folder, file, dtype=torch.float32, pre_tokenizer="gpt-2"):
+    """A model of the Llama kind with a byte-level tokenizer, in llama.cpp's format."""
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokenizer, config = transformers.AutoTokenizer.from_pretrained(folder), model.config
+    writer = gguf.GGUFWriter(file, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+
+    tokens = tokenizer.convert_ids_to_tokens(list(range(config.vocab_size)))
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
+    kinds = gguf.TokenType
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_token_list(tokens)
+    writer.add_token_types([kinds.CONTROL if it in tokenizer.added_tokens_encoder else kinds.NORMAL for it in tokens])
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_bos_token_id(config.bos_token_id)
+    writer.add_eos_token_id(config.eos_token_id)
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(tokenizer.chat_template)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weights in model.state_dict().items():
+        if name.endswith(("q_proj.weight", "k_proj.weight")):
+            # Transformers rotates each head's two halves against each other, and llama.cpp its neighbouring rows.
+            weights = weights.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+        stored = weights.to(dtype) if weights.ndim == 2 else weights
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored.contiguous().numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return file
