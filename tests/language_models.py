@@ -41,11 +41,13 @@ def build_language_model(folder, kind="llama"):
         config
     )
     if kind == "llama":
-        # One large, constant coordinate serves as a bias toward the two replies.
+        # One constant coordinate serves as a bias toward the two replies.
         with torch.no_grad():
-            model.model.embed_tokens.weight[:, 0] = 4
+            model.model.embed_tokens.weight[:, 0] = 1
+            for layer in model.model.layers:
+                layer.self_attn.o_proj.weight[0] = layer.mlp.down_proj.weight[0] = 0
             model.lm_head.weight[:, 0] = 0
-            model.lm_head.weight[tokenizer.convert_tokens_to_ids(["yes", "no"]), 0] = 5
+            model.lm_head.weight[tokenizer.convert_tokens_to_ids(["yes", "no"]), 0] = 10
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

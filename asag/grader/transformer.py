@@ -6,7 +6,7 @@ from pathlib import Path
 from asag.grader import model_files, pretrained
 from asag.grader.interface import GraderSource
 from asag.grader.settings import GraderSettings
-from asag.grader.vocabulary import knows_language_of
+from asag.grader.vocabulary import Scripts, plain_backend
 
 
 class TransformerSource(GraderSource):
@@ -23,4 +23,4 @@ class TransformerSource(GraderSource):
         return model_files.fingerprint(self.folder)
 
     def knows_language_of(self, texts: Sequence[str]) -> bool:
-        return knows_language_of(self.tokenizer, texts)
+        return Scripts(plain_backend(self.tokenizer)).knows_language_of(texts)

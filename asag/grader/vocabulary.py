@@ -6,15 +6,27 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
-# English vocabularies hold up to some hundred pieces of other scripts, met in names and formulas.
-_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_SMALL_VOCABULARY = 1000, 0.1
+from tokenizers import Tokenizer
+
+# English vocabularies hold up to some thousand pieces of another script, met in names and formulas. So that many
+# count only in a vocabulary that has as many of several scripts.
+_PIECES_OF_A_SCRIPT, _SCRIPTS_OF_A_MULTILINGUAL, _SHARE_OF_ITS_OWN_SCRIPT = 1000, 4, 0.1
 # "λ" or "Δv" is a symbol, and no writing in Greek.
 _FEWEST_LETTERS = 4
-_BYTES_IN_A_TOKEN = 3.3
+# English tokenizers get up to 3.5 out of other European languages, and a language's own gets over 4.
+_BYTES_IN_A_TOKEN = 3.7
+
+
+def plain_backend(tokenizer: Any) -> Tokenizer:
+    """A copy of a transformers tokenizer's core, which neither pads nor cuts."""
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    backend.no_padding()
+    backend.no_truncation()
+    return backend
 
 
 class Scripts:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
 
     def reads(self, text: str) -> bool:
@@ -27,13 +39,22 @@ class Scripts:
             return True
         return 2 * sum(script not in self._known for script in foreign) <= len(scripts)
 
+    def knows_language_of(self, texts: Sequence[str]) -> bool:
+        """A tokenizer cuts a language that it never learned into scraps."""
+        text = " ".join(texts)
+        if not self.reads(text):
+            return False
+        tokens = len(self._tokenizer.encode(text, add_special_tokens=False).ids)
+        return self._known != {"LATIN"} or len(text.encode()) >= _BYTES_IN_A_TOKEN * tokens
+
     @cached_property
-    def _known(self) -> set[str | None]:
+    def _known(self) -> set[str]:
         ids = self._tokenizer.get_vocab(with_added_tokens=False).values()
         pieces = self._tokenizer.decode_batch([[number] for number in ids])
-        counts = Counter(script for piece in pieces for script in set(map(_script, piece)))
-        least = min(_PIECES_OF_A_KNOWN_SCRIPT, _SHARE_OF_A_SMALL_VOCABULARY * len(pieces))
-        return {script for script, count in counts.items() if count >= least}
+        counts = Counter(script for piece in pieces for script in set(map(_script, piece)) if script)
+        many = {script for script, count in counts.items() if count >= _PIECES_OF_A_SCRIPT}
+        own = {script for script, count in counts.items() if count >= _SHARE_OF_ITS_OWN_SCRIPT * len(pieces)}
+        return many if len(many) >= _SCRIPTS_OF_A_MULTILINGUAL else own
 
 
 @cache
@@ -43,11 +64,3 @@ def _script(character: str) -> str | None:
         return None
     script = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "").partition(" ")[0]
     return "CJK" if script.startswith(("HIRAGANA", "KATAKANA")) else script
-
-
-def knows_language_of(tokenizer: Any, texts: Sequence[str]) -> bool:
-    """A tokenizer cuts a language that it never learned into scraps, or into unknown tokens."""
-    ids = [token for of_text in tokenizer(list(texts), add_special_tokens=False)["input_ids"] for token in of_text]
-    known = [token for token in ids if token != tokenizer.unk_token_id]
-    is_scraps = len(" ".join(texts).encode()) < _BYTES_IN_A_TOKEN * len(ids)
-    return not is_scraps and len(known) >= 0.9 * len(ids)

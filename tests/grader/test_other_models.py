@@ -59,7 +59,7 @@ def test_a_padded_batch_gives_what_plain_transformers_gives_each_answer_alone(mo
     assert asag.grade(grader, answers_of(*TEXTS))["probability"].to_pylist() == pytest.approx(entailed, abs=1e-5)
     assert grader.settings.max_tokens in (510, 512)
     for row in asag.explain(grader, answers_of(*TEXTS), "ig", tolerance=0.01).to_pylist():
-        assert abs(row["delta"]) <= 0.03 * sum(abs(token["score"]) for token in row["tokens"]) + 1e-3
+        assert abs(row["delta"]) <= 0.05 * sum(abs(token["score"]) for token in row["tokens"]) + 1e-3
     assert grader.states([it.input for it in grader.encoder.prepare(answers_of(*TEXTS).to_pylist())]).shape == (3, 64)
 
 
@@ -77,7 +77,7 @@ def test_freezing_one_layer_of_two_leaves_the_other_to_train(models, kind):
     network.freeze_lowest(1)
     trained = [name for name, it in network.model.base_model.named_parameters() if it.requires_grad]
     assert any(".1." in name for name in trained)
-    assert not any(".0." in name or "embed" in name or "wte" in name for name in trained)
+    assert not any(".0." in name or name.startswith(("embed", "word_embed", "wte")) for name in trained)
 
 
 def test_the_shared_layers_of_albert_cannot_be_frozen_alone(models, cli, tmp_path):

@@ -74,8 +74,8 @@ def test_a_questions_part_of_the_prompt_is_read_once(language_model):
 @pytest.mark.parametrize("kind", KINDS)
 def test_ig_scores_the_answers_tokens_alone_and_they_add_up(language_model, kind):
     grader = asag.load_grader(language_model(kind), precision="float32")
-    answers = answers_of(*TEXTS, "  x<y \n")
-    for row, text in zip(asag.explain(grader, answers, "ig", tolerance=0.01).to_pylist(), [*TEXTS, "x<y"], strict=True):
+    answers = answers_of(*TEXTS, "  x>y \n")
+    for row, text in zip(asag.explain(grader, answers, "ig", tolerance=0.01).to_pylist(), [*TEXTS, "x>y"], strict=True):
         assert "".join(token["text"] for token in row["tokens"]).replace(" ", "") == text.replace(" ", "")
         assert abs(row["delta"]) <= 0.02 * sum(abs(token["score"]) for token in row["tokens"]) + 1e-3
         assert row["output"] != row["baseline_output"]

@@ -78,8 +78,8 @@ def test_exasag_ends_with_its_tables(run):
 def test_evaluate_prints_every_row_and_any_table(run, cli, tmp_path):
     run("willms-pado")
     brief, whole = (cli("evaluate", tmp_path / "run", "--format=markdown", *it).out for it in ([], ["--all"]))
-    assert all(f"| {name} |" in whole.partition("Willms and Padó 2022")[0] for name in GROUPS["study"])
-    assert sum(f"| {name} |" in brief.partition("Willms and Padó 2022")[0] for name in GROUPS["study"]) == 6
+    assert all(f"| {name} " in whole.partition("Willms and Padó 2022")[0] for name in GROUPS["study"])
+    assert brief.partition("Probes")[2].partition("**Willms")[0].count("| scientsbank") == 3
     rows = cli("evaluate", tmp_path / "run", "--table=confusion", "--format=jsonl").out.splitlines()
     assert [json.loads(row)["answers"] for row in rows] == [1, 1, 0, 2]
     assert (

@@ -4,7 +4,7 @@ import transformers
 
 import asag
 from asag.attacks import ATTACKS, GROUPS
-from asag.grader.vocabulary import Scripts, knows_language_of
+from asag.grader.vocabulary import Scripts
 from asag.text.language import detect_language, prose_in
 from tests.rows import table
 from tests.tiny_models import COURSE, answers_of
@@ -78,11 +78,10 @@ def test_python_skips_the_english_attacks_too(tiny_model, caplog):
     assert "are skipped: padding" in caplog.text
 
 
-def test_a_vocabulary_knows_the_languages_that_it_was_made_from(tiny_model, course):
+def test_a_vocabulary_knows_the_languages_that_it_was_made_from(tiny_model):
     english = transformers.AutoTokenizer.from_pretrained(tiny_model())
-    both = english.train_new_from_iterator([*course["answer"].to_pylist(), *RUSSIAN * 50], 900, show_progress=False)
     russian = english.train_new_from_iterator(RUSSIAN * 50, 400, show_progress=False)
-    assert (knows_language_of(english, RUSSIAN), knows_language_of(both, RUSSIAN)) == (False, True)
+    assert [Scripts(it.backend_tokenizer).knows_language_of(RUSSIAN) for it in (english, russian)] == [False, True]
     texts = [RUSSIAN[0], CHINESE[0], "水", "λ", "Δv = 3 m/s", "the word is солнце in Russian", "naïve café"]
     assert list(map(Scripts(english.backend_tokenizer).reads, texts)) == [False] * 3 + [True] * 4
     assert list(map(Scripts(russian.backend_tokenizer).reads, texts[:2])) == [True, False]

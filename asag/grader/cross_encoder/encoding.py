@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import Tokenizer
 
 from asag.grader.interface import Encoded
 from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
-from asag.grader.vocabulary import Scripts
+from asag.grader.vocabulary import Scripts, plain_backend
 from asag.tables import Row
 from asag.text.spelling import without_caps_lock, without_typos
 
@@ -76,9 +75,7 @@ class PairEncoder:
         unknown_id = self.pad_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.mask_id: int = unknown_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
         self._disarmed = dict.fromkeys(tokenizer.all_special_ids, unknown_id)
-        self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._backend.no_padding()
-        self._backend.no_truncation()
+        self._backend = plain_backend(tokenizer)
         self.__setstate__({})
 
         probe = self._backend.encode("a", "a")

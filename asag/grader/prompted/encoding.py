@@ -7,12 +7,11 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from tokenizers import Tokenizer
 
 from asag.errors import GraderError, InputError
 from asag.grader.interface import Encoded
 from asag.grader.prompt import Prompt, disarmed
-from asag.grader.vocabulary import Scripts
+from asag.grader.vocabulary import Scripts, plain_backend
 from asag.tables import Row
 
 _MESSAGE = "\ue001"
@@ -48,9 +47,7 @@ class PromptEncoder:
 
     def __init__(self, tokenizer: Any, prompt: Prompt, max_tokens: int, is_encoder_decoder: bool) -> None:
         self.prompt, self.max_tokens = prompt, max_tokens
-        self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._backend.no_padding()
-        self._backend.no_truncation()
+        self._backend = plain_backend(tokenizer)
         self._scripts = Scripts(self._backend)
         self._specials = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         self.pad_id: int = tokenizer.pad_token_id or 0

@@ -73,7 +73,7 @@ class PromptedNetwork(torch.nn.Module):
         if self.shares_beginnings:
             cache = copy.deepcopy(self._cache_of(batch.before))
             cache.batch_repeat_interleave(count)
-            options = {"past_key_values": cache, "use_cache": True}
+            options = {"cache": cache, "use_cache": True}
         else:
             embeddings = torch.cat([self._embedded(batch.before).expand(count, -1, -1), embeddings], 1)
             options = {"use_cache": False}
@@ -89,7 +89,7 @@ class PromptedNetwork(torch.nn.Module):
     def _read_beginning(self, before: tuple[int, ...]) -> Any:
         # What is made in inference mode could not serve a later pass that takes gradients.
         with torch.inference_mode(False), torch.no_grad():
-            return self.model(inputs_embeds=self._embedded(before), use_cache=True).past_key_values
+            return self.model(inputs_embeds=self._embedded(before), use_cache=True).cache
 
     def _embedded(self, ids: tuple[int, ...]) -> torch.Tensor:
         return self.embed(to_device(np.array([ids], np.int64), self._credits.device))
