@@ -69,8 +69,8 @@ def _markdown(table: Table) -> str:
     header, *rows = ([escaped(cell) for cell in row] for row in _rows(table))
     rule = ["---:" if column.justify == "right" else "---" for column in table.columns]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-    title = table.title and f"**{escaped(table.title)}**"
-    return "\n\n".join(filter(None, [title, grid, table.caption and escaped(table.caption)]))
+    title, caption = (escaped(text or "") for text in (table.title, table.caption))
+    return "\n\n".join(filter(None, [title and f"**{title}**", grid, caption]))
 
 
 def _latex(table: Table) -> str:

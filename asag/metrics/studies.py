@@ -94,7 +94,7 @@ def exasag(metrics: Metrics) -> list[Table]:
     lines = [
         [
             set_name(row),
-            names.get(row["label"], row["label"]),
+            names.get(row["label"]) or row["label"],
             *(decimal(row[it]) for it in ("precision", "recall", "f1")),
         ]
         for row in found

@@ -101,8 +101,9 @@ class PromptEncoder:
                 f"The prompt takes {len(ids) - len(inside)} of {self.max_tokens} tokens without the answer. "
                 "Raise max_tokens, or lower prompt.shots."
             )
-        read, indent = inside[:room], len(written) - len(written.lstrip())
-        spans = [_span(answer, *(place - start for place in encoding.offsets[it]), indent) for it in read]
+        read, indent = range(inside[0], inside[-1] + 1)[:room], len(written) - len(written.lstrip())
+        offsets = encoding.offsets[read[0] : read[-1] + 1]
+        spans = [_span(answer, first - start, last - start, indent) for first, last in offsets]
         own = tuple(self.mask_id if ids[it] in self._specials else ids[it] for it in read)
         item = PromptInput(tuple(ids[: inside[0]]), own, tuple(ids[inside[-1] + 1 :]))
         return EncodedPrompt(item, len(read) < len(inside), False, 1, spans)
