@@ -7,6 +7,8 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
+from asag.terminal import visible
+
 # A log gets a line at each fifth of a stage, and more while the stage is slow.
 _PARTS_OF_A_STAGE, _SECONDS_BETWEEN_LINES = 5, 30
 
@@ -37,7 +39,7 @@ class Progress:
             self._bars.stop()
 
     def say(self, message: str) -> None:
-        self._console.print(message)
+        self._console.print(visible(message))
 
     def start(self, stage: str, total: int | None, unit: str) -> None:
         """A total that is not yet known is None, until `resize`."""

@@ -4,19 +4,24 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any, TextIO
+from typing import Any
 
+from pyarrow import fs
 from xlsxwriter import Workbook
 
 from asag.errors import InputError
 from asag.locations import locate, without_credentials
 from asag.tables import Row
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# Where the list separator is a semicolon or a tab, a spreadsheet begins a new cell after one.
-_FORMULA_WITHIN = re.compile(r"(?<=[;\t])(?=[=+@-])")
+# Where the list separator is a semicolon or a tab, a spreadsheet begins a new cell after one. Apostrophes that are
+# already there get one more, so that the guard can always be taken off again.
+_STARTS, _WITHIN = r"(?='*[-=+@\t\r]|[\s']*=)", r"(?='*[-=+@])"
+_FORMULA = re.compile(rf"\A{_STARTS}|(?<=[;\t]){_WITHIN}")
+_GUARD = re.compile(rf"\A'{_STARTS}|(?<=[;\t])'{_WITHIN}")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 _CUT = " [cut at Excel's limit; a .csv export holds it whole]"
 _NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 50, 200
@@ -24,33 +29,32 @@ _FOR_ASAG = ("as_exported",)
 _TO_FILL_IN = ("correction",)
 
 
-def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any]], newline: str = "\n") -> None:
-    writer = csv.writer(stream, lineterminator=newline)
-    writer.writerow(map(_as_text, header))
-    writer.writerows(map(_as_text, row) for row in rows)
+def csv_records(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+    """Each row, without the line's end."""
+    for row in chain([header], rows):
+        record = io.StringIO()
+        # Python quotes only those line breaks that are part of its own line end.
+        csv.writer(record, lineterminator="\r\n").writerow(map(_as_text, row))
+        yield record.getvalue().removesuffix("\r\n")
 
 
 def csv_bytes(rows: Sequence[Row]) -> bytes:
-    text = io.StringIO()
-    write_csv(text, list(rows[0]), (row.values() for row in rows), newline="\r\n")
+    records = csv_records(list(rows[0]), (row.values() for row in rows))
     # Without the BOM, Excel reads the file in the machine's code page.
-    return text.getvalue().encode("utf-8-sig")
+    return "".join(f"{record}\r\n" for record in records).encode("utf-8-sig")
 
 
 def _as_text(value: Any) -> Any:
     """A spreadsheet would run an answer such as "=1+1" as a formula."""
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if not isinstance(value, str):
-        return value
-    is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith("=")
-    guarded = _FORMULA_WITHIN.sub("'", value)
-    return f"'{guarded}" if is_formula else guarded
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    # A run may hold a NUL, and a file that held one could not be read back.
+    return _FORMULA.sub("'", value).replace("\0", "\ufffd") if isinstance(value, str) else value
 
 
 def as_typed(cell: str) -> str:
-    """A spreadsheet may save the apostrophe that `write_csv` put before "-1 squared?"."""
-    return cell[1:] if cell.startswith("'") and _as_text(cell[1:]) == cell else cell
+    """Without the apostrophes that guard a CSV's cell."""
+    return _GUARD.sub("", cell)
 
 
 def xlsx_bytes(sheets: Mapping[str, Sequence[Row]]) -> bytes:
@@ -107,14 +111,24 @@ def write_sheets(location: str, sheets: Mapping[str, Sequence[Row]], overwrite: 
     for file in files:
         if not overwrite and filesystem.get_file_info(str(file)).is_file:
             raise InputError(f"{file} exists, and may hold someone's work. Give another name, or --overwrite.")
-    for file, content in files.items():
-        draft = str(file.with_name(f".{file.name}.draft"))
-        try:
+    _write_whole(filesystem, files)
+    return [without_credentials(location), *(file.name for file in list(files)[1:])]
+
+
+def _write_whole(filesystem: fs.FileSystem, files: Mapping[PurePosixPath, bytes]) -> None:
+    """No file is replaced until all are written, so that a full disk leaves no mix of old and new."""
+    drafts = {file: str(file.with_name(f".{file.name}.draft")) for file in files}
+    try:
+        for file, content in files.items():
             if filesystem.type_name == "local":
                 filesystem.create_dir(str(file.parent))
-            with filesystem.open_output_stream(draft, compression=None) as stream:
+            with filesystem.open_output_stream(drafts[file], compression=None) as stream:
                 stream.write(content)
+        for file, draft in drafts.items():
             filesystem.move(draft, str(file))
-        except OSError as error:
-            raise InputError(f"Cannot write {file}: {error}") from None
-    return [without_credentials(location), *(file.name for file in list(files)[1:])]
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error}") from None
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                filesystem.delete_file(draft)

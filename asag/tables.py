@@ -119,6 +119,7 @@ STATES = pa.schema(
         ("truncated", pa.bool_()),
         ("outputs", pa.list_(pa.float64())),
         ("state", pa.list_(pa.float32())),
+        ("unreadable", pa.bool_()),
     ]
 )
 

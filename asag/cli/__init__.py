@@ -10,6 +10,7 @@ from asag.cli import check, gradebook, mark, results, stages
 from asag.environment import THREAD_DEFAULTS
 from asag.errors import InputError, JobError
 from asag.pipeline.stages import STAGES
+from asag.terminal import warn
 
 _COMMANDS: list[Callable[..., None]] = [
     *(stages.demo, stages.run, check.check, *map(stages.stage_command, STAGES), stages.harden),
@@ -35,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, JobError, OSError) as error:
         from asag.locations import without_credentials
 
-        print(f"asag: {without_credentials(str(error))}", file=sys.stderr)
+        warn(f"asag: {without_credentials(str(error))}")
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -1,13 +1,13 @@
 """The command that shows how a file was understood."""
 
 import json
-import sys
 from dataclasses import replace
 from typing import Annotated, Any
 
 from typer import Option
 
 from asag.cli.options import Data, Replace, takes_settings
+from asag.terminal import show, warn
 
 
 @takes_settings
@@ -22,6 +22,7 @@ def check(
 ) -> None:
     """Say how DATA was understood."""
     from asag.data import describe_reading, read_source
+    from asag.data.names import question_name
     from asag.data.skeleton import question_skeleton
     from asag.recipe import Recipe
     from asag.spreadsheets import write_sheets
@@ -34,18 +35,17 @@ def check(
 
         reading = replace(reading, answers=with_corrections(reading.answers, recipe, reading.findings.notes))
     if rows:
-        for note in reading.findings.notes:
-            print(note, file=sys.stderr)
+        warn(*reading.findings.notes)
         for batch in reading.answers.to_batches(1024):
             for row in batch.to_pylist():
                 print(json.dumps(row))
     else:
-        print(describe_reading(reading, settings.labels))
+        show(describe_reading(reading, settings.labels))
     if skeleton:
         questions = question_skeleton(reading.answers)
         write_sheets(skeleton, {"Questions": questions}, overwrite)
-        closed = [row["question_id"] for row in questions if row["include"] == "no"]
+        closed = [question_name(row) for row in questions if row["include"] == "no"]
         advice = f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
         if closed:
             advice += f" These look like multiple choice, and are not included: {', '.join(closed)}."
-        print(advice, file=sys.stderr if rows else sys.stdout)
+        (warn if rows else show)(advice)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from asag.cli.options import Encoding, Replace, Run
+from asag.terminal import show
 
 To = Annotated[str, Option("--to", metavar="FILE", help="The .xlsx or .csv file to write.")]
 
@@ -26,8 +27,8 @@ def sample(
     from asag.runs.folder import RunFolder
 
     count = export_sample(RunFolder(run), to, per_question, overwrite)
-    print(f"Wrote {count:,} answers to {to}.")
-    print("Under `correction`, give each a label, such as correct or incorrect, or its points. Then run `asag review`.")
+    show(f"Wrote {count:,} answers to {to}.")
+    show("Under `correction`, give each a label, such as correct or incorrect, or its points. Then run `asag review`.")
 
 
 def review(
@@ -46,7 +47,7 @@ def review(
     folder = RunFolder(run)
     is_marked = graded_manifest(folder).marked
     with locked(folder):
-        print(import_corrections(folder, files, encoding, marker))
+        show(import_corrections(folder, files, encoding, marker))
         if is_marked:
             from asag.marking.stored import StoredMarking
             from asag.progress import Progress
@@ -54,7 +55,7 @@ def review(
             with Progress() as progress:
                 StoredMarking(folder, {}, progress).save(with_reasons=True)
     with connect(folder.datasets()) as database:
-        print(*who_graded(database), sep="\n")
+        show(*who_graded(database))
 
 
 def export(
@@ -68,4 +69,4 @@ def export(
     from asag.gradebook.export import export_grades
     from asag.runs.folder import RunFolder
 
-    print(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite), sep="\n")
+    show(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite))

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from asag.cli.options import Model, Overwrite, given_only, takes_settings
 from asag.errors import GraderError, InputError, JobError
+from asag.terminal import show
 
 _SOURCE_HELP = "A table of answers or a quiz export, with --out. Or a run folder, to go on with."
 
@@ -62,7 +63,7 @@ def mark(
                     taken = int((stored.exam.sizes == 0).sum())
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
                 for note in (changed_grades(run, before) if before else []) + small_class_note(stored.save()):
-                    print(note)
+                    show(note)
                 serve(stored, read_manifest(run).settings["title"] or run.root.rpartition("/")[2], listening, _announce)
                 print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
     except GraderError as error:

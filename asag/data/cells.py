@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from asag.data.columns import plain
-from asag.data.label_sets import find_label
+from asag.data.label_sets import find_label, set_with
 from asag.data.records import shown
 from asag.errors import InputError
 from asag.tables import CORRECT, DEV, INCORRECT, TEST, TRAIN
@@ -125,6 +125,8 @@ def label(value: Any) -> str | None:
         return CORRECT if binary[1] == "1" else INCORRECT
     if word := label_word(typed):
         return word
+    if named := set_with(typed):
+        raise InputError(f"unknown label {shown(value)}. For SemEval's labels, give --set data.labels={named}.")
     raise InputError(
         f"unknown label {shown(value)}. Use correct or incorrect, or leave it blank. "
         "If the column holds scores, say so with --column score=HEADER. "

@@ -47,6 +47,8 @@ SYNONYMS = {
 _NUMBERED_REFERENCE = re.compile(r"(reference|referenceanswer|modelanswer)\d+")
 _NUMBERED_SCORE = re.compile(r"(score|points|mark|grade|marker|rater|grader)[ _-]?\d([ _-]?score)?", re.IGNORECASE)
 _MARKER_RATIONALE = re.compile(r"(?:human[ _-]?)?rationales?(?:\s*[:(\[]\s*|[ _-]*(?=\d+$))(.+?)[)\]]?", re.IGNORECASE)
+_LIKE_A_QUESTION = re.compile(r".*[?？]|\d+ ?: ?\S|(question|response|answer|q)[\W_]*\d|(\S+\s+){5}\S", re.IGNORECASE)
+_CONTEXT = {"question", "reference", "references"}
 
 
 def plain(name: str) -> str:
@@ -89,6 +91,21 @@ def has_answer_column(headers: Sequence[str], chosen: Mapping[str, str]) -> bool
     return plain(chosen["answer"]) in names if "answer" in chosen else "answer" in map(_COLUMN_OF.get, names)
 
 
+def has_context_column(headers: Sequence[str], chosen: Mapping[str, str]) -> bool:
+    found = {*chosen, *(_COLUMN_OF.get(plain(header)) for header in headers)}
+    return bool(found & {*_CONTEXT, "question_id"} or numbered_references(dict(enumerate(headers))))
+
+
+def unread_questions(name: str, unread: Sequence[str]) -> list[str]:
+    """A note on those of the headers that look like questions."""
+    if not (found := [header for header in unread if _LIKE_A_QUESTION.match(" ".join(header.split()))]):
+        return []
+    return [
+        f"{name}: these columns look like questions or answers, and were not read: {listed(found)}. "
+        "To have one graded, give it the layout of the others."
+    ]
+
+
 def numbered_references(headers: Mapping[int, str]) -> list[int]:
     return [position for position, header in headers.items() if _NUMBERED_REFERENCE.fullmatch(plain(header))]
 
@@ -108,9 +125,17 @@ def find_layout(headers: Sequence[str], chosen: Mapping[str, str], joins_questio
         if (match := _MARKER_RATIONALE.fullmatch(header.strip()))
     }
     if "answer" not in columns:
-        raise InputError(f"no 'answer' column among {listed(headers)}. Name it with --column answer=HEADER.")
-    has_context = references or columns.keys() & {"question", "reference", "references"}
-    if not (has_context or (joins_questions and "question_id" in columns)):
+        raise InputError(
+            f"no 'answer' column among {listed(headers)}. Name it with --column answer=HEADER. "
+            "If this is a quiz export in another language, download it in English."
+        )
+    has_context = references or columns.keys() & _CONTEXT
+    if joins_questions and not (has_context or "question_id" in columns):
+        raise InputError(
+            f"no column among {listed(headers)} says which row of the questions table an answer belongs to. "
+            "Name it with --column question_id=HEADER."
+        )
+    if not (has_context or joins_questions):
         raise InputError(
             f"no 'reference' or 'question' column among {listed(headers)}. "
             "Name one with --column reference=HEADER or --column question=HEADER, or give a table with --questions."

@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from asag.data.columns import nearest_column
+from asag.data.names import answer_name, question_name
 from asag.data.read import Reading
 from asag.data.records import counted, shown
 from asag.tables import LABELS, TRAIN, TRAINING_ROLES, Row
+from asag.terminal import visible
 
 _EXAMPLES, _MOST_LINES, _WIDEST = 3, 50, 48
 
@@ -72,7 +74,7 @@ def _count_lines(rows: list[Row], keys: Sequence[str]) -> Iterator[str]:
 
 
 def _short(text: str | None) -> str:
-    line = " ".join((text or "-").split())
+    line = visible(" ".join((text or "-").split()))
     return line if len(line) <= _WIDEST else f"{line[: _WIDEST - 3]}..."
 
 
@@ -88,17 +90,17 @@ def _warnings(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         alike[row["corpus"], row["question_id"], " ".join(row["answer"].casefold().split())].append(row)
 
-    disputed = [group[0]["answer_id"] for group in alike.values() if len({row["label"] for row in group} - {None}) > 1]
+    disputed = [answer_name(group[0]) for group in alike.values() if len({row["label"] for row in group} - {None}) > 1]
     if disputed:
         yield f"the same answer to a question has different labels: {_some(disputed, 'case')}"
 
     trained = [group for group in alike.values() if any(row["split"] == TRAIN for row in group)]
     if leaked := [
-        row["answer_id"] for group in trained for row in group if row["split"] not in (None, *TRAINING_ROLES)
+        answer_name(row) for group in trained for row in group if row["split"] not in (None, *TRAINING_ROLES)
     ]:
         yield f"test answers are also in training: {_some(leaked, 'answer')}"
 
-    if bare := list(dict.fromkeys(row["question_id"] for row in rows if not row["references"])):
+    if bare := list(map(question_name, {row["question_id"]: row for row in rows if not row["references"]}.values())):
         yield f"no reference to grade against: {_some(bare, 'question')}. Give references with --questions"
 
 
@@ -106,6 +108,6 @@ def _count_questions(rows: list[Row]) -> int:
     return len({(row["corpus"], row["question_id"]) for row in rows})
 
 
-def _some(ids: list[str], noun: str) -> str:
-    more = ", ..." if len(ids) > _EXAMPLES else ""
-    return f"{counted(len(ids), noun)} ({', '.join(map(shown, ids[:_EXAMPLES]))}{more})"
+def _some(names: list[str], noun: str) -> str:
+    more = ", ..." if len(names) > _EXAMPLES else ""
+    return f"{counted(len(names), noun)} ({', '.join(names[:_EXAMPLES])}{more})"

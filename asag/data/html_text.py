@@ -1,62 +1,121 @@
-"""The text of an answer that was typed into a rich-text editor."""
+"""The text of an answer that was typed into a rich-text editor, with the meaning that its markup gave it."""
 
 import re
-from html.parser import HTMLParser
+from collections.abc import Callable
 
-_BLOCKS = ("p", "div", "li", "ul", "ol", "tr", "table", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6")
-_INLINE = ("span", "b", "i", "u", "s", "em", "strong", "sub", "sup", "a", "code", "font", "td", "th", "tbody", "thead")
-_PAIRED = "|".join([*_BLOCKS, *_INLINE])
-_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<]*"|'[^'<]*'|[^\s<>"']+))*\s*/?>"""
-_START = re.compile(rf"<({_PAIRED}){_ATTRIBUTES}", re.IGNORECASE)
-_END = re.compile(r"</([\w:]+)>")
-_LONE_SIGN = re.compile(rf"<(br|img){_ATTRIBUTES}|&(nbsp|amp|lt|gt|quot|#\d+);", re.IGNORECASE)
-_LESS_THAN = re.compile(rf"<(?:/?([a-z][\w:]*){_ATTRIBUTES}|(!--)[^<>]*-->)?", re.IGNORECASE)
-_ALWAYS_TAGS = {*_BLOCKS, *_INLINE, "br", "img", "hr", "col", "!--"}
-_MARKS = {"br": "\n", "td": " ", "th": " ", "sup": "^"} | dict.fromkeys(_BLOCKS, "\n")
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from asag.data.placeholders import attachment, link, picture
 
-def looks_like_html(text: str) -> bool:
-    return bool(_LONE_SIGN.search(text) or _closed(text) & {tag.lower() for tag in _START.findall(text)})
+_BLOCKS = {
+    *("p", "div", "li", "ul", "ol", "dl", "dt", "dd", "tr", "table", "caption", "blockquote", "section", "figure"),
+    *("figcaption", "hr", "mtr", "h1", "h2", "h3", "h4", "h5", "h6"),
+}
+_UNSEEN = {"s", "del", "strike", "style", "script", "title", "annotation", "annotation-xml", "mphantom", "-comment"}
+_UNSEEN_STYLE = re.compile(r"line-through|display\s*:\s*none", re.IGNORECASE)
+_EMBEDDED = {"video", "audio", "iframe", "object", "embed"}
+_NEED_NO_END = {"br", "img", "hr", "col", "wbr", "meta", "link", "embed", "source", "p", "li", "tr", "td", "th"}
+_MARKUP = re.compile(
+    r"<(?!![\[a-z]|\?xml)(?:/?(?P<name>[a-z][\w:-]*)(?P<rest>\s*/?>|\s+[\w:-]+=)?|(?P<comment>!--))?|&(?!#?\w+;)",
+    re.IGNORECASE,
+)
+_END = re.compile(r"</([\w:-]+)\s*>|(--)>")
+_ONE_TERM = re.compile(r"[-+−]?\d+([.,]\d+)?|.?", re.DOTALL)
+# Begins a line whose spacing stays. The parser leaves no such character in the text.
+_AS_TYPED = "\0"
+_DEEPEST = 100
 
-
-def is_wrapped_in_html(text: str) -> bool:
-    """An editor puts all that is typed into a block. A student who writes about tags does not."""
-    start = _START.match(text.lstrip())
-    return start is not None and start[1].lower() in _BLOCKS and text.rstrip().endswith(">")
+_FORMULAS: dict[tuple[str, int], Callable[..., str]] = {
+    ("mfrac", 2): lambda over, under: f"({_term(over)}/{_term(under)})",
+    ("mroot", 2): lambda base, index: f"({base})^(1/{_term(index)})",
+    ("msup", 2): lambda base, power: f"{_term(base)}^{_term(power)} ",
+    ("msub", 2): lambda base, index: f"{base}_{_term(index)} ",
+    ("msubsup", 3): lambda base, index, power: f"{base}_{_term(index)}^{_term(power)} ",
+}
+_SAME_AS = {"mover": "msup", "munder": "msub", "munderover": "msubsup"}
 
 
 def html_to_text(html: str) -> str:
-    tags, parser = _ALWAYS_TAGS | _closed(html), _Text()
-
-    def tag_or_text(found: re.Match[str]) -> str:
-        """A parser would swallow "V1<V2", "a<b and c>d" and "List<T>"."""
-        return found[0] if (found[1] or found[2] or "").lower() in tags else f"&lt;{found[0][1:]}"
-
-    parser.feed(_LESS_THAN.sub(tag_or_text, html))
-    parser.close()
-    lines = (" ".join(line.split()) for line in "".join(parser.pieces).splitlines())
-    return "\n".join(filter(None, lines))
+    """Text with no markup in it stays as it is."""
+    guarded = _with_stray_signs_escaped(html)
+    if "<" not in guarded and not re.search(r"&#?\w+;", html):
+        return html
+    body = LexborHTMLParser(guarded).body
+    lines = map(_tidied, _text(body, 0).splitlines() if body else ())
+    return "\n".join(line for line in lines if line.strip()).replace(_AS_TYPED, "")
 
 
-def _closed(html: str) -> set[str]:
-    return {tag.lower() for tag in _END.findall(html)}
+def _with_stray_signs_escaped(html: str) -> str:
+    """Platforms mix in answers from plain boxes, in which a parser would swallow "a<b and c>d" and "List<T>"."""
+    ended = {(name or comment).lower() for name, comment in _END.findall(html)}
+
+    def markup_or_text(found: re.Match[str]) -> str:
+        name, rest = (found["name"] or "").lower(), found["rest"] or ""
+        is_tag = name in ended or rest.endswith("/>") or (rest and name in _NEED_NO_END)
+        if is_tag or (found["comment"] and "--" in ended):
+            return found[0]
+        return "&amp;" if found[0] == "&" else f"&lt;{found[0][1:]}"
+
+    return _MARKUP.sub(markup_or_text, html)
 
 
-class _Text(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._in_code = False
+def _tidied(line: str) -> str:
+    """An editor keeps the indentation of code as no-break spaces."""
+    if line.startswith(_AS_TYPED):
+        return line.rstrip() if line[1:].strip() else _AS_TYPED
+    indent = line[: len(line) - len(line.lstrip())]
+    return " " * len(indent) * ("\xa0" in indent and len(indent) > 1) + " ".join(line.split())
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._in_code = tag in ("style", "script")
-        # A picture alone must not pass for a blank answer.
-        self.pieces.append(f"[{dict(attrs).get('alt') or 'image'}]" if tag == "img" else _MARKS.get(tag, ""))
 
-    def handle_endtag(self, tag: str) -> None:
-        self._in_code = False
-        if tag in _BLOCKS:
-            self.pieces.append("\n")
+def _text(node: LexborNode, depth: int) -> str:
+    tag = node.tag or ""
+    if tag == "-text" or depth > _DEEPEST:
+        return node.text()
+    if tag in _UNSEEN or _UNSEEN_STYLE.search(_attribute(node, "style")):
+        return ""
+    if tag == "img":
+        alt = _attribute(node, "alt")
+        return f"[{alt}]" if alt and "Wirisformula" in _attribute(node, "class") else picture(alt)
+    if tag in _EMBEDDED:
+        return attachment(_attribute(node, "title"))
+    return _joined(node, tag, [_text(child, depth + 1) for child in node.iter(include_text=True)])
 
-    def handle_data(self, data: str) -> None:
-        self.pieces.append("" if self._in_code else data)
+
+def _joined(node: LexborNode, tag: str, parts: list[str]) -> str:
+    inner, terms = "".join(parts), [part.strip() for part in parts if part.strip()]
+    if formula := _FORMULAS.get((_SAME_AS.get(tag, tag), len(terms))):
+        return formula(*terms)
+    match tag:
+        case "br":
+            return "\n"
+        case "pre":
+            return "".join(f"\n{_AS_TYPED}{line}" for line in inner.strip("\r\n").splitlines()) + "\n"
+        case "td" | "th" | "mtd":
+            return f" {inner}"
+        case "sup" | "sub":
+            return _script(node, inner.strip()) if terms else inner
+        case "a":
+            return link(inner, _attribute(node, "href"))
+        case "math" | "mrow" | "semantics":
+            return "".join(part for part in parts if part.strip()).strip()
+        case "msqrt":
+            return f"sqrt({''.join(terms)})"
+        case "mfenced":
+            return f"{_attribute(node, 'open') or '('}{', '.join(terms)}{_attribute(node, 'close') or ')'}"
+    return f"\n{inner}\n" if tag in _BLOCKS else inner
+
+
+def _script(node: LexborNode, inner: str) -> str:
+    """H2O is written as people type it. Anything else shows where the raised or lowered part ends."""
+    before, after = (side.text() if side else "" for side in (node.prev, node.next))
+    if node.tag == "sub" and inner.isdigit() and re.fullmatch(r"[^\W\d]|\)", before[-1:]) and not after[:1].isdigit():
+        return inner
+    return f"{'^' if node.tag == 'sup' else '_'}{_term(inner)}{' ' * after[:1].isalnum()}"
+
+
+def _term(text: str) -> str:
+    return text if _ONE_TERM.fullmatch(text) else f"({text})"
+
+
+def _attribute(node: LexborNode, name: str) -> str:
+    return node.attributes.get(name) or ""

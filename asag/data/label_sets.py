@@ -42,6 +42,11 @@ def label_credits(given: Any) -> dict[str, float]:
     return {label: credit_of[label] for label in sorted(labels, key=lambda label: credit_of[label])}
 
 
+def set_with(typed: str) -> str | None:
+    """The name of the fullest set that has this label."""
+    return next((name for name, labels in reversed(_NAMED.items()) if find_label(typed, labels)), None)
+
+
 def find_label(typed: str, labels: Iterable[str]) -> str | None:
     """Whatever its case. Punctuation may differ too, unless it tells labels apart, as in A and A+."""
     for form in (_tidy, _without_separators):

@@ -3,8 +3,8 @@
 from asag.errors import InputError
 
 MAX_ANSWER_CHARACTERS = 100_000
-# Markup counts too, and may hold a pasted picture.
-MAX_HTML_CHARACTERS = 2_000_000
+# A cell may hold markup too, and a pasted picture.
+MAX_CELL_CHARACTERS = 2_000_000
 MAX_CELLS = 50_000_000
 MAX_ANSWERS = 10_000_000
 MAX_BYTES = 2**30
@@ -22,4 +22,6 @@ def check_cell_count(name: str, count: int) -> None:
 
 def check_answer_count(name: str, count: int) -> None:
     if count > MAX_ANSWERS:
-        raise InputError(f"{name} has {count:,} rows, past the limit of {MAX_ANSWERS:,}. Split it into several runs.")
+        raise InputError(
+            f"{name} has at least {count:,} answers, past the limit of {MAX_ANSWERS:,}. Split it into several runs."
+        )

@@ -44,14 +44,14 @@ def normalise(
         staged.add(record)
     if not staged.added:
         raise InputError(f"{name} holds no answers.")
-    staged.settle_ids()
 
 
 def _clean(given: Row, own: list[str], usual_maximum: float | None, any_grades: bool) -> Row:
     answer = cells.verbatim("answer", given["answer"])
     if len(answer) > MAX_ANSWER_CHARACTERS:
         raise InputError(
-            f"the answer {shown(answer)} has {len(answer):,} characters, past the limit of {MAX_ANSWER_CHARACTERS:,}."
+            f"the answer {shown(answer)} has {len(answer):,} characters, past the limit of {MAX_ANSWER_CHARACTERS:,}. "
+            "Shorten it. If it is HTML with a picture in it, give --set data.html=true."
         )
     row: Row = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
     references = cells.references(given)

@@ -1,6 +1,6 @@
 """The second table, which says what to grade, against which references, and for how many points."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ from asag.data import cells
 from asag.data.columns import SYNONYMS, Layout, numbered_references, plain
 from asag.data.files import read_sheet
 from asag.data.files.sheet import COMPLETE, WantedTable, without_summary
-from asag.data.records import Record, counted, listed, reported_at, shown
+from asag.data.names import question_name
+from asag.data.records import Record, counted, listed, reported_at, shown, some
+from asag.data.skeleton import COUNTS
 from asag.data.storage import stored_file
 from asag.errors import InputError
-from asag.spreadsheets import as_typed
 from asag.tables import CORRECT
 
 # Here "Answer" is the reference, and "Points" the maximum.
@@ -46,9 +47,16 @@ class Question:
     references: list[str] = field(default_factory=list)
 
 
-def read_questions(location: str, encoding: str | None, notes: list[str]) -> list[Question]:
+class QuestionTable(NamedTuple):
+    """`unread` says which of its columns were not read, if any."""
+
+    questions: list[Question]
+    unread: list[str]
+
+
+def read_questions(location: str, encoding: str | None, notes: list[str]) -> QuestionTable:
     """Further rows for one question add references."""
-    sheet = read_sheet(stored_file(location), WantedTable(_rank_header, encoding))
+    sheet = read_sheet(stored_file(location), WantedTable(_rank_header, encoding, is_ours=True))
     if not sheet.headers:
         raise InputError(f"{location} is empty. `asag check DATA --write-questions FILE` writes one to fill in.")
     notes += sheet.notes
@@ -58,7 +66,7 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> lis
     unstated, some_say_yes = [], False
     for where, row in without_summary(sheet, notes):
         with reported_at(where):
-            given = layout.cells([as_typed(cell) if isinstance(cell, str) else cell for cell in row])
+            given = layout.cells(row)
             question = _question(where, given)
             first = found.setdefault(repr((question.question_id, _words(question.text))), question)
             stated = bool(cells.text("include", given.get("include")))
@@ -70,7 +78,17 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> lis
             first.references += cells.references(given)
     if some_say_yes and unstated:
         raise InputError(f"{unstated[0]}: `include` is empty here, and yes in other rows. Write yes or no.")
-    return list(found.values())
+    return QuestionTable(list(found.values()), _on_unread(location, layout))
+
+
+def _on_unread(location: str, layout: Layout) -> list[str]:
+    if not layout.unread:
+        return []
+    advice = {"question_id": "the questions' ids", "reference": "the model answers", "max_score": "their points"}
+    filled = {*layout.columns, *(["reference"] if layout.numbered_references or "references" in layout.columns else [])}
+    headings = [f"`{column}` for {meaning}" for column, meaning in advice.items() if column not in filled]
+    renaming = f" To have one read, rename it: {', '.join(headings)}." if headings else ""
+    return [f"Columns not read in {location}: {listed(layout.unread)}.{renaming}"]
 
 
 def _question(where: str, given: dict[str, Any]) -> Question:
@@ -96,20 +114,20 @@ def _asked(row: dict[str, Any]) -> Asked:
 
 
 def with_questions(
-    records: Iterable[Record], asked: Counter[Asked], questions: list[Question], notes: list[str]
+    records: Iterable[Record], asked: Counter[Asked], table: QuestionTable, notes: list[str]
 ) -> Iterator[Record]:
     """The answers to the questions that are included, with what the table says of each."""
-    matches = _match(set(asked), questions)
-    used = [question for question in matches.values() if question]
-    if not any(question.include for question in used):
-        raise InputError(
-            f"The questions table includes none of the answers' questions: {listed(_names(list(matches)))}. "
-            "`asag check DATA --write-questions FILE` writes one that fits."
-        )
+    matches = _match(set(asked), table.questions)
+    used = {question.where for question in matches.values() if question and question.include}
+    if not used:
+        advice = table.unread or ["`asag check DATA --write-questions FILE` writes one that fits."]
+        raise InputError(f"The questions table includes none of the answers' questions: {_names(matches)}. {advice[0]}")
+    notes += table.unread
     left_out = [key for key in asked if not ((question := matches[key]) and question.include)]
     if count := sum(asked[key] for key in left_out):
-        notes.append(f"Left out by the questions table: {counted(count, 'answer')} to {listed(_names(left_out))}.")
-    notes += [f"{it.where}: no answer is to this question." for it in questions if it.include and it not in used]
+        notes.append(f"Left out by the questions table: {counted(count, 'answer')} to question {_names(left_out)}.")
+    if unused := [it.where for it in table.questions if it.include and it.where not in used]:
+        notes.append(f"{some(unused, '; ')}: no answer is to {'these questions' if unused[1:] else 'this question'}.")
     notes += [
         f"{it.where}: {shown(it.text)} was matched by its id alone, to {shown(text)}. Check that they are one question."
         for (_, text), it in sorted(matches.items(), key=str)
@@ -124,10 +142,12 @@ def with_questions(
 def _match(asked: set[Asked], questions: list[Question]) -> dict[Asked, Question | None]:
     """By text where that is unique on both sides, since a spreadsheet turns the ids 007 and 1.10 into 7 and 1.1."""
     times_asked = Counter(_words(text) for _, text in asked)
-    matches = {}
+    with_text, with_id, matches = defaultdict(list), defaultdict(list), {}
+    for question in questions:
+        with_text[_words(question.text)].append(question)
+        with_id[question.question_id].append(question)
     for question_id, text in asked:
-        by_text = [it for it in questions if it.text and _words(it.text) == _words(text)]
-        by_id = [it for it in questions if question_id and it.question_id == question_id]
+        by_text, by_id = with_text[_words(text)] if text else [], with_id[question_id] if question_id else []
         unique = len(by_text) == 1 and (times_asked[_words(text)] == 1 or not by_text[0].question_id)
         found = by_text if unique else by_id
         if len(found) > 1:
@@ -152,8 +172,9 @@ def _words(text: str | None) -> str:
     return " ".join(normalize("NFC", text or "").casefold().split())
 
 
-def _names(keys: Sequence[Asked]) -> list[str]:
-    return sorted({question_id or text or "" for question_id, text in keys})
+def _names(keys: Iterable[Asked]) -> str:
+    names = {question_name({"question_id": it.question_id, "question": it.text}) for it in keys}
+    return some(sorted(names))
 
 
 def _rank_header(headers: Sequence[str]) -> int:
@@ -171,5 +192,8 @@ def _find_layout(headers: Sequence[str]) -> Layout:
             both = [headers[columns[column]], header]
             raise InputError(f"the headers {listed(both)} could each be the {column!r} column. Rename one.")
     if not columns.keys() & {"question_id", "question"}:
-        raise InputError(f"no 'question_id' or 'question' column among {listed(headers)}.")
-    return Layout(columns, numbered_references(dict(enumerate(headers))), [], {}, [])
+        raise InputError(f"no 'question_id' or 'question' column among {listed(headers)}. Rename the one that is.")
+    references = numbered_references(dict(enumerate(headers)))
+    read = {*columns.values(), *references}
+    unread = [header for at, header in enumerate(headers) if at not in read and header.strip() not in ("", *COUNTS)]
+    return Layout(columns, references, [], {}, unread)

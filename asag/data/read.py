@@ -14,15 +14,16 @@ from pydantic import ValidationError
 from asag.data.columns import find_layout
 from asag.data.download import fetch_corpus
 from asag.data.exports import with_questions_told_apart
-from asag.data.exports.platforms import WITH_EDITOR
+from asag.data.exports.bonus import without_bonus
+from asag.data.file_splits import splits_by_name
 from asag.data.files import read_sheet
 from asag.data.files.arrow import sheet_of
 from asag.data.frames import as_arrow, cast_to_answers
-from asag.data.html_text import html_to_text, is_wrapped_in_html, looks_like_html
-from asag.data.limits import MAX_HTML_CHARACTERS, check_answer_count
+from asag.data.html_text import html_to_text
+from asag.data.limits import MAX_CELL_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
 from asag.data.question_table import count_asked, read_questions, with_questions
-from asag.data.records import Record, counted, reported_at
+from asag.data.records import Record, counted, reported_at, shown, some
 from asag.data.settings import DataSettings
 from asag.data.sources import find_files
 from asag.data.staging import StagedAnswers
@@ -76,6 +77,7 @@ def as_answers(table: Any, scale: Scale | None = None) -> pa.Table:
     records = (Record(row.where, layout.cells(row.cells)) for row in sheet.rows)
     with closing(StagedAnswers()) as staged:
         normalise(records, sheet.name, settings, staged, any_grades=True)
+        staged.settle_ids()
         return staged.table()
 
 
@@ -100,7 +102,9 @@ def stage_source(source: str | pa.Table | None, settings: DataSettings, staged: 
         if settings.questions and (asked := count_asked(records)):
             questions = read_questions(settings.questions, settings.encoding, findings.notes)
             records = with_questions(_records(source, name, settings, Findings()), asked, questions, findings.notes)
-        normalise(_without_html(records, settings, findings.notes), name, settings, staged)
+        records = without_bonus(records, settings.max_score, findings.notes)
+        normalise(_without_nul(_without_html(records, settings, findings.notes)), name, settings, staged)
+        staged.settle_ids(findings.id_header)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error}") from error
     if settings.corpus is not None:
@@ -121,23 +125,27 @@ def _records(source: str | pa.Table, name: str, settings: DataSettings, findings
 
 
 def _without_html(records: Iterator[Record], settings: DataSettings, notes: list[str]) -> Iterator[Record]:
+    """Where the platform exports HTML, or on request. One too long to convert is refused later, for its length."""
     converted = 0
     for record in records:
-        if _is_rich_text(record.cells, settings):
-            record.cells["answer"] = html_to_text(record.cells["answer"])
-            converted += 1
+        answer = record.cells["answer"]
+        wanted = record.cells.get("is_html") if settings.html is None else settings.html
+        if wanted and isinstance(answer, str) and len(answer) <= MAX_CELL_CHARACTERS:
+            record.cells["answer"] = html_to_text(answer)
+            converted += record.cells["answer"] != answer
         yield record
     if converted:
         notes.append(f"HTML became text in {counted(converted, 'answer')}. --set data.html=false keeps it.")
 
 
-def _is_rich_text(row: dict[str, Any], settings: DataSettings) -> bool:
-    """In a plain table, an answer is taken as it stands. One too long to convert is refused later, for its length."""
-    answer, platform = row["answer"], row.get("platform")
-    wanted = bool(platform) if settings.html is None else settings.html
-    if not (wanted and isinstance(answer, str) and len(answer) <= MAX_HTML_CHARACTERS):
-        return False
-    return looks_like_html(answer) if settings.html or platform in WITH_EDITOR else is_wrapped_in_html(answer)
+def _without_nul(records: Iterator[Record]) -> Iterator[Record]:
+    """JSON, Parquet and workbooks can spell one, but no sheet that held it could be read back."""
+    for record in records:
+        for column, value in record.cells.items():
+            for text in value if isinstance(value, list) else (value,):
+                if isinstance(text, str) and "\0" in text:
+                    raise InputError(f"{record.where}: a NUL character in the {column} {shown(text)}. Remove it.")
+        yield record
 
 
 def _overridden(settings: DataSettings, overrides: dict[str, Any]) -> DataSettings:
@@ -174,5 +182,18 @@ def _file_records(name: str, settings: DataSettings, findings: Findings) -> Iter
     for file in files:
         if file.suffix == ".zip":
             yield from read_zip(file, settings)
-        elif file.suffix != ".xml":
-            yield from sheet_records(read_sheet(file, wanted_answers(settings)), settings, findings)
+    yield from _table_records([file for file in files if file.suffix not in (".xml", ".zip")], name, settings, findings)
+
+
+def _table_records(files: list[StoredFile], name: str, settings: DataSettings, findings: Findings) -> Iterator[Record]:
+    sheets = [read_sheet(file, wanted_answers(settings)) for file in files]
+    check_answer_count(name, sum(sheet.size for sheet in sheets))
+    splits, used = splits_by_name(files), {}
+    for file, sheet in zip(files, sheets, strict=True):
+        for record in sheet_records(sheet, settings, findings):
+            if file.name in splits and "split" not in record.cells:
+                record.cells["split"] = used[file.within] = splits[file.name]
+            yield record
+    if used:
+        named = some([f"{shown(file)} is {split}" for file, split in used.items()])
+        findings.notes.append(f"Splits were taken from the files' names: {named}. A `split` column would come first.")

@@ -9,7 +9,7 @@ from asag.errors import InputError
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 80
-_MOST_LISTED = 30
+_MOST_LISTED, _MOST_EXAMPLES = 30, 10
 
 
 class Record(NamedTuple):
@@ -24,6 +24,12 @@ def shown(value: object) -> str:
 
 def listed(values: Sequence[object]) -> str:
     return ", ".join(map(shown, values[:_MOST_LISTED])) + (", ..." if len(values) > _MOST_LISTED else "")
+
+
+def some(names: Sequence[str], separator: str = ", ") -> str:
+    """Names that are already fit to be shown."""
+    more = f" and {len(names) - _MOST_EXAMPLES:,} more" if len(names) > _MOST_EXAMPLES else ""
+    return separator.join(names[:_MOST_EXAMPLES]) + more
 
 
 def counted(count: int, noun: str) -> str:

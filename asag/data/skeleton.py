@@ -7,6 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 _FEWEST_TO_TELL, _MOST_CHOICES, _WORDS_OF_A_CHOICE = 4, 8, 12
+# These help the user to choose, and are not read back.
+COUNTS = ("answered by", "different answers")
 
 
 def question_skeleton(answers: pa.Table) -> list[dict[str, Any]]:
@@ -27,8 +29,7 @@ def _question_row(rows: list[dict[str, Any]], references: int) -> dict[str, Any]
         **dict.fromkeys(headers),
         **dict(zip(headers, first["references"], strict=False)),
         "points": first["max_score"],
-        "answered by": len(written),
-        "different answers": len(set(written)),
+        **dict(zip(COUNTS, (len(written), len(set(written))), strict=True)),
     }
 
 

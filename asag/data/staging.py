@@ -4,6 +4,7 @@ SQLite holds them, since it groups and sorts a file of any size in a few megabyt
 """
 
 import pickle
+import shlex
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,6 +61,11 @@ _FIRST_DUPLICATE = """
     )
     WHERE earlier IS NOT NULL ORDER BY position LIMIT 1
 """
+_KINDS_OF_ID = """
+    SELECT count(DISTINCT answer_id) AS ids, count(DISTINCT question_id) AS questions, count(*) AS answers,
+           count(DISTINCT json_array(answer_id, question_id)) AS pairs
+    FROM answers WHERE NOT derived
+"""
 _KEEP_SAMPLE = """
     DELETE FROM answers WHERE position IN (
         SELECT position FROM (
@@ -96,7 +102,7 @@ class StagedAnswers:
     def add_student(self, student: Row) -> None:
         self._database.execute(_ADD_STUDENT, student)
 
-    def settle_ids(self) -> None:
+    def settle_ids(self, id_header: str = "answer_id") -> None:
         """Numbers the answers that derive the same id, and refuses any other id that is not unique."""
         if repeated := self._database.execute(_REPEATED_STUDENT).fetchall():
             first, second = repeated
@@ -108,8 +114,17 @@ class StagedAnswers:
         if row := self._database.execute(_FIRST_DUPLICATE).fetchone():
             raise InputError(
                 f"{row['place']}: duplicate answer_id {shown(row['answer_id'])}, first used at {row['earlier']}. "
-                "Ids must be unique. If the column names something else, say so, as in --column student_id=HEADER."
+                f"{self._advice_on_ids(id_header)}"
             )
+
+    def _advice_on_ids(self, header: str) -> str:
+        """How the ids repeat shows what they stand for."""
+        ids, questions, answers, pairs = self._database.execute(_KINDS_OF_ID).fetchone()
+        if ids == pairs and ids < 2 * questions:
+            return f"If the column names the question, give {shlex.join(['--column', f'question_id={header}'])}."
+        if pairs == answers:
+            return f"If the column names the student, give {shlex.join(['--column', f'student_id={header}'])}."
+        return f"Give each row an id of its own, or remove the column {shown(header)}."
 
     def keep_corpus(self, corpus: str, name: str) -> None:
         found = self._database.execute("SELECT DISTINCT corpus FROM answers WHERE corpus IS NOT NULL ORDER BY corpus")

@@ -1,15 +1,20 @@
 """A sheet of answers to records, whether it has a row for each answer or is a platform's export."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, islice
 
-from asag.data.columns import count_known, find_layout, has_answer_column
-from asag.data.exports import export_records, recognise, refuse_marks_alone
-from asag.data.exports.submission import Export
+from asag.data.columns import count_known, find_layout, has_answer_column, has_context_column, unread_questions
+from asag.data.exports import export_records
+from asag.data.exports.moodle_marks import refuse_marks_alone
+from asag.data.exports.recognition import Export, recognise
 from asag.data.files.sheet import COMPLETE, Sheet, WantedTable, without_summary
 from asag.data.records import Record, reported_at
 from asag.data.settings import DataSettings
 from asag.errors import InputError
+
+_ROWS_TO_TELL_BY = 50
 
 
 @dataclass
@@ -19,27 +24,34 @@ class Findings:
     platforms: set[str] = field(default_factory=set)
     unread: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    id_header: str = "answer_id"
 
 
 def wanted_answers(settings: DataSettings) -> WantedTable:
+    export_with = cache(lambda *headers: _as_export(headers, settings))
+
     def rank(headers: Sequence[str]) -> int:
         known = count_known(headers, settings.columns)
         # A title such as "Timestamp, 9 May" is too narrow to be an export's header.
-        is_export = sum(map(bool, headers)) > (1 if known else 2) and _as_export(headers, settings) is not None
+        is_export = sum(map(bool, headers)) > (1 if known else 2) and export_with(*headers) is not None
         complete = is_export or (known > 1 and has_answer_column(headers, settings.columns))
         return COMPLETE + known if complete else known
 
-    return WantedTable(rank, settings.encoding, settings.sheet)
+    def may_end_early(headers: Sequence[str], row: Sequence[str]) -> bool:
+        return (export := export_with(*headers)) is not None and export.layout.is_absent(row)
+
+    return WantedTable(rank, settings.encoding, settings.sheet, may_end_early)
 
 
 def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> Iterator[Record]:
     if not sheet.headers:
         return
     findings.notes += sheet.notes
-    if export := _as_export(sheet.headers, settings):
-        findings.platforms.add(export.platform)
-        rows = without_summary(sheet, findings.notes)
-        yield from export_records(Sheet(sheet.name, sheet.headers, rows), export, settings, findings.notes)
+    sheet, first_rows = _peeked(sheet, settings)
+    if export := _as_export(sheet.headers, settings, first_rows):
+        findings.platforms.add(export.platform.name)
+        sheet = replace(sheet, rows=without_summary(sheet, findings.notes))
+        yield from export_records(sheet, export, settings, findings.notes)
         return
     refuse_marks_alone(sheet)
     with reported_at(sheet.name):
@@ -48,12 +60,26 @@ def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> I
             raise InputError(
                 "--attempts is for quiz exports. In a table with a row for each answer, all rows are read."
             )
-    findings.unread += [header for header in layout.unread if header not in findings.unread]
+    unread = [header for header in layout.unread if header not in findings.unread]
+    findings.unread += unread
+    findings.notes += unread_questions(sheet.name, unread)
+    if "answer_id" in layout.columns:
+        findings.id_header = sheet.headers[layout.columns["answer_id"]]
     for where, row in without_summary(sheet, findings.notes, layout.columns["answer"]):
         yield Record(where, layout.cells(row))
 
 
-def _as_export(headers: Sequence[str], settings: DataSettings) -> Export | None:
-    found = None if "answer" in settings.columns else recognise(headers)
-    # Only Blackboard has a layout with a column called Answer.
-    return None if found and found.platform != "Blackboard" and has_answer_column(headers, {}) else found
+def _peeked(sheet: Sheet, settings: DataSettings) -> tuple[Sheet, list[list[str]]]:
+    """The first rows may show an export whose headers are translated. A table that names its questions is none."""
+    rows = iter(sheet.rows)
+    first = [] if has_context_column(sheet.headers, settings.columns) else list(islice(rows, _ROWS_TO_TELL_BY))
+    texts = [["" if cell is None else str(cell) for cell in row.cells] for row in without_summary(replace(sheet, rows=first), [])]
+    return replace(sheet, rows=chain(first, rows)), texts
+
+
+def _as_export(headers: Sequence[str], settings: DataSettings, rows: Sequence[Sequence[str]] = ()) -> Export | None:
+    """A form may have a question that is titled "Answer". It takes a question or a reference too to make a table."""
+    found = None if "answer" in settings.columns else recognise(headers, rows)
+    if not found or found.platform.like_a_table or not has_answer_column(headers, {}):
+        return found
+    return None if found.translated or has_context_column(headers, settings.columns) else found

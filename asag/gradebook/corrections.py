@@ -6,7 +6,10 @@ from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
+from asag.data.mended import former_ids, with_former_ids
+from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
 from asag.gradebook.export import graded_manifest
@@ -33,7 +36,7 @@ _WITH_PEOPLES_GRADES = """
 
 _ANSWERS = """
     SELECT answer_id, key, max_points, graded_by, student_id, name, email, attempt, question_id, question, "references",
-           coalesce(twins, key) AS twins
+           answer, coalesce(twins, key) AS twins
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key)
 """
 
@@ -55,7 +58,7 @@ def import_corrections(run: RunFolder, files: list[str], encoding: str | None, m
             name = PurePosixPath(path).name
             if clash := next((key for key in found if marks.get(key, found[key]) != found[key]), None):
                 raise InputError(
-                    f"{sources[clash]} and {name} give the answer with the key {clash} different grades. "
+                    f"{sources[clash]} and {name} give {answer_name(answers[clash])} different grades. "
                     "Nothing was stored. Review them one at a time, the one that should hold last."
                 )
             marks |= found
@@ -85,8 +88,8 @@ def _require_twins_alike(marks: dict[str, Mark], answers: dict[str, Row]) -> Non
         other = first.setdefault(answers[key]["twins"], key)
         if (mark.label, mark.score) != (marks[other].label, marks[other].score):
             raise InputError(
-                f"The answers with the keys {other} and {key} are the same but for case, spacing and punctuation, "
-                "and are given different grades. Nothing was stored. Keep one grade: it holds for both."
+                f"Different grades are given to {answer_name(answers[other])} and {answer_name(answers[key])}, which are "
+                "the same but for case, spacing and punctuation. Nothing was stored. Keep one grade: it holds for both."
             )
 
 
@@ -112,8 +115,9 @@ def with_corrections(answers: pa.Table, recipe: Recipe, notes: list[str]) -> pa.
 
 def _labelled_from(source: RunFolder, answers: pa.Table, labels: list[str], notes: list[str]) -> pa.Table:
     read_manifest(source)
+    as_known = with_former_ids(answers, former_ids(ds.dataset(answers), source.dataset("answers")))
     with connect(source.datasets()) as database:
-        database.register("new_answers", answers.append_column("place", pa.arange(0, len(answers))))
+        database.register("new_answers", as_known.append_column("place", pa.arange(0, len(answers))))
         merged = database.sql(_WITH_PEOPLES_GRADES).to_arrow_table()
         [held] = rows(database, "SELECT count(*) AS grades FROM final_grades WHERE by_person(graded_by)")
     found = pc.sum(merged["found"]).as_py()

@@ -2,13 +2,14 @@
 
 from pathlib import PurePosixPath
 
+from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
 from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
-from asag.gradebook.uploads import upload_rows
+from asag.gradebook.uploads import remarks_on_upload, upload_rows
 from asag.metrics.database import Database, connect, rows
 from asag.metrics.marking import marking, marking_notes
-from asag.review.notes import UNTRAINED, review_notes
+from asag.review.notes import UNTRAINED, bound_notes, review_notes
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, read_manifest
 from asag.spreadsheets import write_sheets
@@ -24,10 +25,10 @@ _WHO_GRADED = """
     FROM final_grades
 """
 _MOVED = """
-    SELECT coalesce(name, student_id, answer_id) AS student, question_id, exported.points AS earlier, now.points
+    SELECT name, student_id, answer_id, answer, question_id, question, exported.points AS earlier, now.points
     FROM answers JOIN final_grades AS now USING (answer_id) JOIN exported USING (key)
          LEFT JOIN students USING (student_id)
-    WHERE now.points <> exported.points AND NOT by_person(graded_by) ORDER BY student, question_id
+    WHERE now.points <> exported.points AND NOT by_person(graded_by) ORDER BY name, student_id, question_id, answer_id
 """
 _HOW_TO_CORRECT = (
     "To correct a grade, write a label or the points under `correction`; `accept` confirms it, and `withdraw` removes "
@@ -50,12 +51,13 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
     with connect(run.datasets()) as database:
         untrained = UNTRAINED in manifest.caveats
         totals = student_totals(database)
-        remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats]
+        remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats_of(["grade"])]
         if platform:
             name = item or f"{PurePosixPath(run.root).name} written answers"
             if untrained:
                 name += " (untrained grader)"
             sheets = {"Upload": upload_rows(platform, totals, name)}
+            remarks += remarks_on_upload(platform, totals, name)
         else:
             sheets = {
                 "Answers": answer_rows(database),
@@ -64,9 +66,11 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
             if not totals:
                 del sheets["Students"]
             kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
-            remarks += [] if manifest.marked else review_notes(rows(database, kinds))
+            thresholds = [] if manifest.marked else list(rows(database, kinds))
             if to.lower().endswith(".xlsx"):
-                sheets["About"] = [{"About these grades": remark} for remark in [*remarks, _HOW_TO_CORRECT]]
+                about = [*remarks, *review_notes(thresholds), _HOW_TO_CORRECT]
+                sheets["About"] = [{"About these grades": remark} for remark in about]
+            remarks += bound_notes(thresholds)
         written = f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}."
         return [written, *remarks, *(_moved_since_last_export(run, database) if manifest.marked else ())]
 
@@ -74,7 +78,7 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
 def _moved_since_last_export(run: RunFolder, database: Database) -> list[str]:
     """Every mark teaches the learner, so an appeal or a late answer can move grades that students have been told."""
     moved = [
-        f"  {row['student']}, question {row['question_id']}: {row['earlier']:g} is now {row['points']:g}"
+        f"  {answer_name(row)}: {row['earlier']:g} is now {row['points']:g}"
         for row in rows(database, _MOVED)
     ]
     now = database.sql("SELECT key, points FROM final_grades").to_arrow_table()

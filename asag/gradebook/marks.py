@@ -46,7 +46,7 @@ def read_corrections(location: str, encoding: str | None, answers: Sequence[Answ
 
     `answers` have `key`, `answer_id` and `max_points`, and may name their student and their question.
     """
-    sheet = read_sheet(stored_file(location), WantedTable(_rank, encoding))
+    sheet = read_sheet(stored_file(location), WantedTable(_rank, encoding, is_ours=True))
     headers = list(map(plain, sheet.headers))
     if _rank(sheet.headers) < COMPLETE:
         raise InputError(
@@ -99,7 +99,7 @@ def _by_id(answers: Sequence[Answer]) -> Callable[[dict[str, str]], Answer]:
         if not (answer := known.get((name, row[name]))):
             raise InputError(
                 f"{shown(row[name])} names no answer of this run. "
-                "The sheet is of another run, or the answer has changed since."
+                "The sheet is of another run, or the answer has changed since. Export again, and correct it there."
             )
         return answer
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from asag.data.names import student_name
 from asag.data.records import counted, listed
 from asag.gradebook.feedback import feedback, rationale
 from asag.gradebook.marks import as_exported
@@ -13,6 +14,8 @@ from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.tables import Row
 
 _HEADER_WIDTH = 40
+# Past this many cells, a table of students by questions must be filled to this share.
+_CELLS_AT_ANY_SHARE, _LEAST_FILLED = 100_000, 0.1
 
 _ANSWERS = """
     WITH explained AS (
@@ -27,6 +30,7 @@ _ANSWERS = """
     ), last_of_each_marker AS (
         FROM live_corrections
         QUALIFY row_number() OVER (PARTITION BY twins, coalesce(marker, source) ORDER BY batch DESC) = 1
+            AND batch > max(if(label IS NULL, batch, -1)) OVER (PARTITION BY twins)
     ), disputes AS (
         SELECT fix.key, string_agg(
             coalesce(other.marker, other.source) || ': ' || other.label || coalesce(', ' || other.score, ''), '; '
@@ -81,24 +85,24 @@ def _answer_row(row: Row) -> Row:
 
 
 def student_totals(database: Database) -> list[Row]:
-    """Each student's details and totals, and under `questions` their points.
+    """Each student's details and totals, and under `questions` their points for those that they were given.
 
     An ungraded answer leaves no total, and so do two answers to one question of which neither is the later.
     """
     by_student = defaultdict(list)
     for row in rows(database, _COUNTED):
         by_student[row["student_id"]].append(row)
-    headers = {row["question_id"]: _question_header(row) for answers in by_student.values() for row in answers}
-    return [_totals(answers, dict(sorted(headers.items()))) for answers in by_student.values()]
+    return list(map(_totals, by_student.values()))
 
 
-def _totals(answers: list[Row], headers: dict[str, str]) -> Row:
+def _totals(answers: list[Row]) -> Row:
     points = defaultdict(list)
     for answer in answers:
         points[answer["question_id"]].append(answer["points"])
     single = {question: given[0] if len(given) == 1 else None for question, given in points.items()}
     return answers[0] | {
-        "questions": {header: single.get(question) for question, header in headers.items()},
+        "questions": single,
+        "headers": {answer["question_id"]: _question_header(answer) for answer in answers},
         "total": _sum(list(single.values())),
         "max_total": _sum(list({answer["question_id"]: answer["max_points"] for answer in answers}.values())),
         "answered_twice": len(answers) > len(points),
@@ -113,22 +117,32 @@ def remarks_on_totals(database: Database, totals: list[Row]) -> Iterator[str]:
     [nameless] = rows(database, "SELECT count(*) AS answers FROM answers WHERE student_id IS NULL")
     if nameless["answers"]:
         yield f"In no total, since they name no student: {counted(nameless['answers'], 'answer')}."
-    if twice := [student["student_id"] for student in totals if student["answered_twice"]]:
+    if twice := [student_name(student) for student in totals if student["answered_twice"]]:
         yield f"These answered a question twice, and have no total without an `attempt` column: {listed(twice)}."
     if len(maxima := {student["max_total"] for student in totals}) > 1:
         yield (
             f"Students were given different questions, worth {min(maxima):g} to {max(maxima):g} points in all. "
             "Their totals are not scaled, and an upload has one maximum for everyone."
         )
+    if not _question_columns(totals):
+        yield "Each student drew few of the many questions, so their points by question are only in the sheet of answers."
 
 
 def student_rows(totals: list[Row], warning: str | None) -> list[Row]:
+    columns = _question_columns(totals)
     return [
         {name: student[name] for name in ("student_id", "name", "email", "total", "max_total", "to_review")}
         | ({"warning": warning} if warning else {})
-        | student["questions"]
+        | {header: student["questions"].get(question) for question, header in columns.items()}
         for student in totals
     ]
+
+
+def _question_columns(totals: list[Row]) -> dict[str, str]:
+    """Each question's header. With questions drawn from a large bank, the table would be vast and nearly empty."""
+    headers = {question: header for student in totals for question, header in student["headers"].items()}
+    cells, filled = len(totals) * len(headers), sum(len(student["questions"]) for student in totals)
+    return dict(sorted(headers.items())) if cells <= max(_CELLS_AT_ANY_SHARE, filled / _LEAST_FILLED) else {}
 
 
 def sample_rows(database: Database, per_question: int) -> list[Row]:

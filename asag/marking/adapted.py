@@ -11,7 +11,6 @@ from asag.marking.grades import Grade
 from asag.marking.impressions import Impressions
 from asag.marking.learner import Learner
 from asag.marking.likeness import Likeness
-from asag.review.safeguards import with_truncation
 from asag.tables import Row
 from asag.text import Span
 from asag.text.phrases import deciding_phrase
@@ -36,7 +35,7 @@ class Adapted:
         self._trust = min(_MOST_TRUST, _PRIOR_SPREAD / (impressions.log_odds().std() or 1))
         self.likeness = Likeness(exam.rows, impressions)
         self.learner = Learner(self.likeness, self._prior(impressions), exam.maxima, exam.judge)
-        self._safeguards = list(map(with_truncation, exam.safeguards_of(exam.rows), impressions.truncated))
+        self._safeguards = impressions.with_reasons(exam.safeguards_of(exam.rows))
         self._is_stopped = np.array(list(map(bool, self._safeguards)))
         self._is_unlike = np.ones(len(exam.rows), bool)
         self._compared: set[int] = set()
@@ -61,7 +60,7 @@ class Adapted:
         maxima, others = self._exam.maxima_of(rows), self.likeness.describe(rows, impressions)
         guesses = self.learner.guesses_for(others, self._prior(impressions), maxima)
         nearest = self.likeness.nearest(self._marked(), others, np.arange(len(rows)))
-        stopped = np.array(list(map(bool, self._exam.safeguards_of(rows)))) | impressions.truncated
+        stopped = np.array(list(map(bool, impressions.with_reasons(self._exam.safeguards_of(rows)))))
         grades = [self.learner.grades[column] for column in guesses.given]
         return list(zip(grades, guesses.doubts, stopped | (nearest < _LEAST_SHARED_WORDING), strict=True))
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from asag.data.names import question_name
 from asag.data.peers import Peers
 from asag.draws import digest
 from asag.errors import InputError
@@ -112,8 +113,8 @@ class Exam:
     def maxima_of(self, answers: Sequence[Row]) -> np.ndarray:
         """For further answers to the exam's questions."""
         maxima = {row["question_id"]: row["max_points"] for row in self.rows}
-        if unknown := {row["question_id"] for row in answers} - maxima.keys():
-            raise InputError(f"The question {min(unknown)} is not one of this exam's.")
+        if unknown := [row for row in answers if row["question_id"] not in maxima]:
+            raise InputError(f"The question {question_name(unknown[0])} is not one of this exam's.")
         return np.array([maxima[row["question_id"]] for row in answers])
 
     def safeguards_of(self, answers: Sequence[Row]) -> list[list[str]]:

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from asag.draws import digest
 from asag.grader.interface import ScoringGrader
+from asag.review.safeguards import with_truncation
+from asag.review.unreadable import UNREADABLE, is_unreadable
 from asag.runs.folder import RunFolder
 from asag.tables import STATES, Row
 
@@ -25,6 +27,12 @@ class Impressions:
     states: np.ndarray
     truncated: np.ndarray
     space: str
+    unreadable: np.ndarray
+
+    def with_reasons(self, safeguards: Sequence[list[str]]) -> list[list[str]]:
+        """Each answer's reasons for review, with those that depend on the grader."""
+        found = zip(safeguards, self.unreadable.tolist(), self.truncated, strict=True)
+        return [with_truncation([UNREADABLE] * unreadable + others, cut) for others, unreadable, cut in found]
 
     def log_odds(self) -> np.ndarray:
         """The default model was never trained to grade, so a head that comes with asag reads its states."""
@@ -38,7 +46,8 @@ def impressions_of(grader: ScoringGrader, rows: Sequence[Row]) -> Impressions:
     prepared = grader.encoder.prepare(rows)
     inputs, truncated = [answer.input for answer in prepared], np.array([answer.truncated for answer in prepared])
     states = grader.states(inputs)
-    return Impressions(grader.outputs(inputs, [True] * len(inputs)), states, truncated, grader.state_space)
+    unreadable = np.array([is_unreadable(row["answer"], grader.encoder) for row in rows], bool)
+    return Impressions(grader.outputs(inputs, [True] * len(inputs)), states, truncated, grader.state_space, unreadable)
 
 
 class StoredImpressions:
@@ -60,7 +69,7 @@ class StoredImpressions:
             part = rows[start : start + _ROWS_IN_A_PART]
             found = impressions_of(grader, part)
             columns = [list(map(self._name, part)), [found.space] * len(part), found.truncated, found.outputs.tolist()]
-            table = pa.table([*columns, list(found.states)], schema=STATES)
+            table = pa.table([*columns, list(found.states), found.unreadable], schema=STATES)
             self._run.write_table(self._run.next_part("states"), table)
             self._table = pa.concat_tables([self._table, table])
             advance(len(part))
@@ -71,8 +80,8 @@ class StoredImpressions:
         outputs, states = (
             found[name].chunk(0).flatten().to_numpy().reshape(len(rows), -1) for name in ("outputs", "state")
         )
-        truncated = np.array(found["truncated"].to_pylist(), bool)
-        return Impressions(outputs, states, truncated, found["space"][0].as_py())
+        truncated, unreadable = (np.array(found[name].to_pylist(), bool) for name in ("truncated", "unreadable"))
+        return Impressions(outputs, states, truncated, found["space"][0].as_py(), unreadable)
 
     def _name(self, row: Row) -> str:
         return digest(self._model, row["question_id"], row["question"], row["references"], row["answer"])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from asag.data.names import question_name
 from asag.errors import unknown_name
 from asag.marking.grades import Grade
 from asag.marking.stored import StoredMarking
@@ -102,6 +103,7 @@ class Screens:
         group, marks = self._exam.group_of_key.get(answer["key"]), self._marks(answer)
         entry = {name: answer[name] for name in ("key", "question_id", "answer", "attempt")}
         entry |= {"student": self._name(answer), "marks": marks, "second_look": self._stored.needs_second_look(answer)}
+        entry["question_name"] = question_name(answer)
         if marks or group in self._stored.asked_groups:
             return entry
         if group is None or self._marking.is_marked[group]:

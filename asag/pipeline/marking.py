@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 
 from asag.data import read_source
-from asag.data.records import counted, shown
-from asag.draws import digest
+from asag.data.mended import former_ids, with_former_ids
+from asag.data.names import answer_name, question_name
+from asag.data.records import counted
 from asag.errors import InputError, JobError
-from asag.gradebook.corrections import store_batch
 from asag.grader.interface import ScoringGrader
-from asag.marking.exam import require_size, twins_of
+from asag.marking.exam import require_size
 from asag.marking.settings import MARKING_MODEL, NEAREST_REFERENCES
 from asag.marking.stored import run_impressions
 from asag.metrics.database import Tables, connect, rows
@@ -20,15 +21,14 @@ from asag.pipeline.job import Options, run_stages
 from asag.pipeline.request import order_for
 from asag.progress import Progress
 from asag.runs.folder import RunFolder
-from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest, read_or_start_manifest
-from asag.tables import AUDIT, EARLIER_MARKS, Row
+from asag.tables import EARLIER_MARKS, Row
 
 _GRADED = """
-    SELECT answer_id, key, student_id, attempt, question_id, question, "references", answer, label, max_points,
-           grade, points, coalesce(name, student_id) AS student
+    SELECT answer_id, key, student_id, name, question_id, question, "references", answer, label, max_points,
+           grade, points
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
-    ORDER BY question_id, student, answer_id
+    ORDER BY question_id, name, student_id, answer_id
 """
 _PEOPLES_MARKS = """
     SELECT DISTINCT question, "references", answer, grade AS label, round(points / max_points, 9) AS credit
@@ -51,18 +51,14 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     order = order_for(run, ["grade"], None, values)
     answers = read_source(None, order.recipe.data).answers
     require_size(len(answers))
+    answers = with_former_ids(answers, former_ids(ds.dataset(answers), run.dataset("answers")))
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []
     is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
-    renamed = {old["key"]: new for old, new in pairs if old["key"] != new["key"]}
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
     overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
-    if overwrite and renamed:
-        _copy_marks(run, renamed)
     if failure := run_stages([order], Options(overwrite=overwrite, for_marking=partial(_recall_outputs, run))):
         raise JobError(failure)
-    if overwrite and renamed:
-        _rename_in_audit(run, {twins_of(old): twins_of(new) for old, new in pairs})
     return before if is_mended else []
 
 
@@ -74,38 +70,17 @@ def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -
 
 
 def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:
-    """Where a table gives no ids, they follow from the question and its references, and change with either."""
-    found, old_keys = {row["key"]: row for row in after}, {row["key"] for row in before}
-    for unchanged in ("question", "references"):
-        names = ("student_id", "attempt", "answer", unchanged)
-        new = {digest(*map(row.get, names)): row for row in after if row[unchanged] and row["key"] not in old_keys}
-        found = {row["key"]: it for row in before if (it := new.get(digest(*map(row.get, names))))} | found
+    """Each answer that is still there, with any label that it had, beside what it has become."""
+    found = {row["key"]: row for row in after}
     pairs = [(old, found[old["key"]]) for old in before if old["key"] in found]
     return [(old, new) for old, new in pairs if old["label"] in (None, new["label"])]
 
 
-def _copy_marks(run: RunFolder, renamed: Mapping[str, Row]) -> None:
-    """A copy differs only in its key, so an undo still takes it back, and the original does not count as lost."""
-    with locked(run):
-        marks = run.dataset("corrections").to_table().to_pylist()
-        held = {(row["key"], row["batch"]) for row in marks}
-        copies = [row | {"key": renamed[row["key"]]["key"]} for row in marks if row["key"] in renamed]
-        if copies := [row for row in copies if (row["key"], row["batch"]) not in held]:
-            store_batch(run, copies)
-
-
-def _rename_in_audit(run: RunFolder, twins: Mapping[str, str]) -> None:
-    with locked(run):
-        if bets := run.dataset("audit").to_table().to_pylist():
-            renamed = [row | {"twins": twins.get(row["twins"], row["twins"])} for row in bets]
-            run.write_table("audit/part-00000.parquet", pa.Table.from_pylist(renamed, AUDIT))
-
-
 def changed_grades(run: RunFolder, before: list[Row]) -> list[str]:
     pairs = _successors(before, graded_answers(run.datasets()))
-    mended = sorted({new["question_id"] for old, new in pairs if any(old[it] != new[it] for it in _CONTEXT)})
+    mended = sorted({question_name(new) for old, new in pairs if any(old[it] != new[it] for it in _CONTEXT)})
     lines = [
-        f"  {new['question_id']}, {new['student'] or shown(new['answer'])}: {_grade(old)} is now {_grade(new)}"
+        f"  {answer_name(new)}: {_grade(old)} is now {_grade(new)}"
         for old, new in pairs
         if _grade(old) != _grade(new)
     ]

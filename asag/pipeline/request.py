@@ -13,6 +13,7 @@ import pyarrow.dataset as ds
 
 from asag.attribution.methods import find_method
 from asag.data.by_question import read_by_question
+from asag.data.mended import former_ids, with_former_ids
 from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.gradebook.corrections import with_corrections
@@ -115,6 +116,8 @@ def check_request(order: Order, scratch: Path) -> Request:
     read = read_by_question(recipe.data, scratch)
     answers = read.answers
     notes += read.notes
+    if former := former_ids(answers, order.run.dataset("answers")):
+        answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "mended.parquet")
     if recipe.corrections:
         answers = ds.dataset(with_corrections(answers.to_table(), recipe, notes))
     recipe = in_language(recipe, order.stages, model, answers, notes)

@@ -8,4 +8,5 @@ train:
 review: {min_confidence: 0.9}
 # Every answer, so that each grade in the gradebook has its rationale.
 explain: {methods: [ig], faithfulness: false}
-attack: {limit: 100}
+# A gradebook needs no attacks. The limit is for those that are asked for.
+attack: {attacks: [], limit: 100}

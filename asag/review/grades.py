@@ -12,6 +12,7 @@ from asag.grader.scores import Score
 from asag.grader.steps import Steps, scores_in, scoring_steps
 from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
+from asag.review.unreadable import UNREADABLE, is_unreadable
 from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
 
 _CARRIED = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
@@ -33,8 +34,10 @@ def grading_steps(settings: ReviewSettings) -> Steps:
 def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Table:
     table = answers.select(_CARRIED)
     rows = table.to_pylist()
+    found = zip(rows, safeguard_reasons(rows, peers), strict=True)
+    reasons = [[UNREADABLE] * is_unreadable(row["answer"], grader.encoder) + others for row, others in found]
     added = {
-        "review_reasons": pa.array(safeguard_reasons(rows, peers), GRADES.field("review_reasons").type),
+        "review_reasons": pa.array(reasons, GRADES.field("review_reasons").type),
         "has_reference": pa.array([bool(row["references"]) for row in rows], pa.bool_()),
         "has_question": pa.array([bool(row["question"]) for row in rows], pa.bool_()),
     }

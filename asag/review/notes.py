@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-UNTRAINED = "The model has not been trained on graded answers, so its grades are little better than a coin's."
+UNTRAINED = (
+    "The model has not been trained on graded answers, so its grades are little better than a coin's. "
+    "Mark some answers with `asag mark`, or name a trained grader with --model."
+)
 
 
 def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
@@ -11,7 +14,16 @@ def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
     rows = list(thresholds)
     bare = list(dict.fromkeys(_kind(row) for row in rows if row["temperature"] is None))
     which = f" for {bare[0]}" if len(bare) == 1 else ""
-    notes = [f"This grader was never calibrated{which}, so its confidence may be far too high."] if bare else []
+    uncalibrated = (
+        f"This grader was never calibrated{which}, so its confidence may be far too high. "
+        "To learn how many of these grades are wrong, mark some with `asag mark`."
+    )
+    return ([uncalibrated] if bare else []) + bound_notes(rows)
+
+
+def bound_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Those that stay worth saying after the grading, since they are about a bound that the user asked for."""
+    rows, notes = list(thresholds), []
     if any(row["requested"] and row["threshold"] is not None and not row["seen_question"] for row in rows):
         notes.append("On new questions, the bound on the error often fails. For a proof on this exam, use `asag mark`.")
     return notes + [_without_bound(row) for row in rows if row["requested"] and row["threshold"] is None]

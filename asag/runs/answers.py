@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from asag.data.names import answer_name
 from asag.draws import digest
 from asag.runs.folder import RunFolder
-from asag.tables import ANSWERS, parts_of
+from asag.tables import ANSWERS, Row, parts_of
 
 # What planning needs to know of every answer.
 INDEX = ["answer_id", "corpus", "split"]
@@ -42,13 +43,17 @@ def compare_answers(run: RunFolder, answers: ds.Dataset) -> str | None:
     places = pc.index_in(stored["answer_id"], given["answer_id"])
     if places.null_count:
         lacking = stored["answer_id"].filter(places.is_null())
-        return f"the input lacks {len(lacking)} of its answers, such as {lacking[0]}"
+        return f"the input lacks {len(lacking)} of its answers, such as {answer_name(_first(held, lacking))}"
     changed = stored["answer_id"].filter(pc.not_equal(stored["hash"], given["hash"].take(places)))
     if not len(changed):
         return None
-    old, new = (next(parts_of(each, wanted=pc.field("answer_id") == changed[0])) for each in (held, answers))
-    column = next(name for name in ANSWERS.names if not old[name].equals(new[name]))
-    return f"the column {column} has changed, first in the answer {changed[0]}"
+    old, new = _first(held, changed), _first(answers, changed)
+    column = next(name for name in ANSWERS.names if old[name] != new[name])
+    return f"the column {column} has changed, first in {answer_name(old)}"
+
+
+def _first(answers: ds.Dataset, ids: pa.ChunkedArray) -> Row:
+    return next(parts_of(answers, wanted=pc.field("answer_id") == ids[0])).to_pylist()[0]
 
 
 def _hashes(answers: ds.Dataset) -> Iterator[pa.Table]:

@@ -1,6 +1,7 @@
 """manifest.json: what a run folder was made from, so that results of different makes never mix."""
 
 import json
+from collections.abc import Collection
 from importlib import metadata
 from typing import Any
 
@@ -60,21 +61,27 @@ class Manifest(BaseModel):
     @property
     def caveats(self) -> list[str]:
         """What a reader of this run's figures must be told."""
+        return self.caveats_of(self.stages)
+
+    def caveats_of(self, stages: Collection[str]) -> list[str]:
+        """For a reader of what these stages made, whom unfinished work of the others does not concern."""
         untrained = UNTRAINED if self.model and not (self.model.trained or self.marked) else None
-        return [caveat for caveat in (self.note, untrained) if caveat]
+        return [caveat for caveat in (self._note_of(stages), untrained) if caveat]
 
     @property
     def note(self) -> str | None:
+        return self._note_of(self.stages)
+
+    def _note_of(self, stages: Collection[str]) -> str | None:
         failed = self.model.failed_trials if self.model else 0
         failures = (
             f"{failed} of the search's trials failed, and the grader was chosen from the rest." if failed else None
         )
-        return " ".join(filter(None, [self.settings.get("note"), failures, self._unfinished_note])) or None
+        return " ".join(filter(None, [self.settings.get("note"), failures, self._unfinished_note(stages)])) or None
 
-    @property
-    def _unfinished_note(self) -> str | None:
+    def _unfinished_note(self, stages: Collection[str]) -> str | None:
         left = ["train"] if "train" in self.stages and self.model is None else []
-        left += sorted({task for record in self.stages.values() for task in record.unfinished.values()})
+        left += sorted({task for name in self.stages.keys() & stages for task in self.stages[name].unfinished.values()})
         if not left:
             return None
         named = ", ".join(left[:_MOST_NAMED])

@@ -1,9 +1,11 @@
 """SQL over the tables of one run or several."""
 
+import io
 import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 import duckdb
@@ -16,8 +18,9 @@ from asag.review.notes import UNTRAINED
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from asag.runs.results import run_tables
-from asag.spreadsheets import write_csv
+from asag.spreadsheets import csv_records
 from asag.tables import FINAL_GRADES
+from asag.terminal import visible, warn
 
 _ROWS_SHOWN = 200
 
@@ -76,7 +79,7 @@ def _names(runs: Sequence[RunFolder]) -> list[str]:
 def _tables(run: RunFolder) -> dict[str, Any]:
     manifest = read_manifest(run)
     if UNTRAINED in manifest.caveats:
-        print(f"{run}: {UNTRAINED}", file=sys.stderr)
+        warn(f"{run}: {UNTRAINED}")
     metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
     written = [name for record in manifest.stages.values() for name in record.tables if run.files(name)]
     return (
@@ -86,7 +89,9 @@ def _tables(run: RunFolder) -> dict[str, Any]:
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
     if output == "table":
-        result.show(max_rows=_ROWS_SHOWN)
+        with redirect_stdout(io.StringIO()) as drawn:
+            result.show(max_rows=_ROWS_SHOWN)
+        print(visible(drawn.getvalue()), end="")
     elif output in ("markdown", "latex"):
         lines = [[_cell(value) for value in row] for row in _rows(result)]
         table = text_table("", result.columns, lines, names=len(result.columns))
@@ -97,7 +102,10 @@ def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:
         for row in _rows(result):
             print(json.dumps(dict(zip(result.columns, row, strict=True)), default=str))
     else:
-        write_csv(sys.stdout, result.columns, _rows(result))
+        # In a file, a carriage return is part of an answer's line break. In a terminal it would hide the line.
+        harmless = "" if sys.stdout.isatty() else "\r"
+        for record in csv_records(result.columns, _rows(result)):
+            print(visible(record, keep=harmless))
 
 
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:

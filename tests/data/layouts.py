@@ -29,12 +29,12 @@ def numbered(questions):
 
 def canvas(questions, sittings):
     yield [
-        *("name", "id", "sis_id", "section", "submitted", "attempt"),
+        *("name", "id", "sis_id", "section", "section_id", "section_sis_id", "submitted", "attempt"),
         *(cell for n, it in numbered(questions) for cell in (f"{900 + n}: {it.text}", it.points)),
         *("n correct", "n incorrect", "score"),
     ]
     for it in sittings:
-        about = [f"Pupil {it.student}", it.student, "", "Lab A", "2026-03-01 10:00:00 UTC", it.attempt]
+        about = [f"Pupil {it.student}", it.student, "", "Lab A", 4, "", "2026-03-01 10:00:00 UTC", it.attempt]
         yield [*about, *(cell for pair in it.given for cell in pair), 0, 0, 0]
 
 
@@ -44,7 +44,7 @@ def moodle(questions, sittings):
         *(f"{name} {n}" for n, _ in numbered(questions) for name in ("Question", "Response", "Right answer")),
     ]
     for it in sittings:
-        about = [it.student, "Pupil", it.email, "Finished", f"{8 + it.attempt} March 2026  1:03 PM", "-", "-", "-"]
+        about = [it.student, "Pupil", it.email, "Finished", f"{8 + it.attempt} March 2026  1:03 PM", "12 March 2026  1:03 PM", "-", "-"]
         pairs = zip(questions, it.given, strict=True)
         yield [*about, *(cell for asked, (answer, _) in pairs for cell in (asked.text, answer or "-", "-"))]
 
@@ -100,7 +100,31 @@ def google_forms(questions, sittings):
         yield row
 
 
-LAYOUTS = [canvas, moodle, blackboard, gradescope, microsoft_forms, google_forms]
+def new_quizzes(questions, sittings):
+    yield [
+        *("Name", "ID", "SISID", "SectionNames", "Submitted", "Attempt"),
+        *(cell for it in questions for cell in ("ItemID", "ItemType", it.text, "EarnedPoints", "Status")),
+        "OverallScore",
+    ]
+    for it in sittings:
+        row = [f"Pupil {it.student}", it.student, "", "Lab A", "2026-03-01 10:00:00 UTC", it.attempt]
+        for n, (answer, mark) in numbered(it.given):
+            row += [900 + n, "essay", f"<p>{html.escape(answer)}</p>", mark, "Graded"]
+        yield [*row, 0]
+
+
+def brightspace(questions, sittings):
+    yield [
+        *("Org Defined ID", "Username", "FirstName", "LastName", "Attempt #", "Attempt Start", "Attempt End"),
+        *("Section #", "Q #", "Q Type", "Q Title", "Q Text", "Bonus?", "Answer", "Answer Match", "Score", "Out Of"),
+    ]
+    for it in sittings:
+        about = [it.student, f"s{it.student}", "Pupil", it.student, it.attempt, "3/1/2026 9:00", "3/1/2026 9:30", ""]
+        for (n, asked), (answer, mark) in zip(numbered(questions), it.given, strict=True):
+            yield [*about, n, "WR", "", asked.text, False, f"<p>{html.escape(answer)}</p>", "", mark, asked.points]
+
+
+LAYOUTS = [canvas, new_quizzes, moodle, blackboard, brightspace, gradescope, microsoft_forms, google_forms]
 
 
 def save(path, rows, encoding="utf-8", delimiter=","):

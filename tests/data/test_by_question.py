@@ -114,7 +114,7 @@ def test_a_plain_table_is_never_held_whole(kind, tmp_path, monkeypatch):
 def test_too_many_rows_are_refused_before_any_is_checked(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ANSWERS", 3)
     rows = [{"question": "Why?", "answer": "heat", "label": "unheard of"}] * 4
-    with pytest.raises(InputError, match="has 4 rows, past the limit of 3"):
+    with pytest.raises(InputError, match="has at least 4 answers, past the limit of 3"):
         read_by_question(DataSettings(path=save(rows, tmp_path / f"answers.{kind}")), tmp_path)
 
 

@@ -84,7 +84,7 @@ def test_a_mistyped_column_choice_is_refused(read_file, columns, message):
         ("question,answer\nQ,a\n,b\n", "row 3: the answer 'b' has neither a question nor a reference"),
         ("question,answer\nQ,a\0b\n", "line 2: a NUL character"),
         pytest.param("question,answer\nQ," + "a" * 100_001, "row 2: .*limit of 100,000", id="long answer"),
-        pytest.param("question,answer\nQ," + "a" * 200_000, "row 2: .*(too long|limit of 100,000)", id="long cell"),
+        pytest.param("question,answer\nQ," + "a" * 2_000_001, "row 2: .*limit of (2,000|100),000", id="long cell"),
     ],
 )
 def test_a_bad_file_gets_a_message_that_names_the_place(read_file, content, message):
@@ -95,3 +95,18 @@ def test_a_bad_file_gets_a_message_that_names_the_place(read_file, content, mess
 def test_a_question_is_one_however_its_accents_are_stored(read_file):
     first, second = read_file("question,answer\nCaf\u00e9?,a\nCafe\u0301?,b\n")
     assert first["question_id"] == second["question_id"]
+
+
+@pytest.mark.parametrize(
+    "answers", [['"Hot" air rises', "b"], ['"open', "b", 'six inches, or 6"'], ['"open', "b"], ['He said "so"', "b"]]
+)
+def test_a_quote_in_tab_separated_text_without_quoting_joins_no_rows(read_file, answers):
+    content = "question\tanswer\n" + "".join(f"Why?\t{answer}\n" for answer in answers)
+    assert [row["answer"] for row in read_file(content, "a.tsv")] == answers
+
+
+def test_a_cell_with_a_pasted_picture_is_read(read_file):
+    content = f"question,answer\nWhy?,<p>So <img src='data:image/png;base64,{'A' * 300_000}'></p>\n".replace("64,", "64;")
+    with pytest.raises(InputError, match=r"data\.html=true"):
+        read_file(content)
+    assert read_file(content, html=True)[0]["answer"] == "So [image]"

@@ -28,9 +28,9 @@ def test_clean_answers_are_counted_without_warnings(tmp_path):
 def test_disputed_labels_leaks_and_missing_references_are_warned_of(tmp_path):
     rows = "a,q1,train,Why?,Heat,Hot,1\nb,q1,test,Why?,Heat,hot ,0\nc,q2,test,How?,,hot,1\n"
     assert describe(tmp_path, rows).splitlines()[-3:] == [
-        "Warning: the same answer to a question has different labels: 1 case ('a')",
-        "Warning: test answers are also in training: 1 answer ('b')",
-        "Warning: no reference to grade against: 1 question ('q2'). Give references with --questions",
+        "Warning: the same answer to a question has different labels: 1 case (the answer 'a')",
+        "Warning: test answers are also in training: 1 answer (the answer 'b')",
+        "Warning: no reference to grade against: 1 question (q2). Give references with --questions",
     ]
 
 

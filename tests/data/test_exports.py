@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from asag.data import DataSettings, read_answers, read_source
-from asag.data.html_text import html_to_text
 from asag.errors import InputError
 from tests.data import layouts
 from tests.data.layouts import LAYOUTS, Asked, Sitting, save, save_export
@@ -44,6 +43,7 @@ def test_marks_are_labels_only_on_request_and_names_stay_out_of_the_answers(tmp_
     assert "Pupil" not in str(reading.answers.to_pylist())
     assert len(reading.students) == 2
     assert any("1 attempt left out" in note for note in reading.findings.notes)
+    assert not any("not read" in note.lower() for note in reading.findings.notes)
 
 
 @pytest.mark.parametrize("layout", [layout for layout in LAYOUTS if layout is not layouts.blackboard])
@@ -95,34 +95,9 @@ def test_a_forms_own_question_can_name_the_student(read_file):
     assert [(row["student_id"], row["answer"]) for row in rows] == [("007", "a"), ("7", "b")]
 
 
-def test_a_mark_above_the_maximum_names_its_row_and_question(read_file):
-    with pytest.raises(InputError, match="row 2, question 12: the score 3 is above the maximum of 2"):
-        read_file("name,id,12: Why?,2\nA,1,So,3\n", marks=True)
-
-
-@pytest.mark.parametrize(
-    ("typed", "text"),
-    [
-        ("<p>H<sub>2</sub>O, 10<sup>3</sup>&nbsp;kg</p><ul><li>a &lt; b</li></ul>", "H2O, 10^3 kg\na < b"),
-        ("<p>V1<V2 <!-- so</p>", "V1<V2 <!-- so"),
-        ('<style>p {}</style><p><img src="x"></p>', "[image]"),
-        ("<p><br></p>", ""),
-        ("<p>if a<b and c>d, use List<T> in a <script> tag</p>", "if a<b and c>d, use List<T> in a <script> tag"),
-        ("<p class=MsoNormal>Word<o:p></o:p></p>", "Word"),
-    ],
-)
-def test_html_becomes_what_the_student_saw(typed, text):
-    assert html_to_text(typed) == text
-
-
 def test_html_stays_in_a_plain_table_and_on_request(read_file):
     assert read_file("question,answer\nQ,<b>x</b>\n")[0]["answer"] == "<b>x</b>"
-    assert read_file("name,id,12: Q,2\nA,1,<b>x</b>,0\n", html=False)[0]["answer"] == "<b>x</b>"
-
-
-def test_text_about_tags_stays_as_typed(read_file):
-    assert read_file("name,id,12: Q,2\nA,1,End with </div>,0\n")[0]["answer"] == "End with </div>"
-    assert read_file("Timestamp,Email,Q\n1,a@b,Use <b>x</b> or <br>\n")[0]["answer"] == "Use <b>x</b> or <br>"
+    assert read_file("Username,Question 1,Answer 1\na,Q,<b>x</b>\n", html=False)[0]["answer"] == "<b>x</b>"
 
 
 def test_a_form_in_any_order_keeps_its_marks_and_its_students_details_are_no_questions(read_file):

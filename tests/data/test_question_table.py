@@ -41,7 +41,7 @@ def test_a_plain_table_takes_its_questions_and_references_and_says_what_it_left_
     rows = reading.answers.select(["question", "references", "max_score"]).to_pylist()
     assert [list(row.values()) for row in rows] == [["Why?", ["So", "Thus"], 1.5], ["How?", ["Like so"], 2]]
     left_out, unused = reading.findings.notes
-    assert ("1 answer to '8'" in left_out, "row 5: no answer" in unused) == (True, True)
+    assert ("1 answer to question 8" in left_out, "row 5: no answer" in unused) == (True, True)
 
 
 def test_an_id_that_a_spreadsheet_changed_is_found_by_its_text(read):
@@ -63,7 +63,7 @@ def test_a_match_by_id_alone_shows_both_texts(read):
 @pytest.mark.parametrize(
     ("questions", "message"),
     [
-        ("id,reference\n2,So\n", "includes none of the answers' questions: '1'"),
+        ("id,reference\n2,So\n", "includes none of the answers' questions: 1"),
         ("id,reference,include\n1,So,maybe\n", "row 2: `include` is 'maybe'"),
         ("id,reference,points\n1,So,5\n", "row 2: this score is out of 2, but .*q.csv, row 2 gives 5"),
         ("id,reference,include\n1,So,yes\n2,So,\n", "row 3: `include` is empty here"),

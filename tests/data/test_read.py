@@ -41,7 +41,7 @@ def test_an_answers_table_round_trips_through_json_lines(course, read_file):
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.lists(st.text(), min_size=1, max_size=3))
+@given(st.lists(st.text().filter(lambda text: "\0" not in text), min_size=1, max_size=3))
 def test_any_answer_survives_json_lines(tmp_path_factory, answers):
     path = tmp_path_factory.getbasetemp() / "any.jsonl"
     path.write_bytes(as_json_lines(pa.table({"question": ["Q"] * len(answers), "answer": answers})).encode())
@@ -129,3 +129,17 @@ def test_reading_needs_no_heavy_library():
     code = f"import sys, asag.data; asag.data.read_answers({str(COURSE)!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "ray", "nltk"} & set(loaded)
+
+
+@pytest.mark.parametrize("cells", [{"answer": "a\0b"}, {"references": ["a\0b"]}, {"student_name": "a\0b"}])
+def test_a_nul_is_refused_in_json_as_in_csv(read_file, cells):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 1: a NUL character"):
+        read_file(json.dumps({"question": "Q", "answer": "a"} | cells), "a.jsonl")
+
+
+def test_files_that_pass_the_limit_together_are_refused_before_any_row_is_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ANSWERS", 3)
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_text("question,answer,label\n" + "Q,a,unheard of\n" * 2)
+    with pytest.raises(InputError, match="4 answers, past the limit of 3"):
+        read_answers(tmp_path)

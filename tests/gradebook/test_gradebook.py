@@ -10,13 +10,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
+from asag.attacks import plan_sweeps
 from asag.data import DataSettings, read_source
 from asag.gradebook.corrections import with_corrections
 from asag.gradebook.sampling import varied_sample
-from asag.recipe import Recipe
+from asag.recipe import Recipe, load_recipe
 from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import Manifest, ModelRecord
+from asag.runs.manifest import Manifest, ModelRecord, StageRecord, read_manifest
 from asag.scale import Scale
 from asag.spreadsheets import csv_bytes, xlsx_bytes
 from asag.tables import ATTRIBUTIONS, GRADES
@@ -270,7 +271,7 @@ def test_files_that_disagree_are_refused(cli, run, tmp_path):
     for name, grade in {"a.xlsx": "correct", "b.xlsx": "incorrect"}.items():
         cli("export", run, "--to", tmp_path / name)
         edit(tmp_path / name, correction={"@no": grade})
-    assert "a.xlsx and b.xlsx give" in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
+    assert "a.xlsx and b.xlsx give Pupil 2's answer to question 901" in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
     assert not (run / "corrections").exists()
 
 
@@ -309,3 +310,51 @@ def test_an_upload_guesses_no_id(cli, tmp_path):
 
 def test_no_formula_begins_after_a_semicolon():
     assert csv_bytes([{"answer": "x;=1+1; -1"}]).decode("utf-8-sig").splitlines()[1] == "x;'=1+1; -1"
+
+
+def test_canvas_is_given_no_column_that_it_would_drop_and_moodles_maximum_is_named(cli, run, tmp_path):
+    upload = ("export", run, "--to", tmp_path / "up.csv", "--item", "Quiz 2 Final Points", "--for")
+    refused = cli(*upload, "canvas")
+    assert (refused.status, "'Final Points'" in refused.err, (tmp_path / "up.csv").exists()) == (2, True, False)
+    assert "maximum grade of 5," in cli(*upload, "moodle").out
+
+
+def test_a_mark_from_before_a_withdrawal_is_no_longer_shown(cli, run, tmp_path):
+    def other_marks_after(marker, correction):
+        sheet = save(tmp_path / "c.csv", [["student", "question", "correction"], [1, 902, correction]])
+        assert cli("review", run, sheet, "--marker", marker).status == 0
+        cli("export", run, "--to", tmp_path / "g.csv", "--overwrite")
+        return "".join(row["other_marks"] for row in csv_rows(tmp_path / "g.csv"))
+
+    steps = [("Ann", 3), ("Bo", 2), ("Bo", "withdraw"), ("Cy", 0), ("Ann", 3)]
+    assert [other_marks_after(*step) for step in steps] == ["", "Ann: correct, 3.0", "", "", "Cy: incorrect, 0.0"]
+
+
+@pytest.mark.parametrize(("stage", "is_incomplete"), [("attack", False), ("explain", False), ("grade", True)])
+def test_only_unfinished_grading_makes_a_gradebook_incomplete(cli, run, tmp_path, stage, is_incomplete):
+    manifest = read_manifest(RunFolder(run))
+    manifest.stages[stage] = StageRecord(input="", model="", settings={}, unfinished={"part": stage})
+    manifest.save(RunFolder(run))
+    assert ("incomplete" in cli("export", run, "--to", tmp_path / "g.csv").out) == is_incomplete
+
+
+def test_the_quiz_recipe_attacks_nothing():
+    assert plan_sweeps(load_recipe("quiz").attack) == []
+
+
+@pytest.mark.parametrize(("questions", "columns"), [(30, 30), (400, 0)])
+def test_questions_from_a_large_bank_get_no_column_each(cli, tmp_path, questions, columns):
+    rows = [[f"s{number}", f"Q{number % questions}", "right"] for number in range(400)]
+    run = graded(tmp_path, rows=[["student", "question", "answer"], *rows])
+    printed = cli("export", run, "--to", tmp_path / "g.csv").out
+    students = csv_rows(tmp_path / "g-students.csv")
+    assert ({row["total"] for row in students}, len(students[0])) == ({"1.0"}, 6 + columns)
+    assert ("only in the sheet of answers" in printed) == (not columns)
+
+
+def test_an_uncalibrated_grader_is_told_of_in_the_workbook_and_not_by_every_command(cli, tmp_path, without_ray):
+    answers, run = save(tmp_path / "a.csv", canvas(QUESTIONS, SITTINGS)), tmp_path / "run"
+    graded_now = cli("grade", answers, "--model", "tests.pipeline.own_graders:length", "--out", run)
+    later = cli("evaluate", run).out + cli("export", run, "--to", tmp_path / "g.xlsx").out
+    about = str(list(openpyxl.load_workbook(tmp_path / "g.xlsx")["About"].values))
+    assert [text.count("never calibrated") for text in (graded_now.err, later, about)] == [1, 0, 1]

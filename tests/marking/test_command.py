@@ -68,7 +68,7 @@ def test_an_export_lists_the_automatic_grades_that_further_marks_have_moved(star
     answers, printed = exported(cli, tmp_path / "run")
     moved = [row for row in answers if row["graded_by"] == "model" and row["points"] != before[row["key"]]]
     assert f"has moved {len(moved)} automatic grades" in printed
-    assert f"{moved[0]['student_id']}, question {moved[0]['question_id']}: 0 is now 4" in printed
+    assert f"{moved[0]['student_id']}'s answer to question {moved[0]['question_id']}: 0 is now 4" in printed
     assert "Since the last" not in exported(cli, tmp_path / "run")[1]
 
 

@@ -1,42 +1,32 @@
 """Quiz exports, which have a row for each student, to a record for each answer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from asag.data.cells import verbatim
-from asag.data.columns import chosen_position
+from asag.data.columns import chosen_position, unread_questions
 from asag.data.exports.attempts import Attempt, attempts_that_count
-from asag.data.exports.moodle_marks import is_grades_report, with_marks
+from asag.data.exports.moodle_marks import with_marks
 from asag.data.exports.platforms import PLATFORMS
-from asag.data.exports.submission import Export, Headers, RowReader
-from asag.data.files.sheet import Sheet
-from asag.data.html_text import html_to_text, looks_like_html
-from asag.data.records import Record, counted, reported_at
+from asag.data.exports.recognition import Export
+from asag.data.exports.submission import Layout
+from asag.data.files.sheet import Sheet, SheetRow
+from asag.data.limits import check_answer_count
+from asag.data.names import UNNAMED, question_name
+from asag.data.records import Record, counted, reported_at, shown, some
 from asag.data.settings import DataSettings
 from asag.draws import digest
 from asag.errors import InputError
 
 _MAY_BE_NAMED = ("student_id", "group", "split")
-
-
-def recognise(headers: Sequence[str]) -> Export | None:
-    """The platform whose export has these headers, and the reader of its rows."""
-    typed = Headers(headers)
-    return next((Export(platform.name, read) for platform in PLATFORMS if (read := platform.recognise(typed))), None)
-
-
-def refuse_marks_alone(sheet: Sheet) -> None:
-    if is_grades_report(Headers(sheet.headers)):
-        raise InputError(
-            f"{sheet.name} is Moodle's Grades report, which holds marks and no answers. Download the quiz's Responses "
-            "report too. To use these marks as labels, give this file with --set data.marks=FILE."
-        )
+_WHERE_QUESTIONS_MOVE = {platform.name for platform in PLATFORMS if platform.move}
 
 
 def export_records(sheet: Sheet, export: Export, settings: DataSettings, notes: list[str]) -> Iterator[Record]:
-    platform, read = export
-    found = list(_attempts(sheet, read, settings))
+    platform = export.platform.name
+    notes += _on_headers(sheet, export)
+    found = list(_attempts(sheet, export.layout, settings, notes))
     if empty := sum(not attempt.submission.responses for attempt in found):
         notes.append(f"Left out, with no submission: {counted(empty, 'row')}.")
     found = [attempt for attempt in found if attempt.submission.responses]
@@ -54,38 +44,62 @@ def export_records(sheet: Sheet, export: Export, settings: DataSettings, notes: 
                 "student_id": submission.student_id,
                 "attempt": number,
                 "question_id": response.question_id.strip(),
-                "question": _readable(response.question),
-                "reference": _readable(response.reference),
+                "question": response.question.strip(),
+                "reference": response.reference,
                 "answer": response.answer,
+                "is_html": response.is_html,
                 "score": response.mark if settings.marks else None,
                 "max_score": response.points,
             }
-            yield Record(f"{where}, question {response.question_id}", cells)
+            yield Record(f"{where}, question {question_name(cells)}", cells)
 
 
-def _attempts(sheet: Sheet, read: RowReader, settings: DataSettings) -> Iterator[Attempt]:
+def _on_headers(sheet: Sheet, export: Export) -> Iterator[str]:
+    platform, layout, translated = export
+    pairs = [(sheet.headers[at], name) for at, name in translated.items() if name and name != sheet.headers[at]]
+    if pairs:
+        yield (
+            f"{sheet.name} has {platform.name}'s layout in another language, so columns were known by their places: "
+            f"{some([f'{shown(typed)} as {shown(name)}' for typed, name in pairs])}. "
+            "If that is wrong, download it in English."
+        )
+    read = {*layout.answers, *layout.beside, *translated}
+    yield from unread_questions(sheet.name, [header for at, header in enumerate(sheet.headers) if at not in read])
+
+
+def _attempts(sheet: Sheet, layout: Layout, settings: DataSettings, notes: list[str]) -> Iterator[Attempt]:
     with reported_at(sheet.name):
         if others := settings.columns.keys() - set(_MAY_BE_NAMED):
             raise InputError(f"in a quiz export, --column takes {', '.join(_MAY_BE_NAMED)}, and not {min(others)}.")
         named = {column: chosen_position(sheet.headers, column, header) for column, header in settings.columns.items()}
-    # A form asks for a student's number or group as it asks any other question.
-    not_questions = {" ".join(sheet.headers[at].split()) for at in named.values()}
-    for where, values in sheet.rows:
-        with reported_at(where):
-            row = [verbatim("cell", value) for value in values]
-        submission, chosen = read(row), {column: row[at] for column, at in named.items()}
+    seen = Counter[str]()
+    for (where, row), submission in layout.read(_as_text(sheet, layout), notes):
+        chosen = {column: row[at] for column, at in named.items()}
         student = chosen.pop("student_id", submission.student_id).strip()
         # People type their address now with capitals and now without.
         student = student.lower() if "@" in student else student
-        responses = [response for response in submission.responses if response.question not in not_questions]
+        seen[student] += 1
+        # Two people who are not named may hand in the same words in the same minute.
+        if student.startswith(UNNAMED) and seen[student] > 1:
+            student += f"-{seen[student]}"
+        # A form asks for a student's number or group as it asks any other question.
+        responses = [response for response in submission.responses if response.column not in named.values()]
         if responses and not student:
             raise InputError(f"{where}: no student is named. Fill that in, or use --column student_id=HEADER.")
         details = submission.details | chosen
         yield Attempt(where, replace(submission, student_id=student, responses=responses, details=details))
 
 
-def _readable(text: str) -> str:
-    return (html_to_text(text) if looks_like_html(text) else text).strip()
+def _as_text(sheet: Sheet, layout: Layout) -> list[SheetRow]:
+    """Too many answers are refused here, before any work is spent on them."""
+    rows, written = [], 0
+    for where, values in sheet.rows:
+        with reported_at(where):
+            row = [value if isinstance(value, str) else verbatim("cell", value) for value in values]
+        written += sum(map(bool, map(row.__getitem__, layout.answers)))
+        check_answer_count(sheet.name, written)
+        rows.append(SheetRow(where, row))
+    return rows
 
 
 def with_questions_told_apart(records: Iterator[Record]) -> Iterator[Record]:
@@ -101,7 +115,7 @@ def with_questions_told_apart(records: Iterator[Record]) -> Iterator[Record]:
 
 def _tell_questions_apart(records: Sequence[Record]) -> None:
     """Where questions are shuffled or drawn from a bank, a column's number names none of them. Their text does."""
-    exported = [row for _, row in records if row.get("platform") in ("Moodle", "Blackboard") and row["question"]]
+    exported = [row for _, row in records if row.get("platform") in _WHERE_QUESTIONS_MOVE and row["question"]]
     texts = defaultdict(set)
     for row in exported:
         texts[row["question_id"]].add(row["question"])

@@ -90,14 +90,20 @@ def _day_first_options(found: Sequence[Attempt], day_first: bool | None) -> list
 
 def _moment(attempt: Attempt, day_first: bool) -> tuple[int, ...]:
     typed = attempt.submission.time
+    # Both libraries would apply the day's place to 2026-02-03 too.
+    day_first = day_first and bool(_DAY_AND_MONTH.match(typed))
     try:
-        # dateutil would apply `dayfirst` to 2026-02-03 too.
-        moment = parser.parse(typed, dayfirst=day_first and bool(_DAY_AND_MONTH.match(typed)), ignoretz=True)
+        return parser.parse(typed, dayfirst=day_first, ignoretz=True).timetuple()[:6]
     except (ValueError, OverflowError):
+        # It knows the months of other languages, and is slow to start.
+        from dateparser import parse
+
+    order = {"DATE_ORDER": "DMY" if day_first else "MDY"} if _DAY_AND_MONTH.match(typed) else {}
+    if not (moment := parse(typed, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"], **order})):
         raise InputError(
             f"{attempt.where}: {shown(typed)} is no date, so this student's attempts cannot be put in order. "
             "Write it as 2026-03-31 14:05, or delete the attempts that should not count."
-        ) from None
+        )
     return moment.timetuple()[:6]
 
 

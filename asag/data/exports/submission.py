@@ -1,23 +1,28 @@
-"""What every platform's export is read into: one submission a row, with its responses."""
+"""What every platform's export is read into: submissions, each with its responses."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from asag.data.columns import plain
+from asag.data.exports.headers import Headers
+from asag.data.files.sheet import SheetRow
+from asag.data.names import UNNAMED
+from asag.draws import digest
+
+Cells = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Response:
-    """Cells as they were exported. A `mark` is empty until the platform or a person has given one."""
+class Response(NamedTuple):
+    """The `answer` stood in `column`. A `mark` is empty until the platform or a person has given one."""
 
+    column: int
     question_id: str
     question: str
     answer: str
     reference: str = ""
     mark: str = ""
     points: str = ""
+    is_html: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,38 +39,50 @@ class Submission:
     part: str = ""
 
 
-class Headers:
-    def __init__(self, typed: Sequence[str]) -> None:
-        self.typed = [" ".join(header.split()) for header in typed]
-        self._positions = {plain(header): at for at, header in reversed(list(enumerate(typed)))}
-
-    def has(self, name: str) -> bool:
-        return plain(name) in self._positions
-
-    def cell(self, row: Sequence[str], *names: str) -> str:
-        """The first of these columns that is there and filled."""
-        cells = (row[self._positions[plain(name)]] for name in names if self.has(name))
-        return next((cell for cell in cells if cell.strip()), "")
-
-    def matching(self, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
-        matches = (re.fullmatch(pattern, header, re.IGNORECASE) for header in self.typed)
-        return ((at, match) for at, match in enumerate(matches) if match)
-
-    def full_name(self, row: Sequence[str]) -> str:
-        parts = self.cell(row, "first name").strip(), self.cell(row, "last name", "surname").strip()
-        return " ".join(filter(None, parts)) or self.cell(row, "name", "full name", "student name", "your name")
+# Each submission comes with the row in which it begins. A reader may add to the notes that it is given.
+Reader = Callable[[list[SheetRow], list[str]], Iterable[tuple[SheetRow, Submission]]]
 
 
-RowReader = Callable[[Sequence[str]], Submission]
+class Layout(NamedTuple):
+    """`answers` are the columns that hold answers, and `beside` those that say more about them.
 
+    A row that `is_absent` stands for a student who handed nothing in, and may end early.
+    """
 
-class Export(NamedTuple):
-    platform: str
-    read: RowReader
+    read: Reader
+    answers: Sequence[int]
+    beside: Iterable[int] = ()
+    is_absent: Callable[[Cells], bool] = lambda row: False
 
 
 class Platform(NamedTuple):
-    """`recognise` gives None for the headers of any other table."""
+    """`layout` gives None for the headers of any other table.
+
+    `in_english` names translated headers by their places, given the first rows, or gives nothing.
+    Where questions `move`, they are shuffled or drawn from a bank, and only their text tells them apart.
+    One that is `like_a_table` has headers that a plain table of answers might have.
+    """
 
     name: str
-    recognise: Callable[[Headers], RowReader | None]
+    layout: Callable[[Headers], Layout | None]
+    in_english: Callable[[Headers, Sequence[Cells]], dict[int, str]] = lambda headers, rows: {}
+    move: bool = False
+    like_a_table: bool = False
+
+
+def by_row(read: Callable[[Cells], Submission]) -> Reader:
+    return lambda rows, notes: ((row, read(row.cells)) for row in rows)
+
+
+def unnamed(*content: object) -> str:
+    """From the content, so that a re-sorted file keeps it."""
+    return f"{UNNAMED}{digest(*content)}"
+
+
+def unless(blank_marker: str, cell: str) -> str:
+    return "" if cell.strip().casefold() == blank_marker else cell
+
+
+def as_mark(cell: str) -> str:
+    """Until it is marked, an answer has words such as "Needs Grading" in place of its points."""
+    return "" if cell.strip()[:1].isalpha() else cell

@@ -19,13 +19,18 @@ def read_json(file: StoredFile, wanted: WantedTable) -> Sheet:
     # The list may be wrapped, as in {"answers": [...]}.
     if isinstance(items, dict) and len(lists := [it for it in items.values() if _holds_objects(it)]) == 1:
         items = lists[0]
+    # Moodle wraps it in another list.
+    if isinstance(items, list) and len(items) == 1 and isinstance(items[0], list):
+        items = items[0]
     if not _holds_objects(items) and items != []:
         raise InputError(f"{file.name} is not a JSON list of objects, one a row. In pandas, use orient='records'.")
+    check_answer_count(file.name, len(items))
     return _sheet(file.name, lambda: (Record(f"{file.name}, item {n}", it) for n, it in enumerate(items, 1)), notes)
 
 
 def read_json_lines(file: StoredFile, wanted: WantedTable) -> Sheet:
     text = TextFile(file, wanted.encoding)
+    check_answer_count(file.name, sum(map(bool, map(str.strip, text.lines(newline=None)))))
     return _sheet(file.name, lambda: _line_objects(text), text.notes)
 
 
@@ -43,10 +48,12 @@ def _line_objects(text: TextFile) -> Iterator[Record]:
 def _sheet(name: str, objects: Callable[[], Iterator[Record]], notes: list[str]) -> Sheet:
     """The objects are gone through twice, since the last of them may bring a new key."""
     keys: dict[str, None] = {}
-    for count, (_, item) in enumerate(objects(), start=1):
-        check_answer_count(name, count)
+    count = 0
+    for _, item in objects():
         keys |= dict.fromkeys(item)
-    return Sheet(name, list(keys), (SheetRow(where, list(map(item.get, keys))) for where, item in objects()), notes)
+        count += 1
+    rows = (SheetRow(where, list(map(item.get, keys))) for where, item in objects())
+    return Sheet(name, list(keys), rows, notes, count)
 
 
 def _holds_objects(value: Any) -> bool:

@@ -22,10 +22,13 @@ class SheetRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
+    """`size` is the number of rows, where that is known before they are read."""
+
     name: str
     headers: list[str]
     rows: Iterable[SheetRow]
     notes: list[str] = field(default_factory=list)
+    size: int = 0
 
 
 class HeaderRow(NamedTuple):
@@ -41,11 +44,16 @@ class HeaderRow(NamedTuple):
 
 @dataclass(frozen=True)
 class WantedTable:
-    """The table to look for in a file. `rank` says how much a row looks like its header."""
+    """The table to look for in a file. `rank` says how much a row looks like its header.
+
+    `may_end_early` takes the headers and a short row, filled up with blanks. A table that `is_ours` was written by asag.
+    """
 
     rank: Callable[[Sequence[str]], int]
     encoding: str | None = None
     sheet: str | None = None
+    may_end_early: Callable[[Sequence[str], Sequence[str]], bool] = lambda headers, row: False
+    is_ours: bool = False
 
     def best_header(self, rows: Iterable[Sequence[str]]) -> HeaderRow:
         best = HeaderRow()

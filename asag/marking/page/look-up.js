@@ -28,7 +28,7 @@ function entry(found) {
   return element(
     "article",
     { className: "panel" },
-    element("h2", {}, `${found.student ? `${found.student}, question` : "Question"} ${found.question_id}${attempt}`),
+    element("h2", {}, `${found.student ? `${found.student}, question` : "Question"} ${found.question_name}${attempt}`),
     element("p", { className: "text" }, found.answer),
     ...found.marks.map(markLine),
     found.second_look && element("p", { className: "muted" }, "The question or its model answer has changed since."),
