@@ -18,5 +18,7 @@ def splits_by_name(files: Sequence[StoredFile]) -> dict[str, str]:
 def _split_in(path: str) -> str | None:
     """The longest name wins, so that "test-ua" is not "test", and then the one nearest to the end."""
     words = re.findall(r"[a-z]+", path.casefold())
-    runs = (words[at : at + length] for length in range(_MOST_WORDS, 0, -1) for at in range(len(words) - length, -1, -1))
+    runs = (
+        words[at : at + length] for length in range(_MOST_WORDS, 0, -1) for at in range(len(words) - length, -1, -1)
+    )
     return next((SPLITS[name] for run in runs if (name := "".join(run)) in SPLITS), None)

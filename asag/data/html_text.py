@@ -16,7 +16,8 @@ _UNSEEN_STYLE = re.compile(r"line-through|display\s*:\s*none", re.IGNORECASE)
 _EMBEDDED = {"video", "audio", "iframe", "object", "embed"}
 _NEED_NO_END = {"br", "img", "hr", "col", "wbr", "meta", "link", "embed", "source", "p", "li", "tr", "td", "th"}
 _MARKUP = re.compile(
-    r"<(?!![\[a-z]|\?xml)(?:/?(?P<name>[a-z][\w:-]*)(?P<rest>\s*/?>|\s+[\w:-]+=)?|(?P<comment>!--))?|&(?!#?\w+;)",
+    r"<(?!![\[a-z]|\?xml)(?:/?(?P<name>[a-z][\w:-]*)(?P<rest>\s*/?>|\s+[\w:-]+=|(?=\s[\w\s-]*+(?P<flags>[>=])))?"
+    r"|(?P<comment>!--))?|&(?!#?\w+;)",
     re.IGNORECASE,
 )
 _END = re.compile(r"</([\w:-]+)\s*>|(--)>")
@@ -51,7 +52,7 @@ def _with_stray_signs_escaped(html: str) -> str:
 
     def markup_or_text(found: re.Match[str]) -> str:
         name, rest = (found["name"] or "").lower(), found["rest"] or ""
-        is_tag = name in ended or rest.endswith("/>") or (rest and name in _NEED_NO_END)
+        is_tag = (rest or found["flags"]) if name in ended else rest.endswith("/>") or (rest and name in _NEED_NO_END)
         if is_tag or (found["comment"] and "--" in ended):
             return found[0]
         return "&amp;" if found[0] == "&" else f"&lt;{found[0][1:]}"

@@ -32,7 +32,9 @@ class DataSettings(Settings):
     )
     attempts: Literal["last", "first", "all"] | None = Field(default=None, description="Which count, in an export.")
     day_first: bool | None = Field(default=None, description="Whether 03/04/2026 is in April.")
-    html: bool | None = Field(default=None, description="Turn HTML in answers into text. By default, where a platform exports it.")
+    html: bool | None = Field(
+        default=None, description="Turn HTML in answers into text. By default, where a platform exports it."
+    )
     sheet: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     encoding: str | None = None
     limit: int | None = Field(

@@ -73,7 +73,10 @@ def _peeked(sheet: Sheet, settings: DataSettings) -> tuple[Sheet, list[list[str]
     """The first rows may show an export whose headers are translated. A table that names its questions is none."""
     rows = iter(sheet.rows)
     first = [] if has_context_column(sheet.headers, settings.columns) else list(islice(rows, _ROWS_TO_TELL_BY))
-    texts = [["" if cell is None else str(cell) for cell in row.cells] for row in without_summary(replace(sheet, rows=first), [])]
+    texts = [
+        ["" if cell is None else str(cell) for cell in row.cells]
+        for row in without_summary(replace(sheet, rows=first), [])
+    ]
     return replace(sheet, rows=chain(first, rows)), texts
 
 

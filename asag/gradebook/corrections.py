@@ -88,8 +88,9 @@ def _require_twins_alike(marks: dict[str, Mark], answers: dict[str, Row]) -> Non
         other = first.setdefault(answers[key]["twins"], key)
         if (mark.label, mark.score) != (marks[other].label, marks[other].score):
             raise InputError(
-                f"Different grades are given to {answer_name(answers[other])} and {answer_name(answers[key])}, which are "
-                "the same but for case, spacing and punctuation. Nothing was stored. Keep one grade: it holds for both."
+                f"Different grades are given to {answer_name(answers[other])} and {answer_name(answers[key])}, "
+                "which are the same but for case, spacing and punctuation. "
+                "Nothing was stored. Keep one grade: it holds for both."
             )
 
 

@@ -77,10 +77,7 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
 
 def _moved_since_last_export(run: RunFolder, database: Database) -> list[str]:
     """Every mark teaches the learner, so an appeal or a late answer can move grades that students have been told."""
-    moved = [
-        f"  {answer_name(row)}: {row['earlier']:g} is now {row['points']:g}"
-        for row in rows(database, _MOVED)
-    ]
+    moved = [f"  {answer_name(row)}: {row['earlier']:g} is now {row['points']:g}" for row in rows(database, _MOVED)]
     now = database.sql("SELECT key, points FROM final_grades").to_arrow_table()
     run.write_table("exported/part-00000.parquet", now.cast(EXPORTED))
     opening = f"Since the last export, what was learned has moved {counted(len(moved), 'automatic grade')}:"

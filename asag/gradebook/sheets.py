@@ -125,7 +125,7 @@ def remarks_on_totals(database: Database, totals: list[Row]) -> Iterator[str]:
             "Their totals are not scaled, and an upload has one maximum for everyone."
         )
     if not _question_columns(totals):
-        yield "Each student drew few of the many questions, so their points by question are only in the sheet of answers."
+        yield "Each student drew few of the questions, so the points by question are only in the sheet of answers."
 
 
 def student_rows(totals: list[Row], warning: str | None) -> list[Row]:

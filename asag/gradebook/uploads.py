@@ -61,8 +61,8 @@ def remarks_on_upload(platform: str, students: list[Row], item: str) -> list[str
     if platform != "moodle":
         return []
     return [
-        f"In Moodle, first add a grade item {item!r} with a maximum grade of {_maximum(students):g}, and import into it. "
-        "An item that the import creates is out of 100, and a total above an item's maximum stops the import."
+        f"In Moodle, first add a grade item {item!r} with a maximum grade of {_maximum(students):g}, "
+        "and import into it. A total above an item's maximum stops the import."
     ]
 
 

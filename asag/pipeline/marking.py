@@ -80,9 +80,7 @@ def changed_grades(run: RunFolder, before: list[Row]) -> list[str]:
     pairs = _successors(before, graded_answers(run.datasets()))
     mended = sorted({question_name(new) for old, new in pairs if any(old[it] != new[it] for it in _CONTEXT)})
     lines = [
-        f"  {answer_name(new)}: {_grade(old)} is now {_grade(new)}"
-        for old, new in pairs
-        if _grade(old) != _grade(new)
+        f"  {answer_name(new)}: {_grade(old)} is now {_grade(new)}" for old, new in pairs if _grade(old) != _grade(new)
     ]
     more = [f"  and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
     opening = f"Redid the question {', '.join(mended)}, and {counted(len(lines), 'grade')} changed."

@@ -44,7 +44,16 @@ def moodle(questions, sittings):
         *(f"{name} {n}" for n, _ in numbered(questions) for name in ("Question", "Response", "Right answer")),
     ]
     for it in sittings:
-        about = [it.student, "Pupil", it.email, "Finished", f"{8 + it.attempt} March 2026  1:03 PM", "12 March 2026  1:03 PM", "-", "-"]
+        about = [
+            it.student,
+            "Pupil",
+            it.email,
+            "Finished",
+            f"{8 + it.attempt} March 2026  1:03 PM",
+            "12 March 2026  1:03 PM",
+            "-",
+            "-",
+        ]
         pairs = zip(questions, it.given, strict=True)
         yield [*about, *(cell for asked, (answer, _) in pairs for cell in (asked.text, answer or "-", "-"))]
 

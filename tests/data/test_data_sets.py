@@ -56,7 +56,9 @@ def test_files_that_are_named_after_splits_give_them(tmp_path, caplog, splits):
         ("Response ID,question,answer\n8,Why?,a\n8,How?,b\n", None, None, "student_id", ["8", "8"]),
     ],
 )
-def test_the_flag_that_a_message_names_makes_the_file_readable(cli, tmp_path, answers, questions, header, column, expected):
+def test_the_flag_that_a_message_names_makes_the_file_readable(
+    cli, tmp_path, answers, questions, header, column, expected
+):
     (tmp_path / "a.csv").write_text(answers)
     (tmp_path / "q.csv").write_text(questions or "")
     command = ["check", tmp_path / "a.csv", "--rows", *(["--questions", tmp_path / "q.csv"] if questions else [])]

@@ -106,7 +106,9 @@ def test_a_quote_in_tab_separated_text_without_quoting_joins_no_rows(read_file, 
 
 
 def test_a_cell_with_a_pasted_picture_is_read(read_file):
-    content = f"question,answer\nWhy?,<p>So <img src='data:image/png;base64,{'A' * 300_000}'></p>\n".replace("64,", "64;")
+    content = f"question,answer\nWhy?,<p>So <img src='data:image/png;base64,{'A' * 300_000}'></p>\n".replace(
+        "64,", "64;"
+    )
     with pytest.raises(InputError, match=r"data\.html=true"):
         read_file(content)
     assert read_file(content, html=True)[0]["answer"] == "So [image]"

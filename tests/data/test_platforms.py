@@ -76,8 +76,16 @@ def test_an_answer_stays_as_typed_where_the_platform_exports_text(read, layout, 
         (layouts.canvas, "See https://a.test/ohm", "See https://a.test/ohm"),
         (layouts.canvas, "-----\nCause\n-----\n\nHeat", "Cause\n\nHeat"),
         (layouts.canvas, f"So [x] (data:image/png;base64,{'A' * 150_000})", "So [image: x]"),
-        (layouts.moodle, "Heat.Attachments: a.pdf (1.2 MB), b c.png (90 bytes)", "Heat. [attachment: a.pdf (1.2 MB), b c.png (90 bytes)]"),
-        (layouts.gradescope, r'{"0"=>"a \"=>\" nil\n\#{b}\\e", "1"=>nil, "2" => "\u00E9\u{1F600}"}', 'a "=>" nil\n#{b}\\e\né😀'),
+        (
+            layouts.moodle,
+            "Heat.Attachments: a.pdf (1.2 MB), b c.png (90 bytes)",
+            "Heat. [attachment: a.pdf (1.2 MB), b c.png (90 bytes)]",
+        ),
+        (
+            layouts.gradescope,
+            r'{"0"=>"a \"=>\" nil\n\#{b}\\e", "1"=>nil, "2" => "\u00E9\u{1F600}"}',
+            'a "=>" nil\n#{b}\\e\né😀',
+        ),
         (layouts.gradescope, '{"0"=>["Red", "Blue"], "1"=>[{"text_file_id"=>7}]}', "Red\nBlue\n[attachment]"),
         (layouts.gradescope, "{}", ""),
     ],
@@ -182,7 +190,11 @@ def test_a_column_that_looks_like_a_question_and_is_not_read_is_named(read, rows
 
 
 QUESTIONS = [Asked("Why?", "", 2), Asked("How?", "", 2)]
-SITTINGS = [Sitting(1, [("late", 2), ("b", 0)], attempt=2), Sitting(1, [("early", 0), ("a", 0)]), Sitting(2, [("c", 1)] * 2)]
+SITTINGS = [
+    Sitting(1, [("late", 2), ("b", 0)], attempt=2),
+    Sitting(1, [("early", 0), ("a", 0)]),
+    Sitting(2, [("c", 1)] * 2),
+]
 IN_SPANISH = {
     layouts.canvas: {"name": "nombre", "section": "sección", "submitted": "enviado", "attempt": "intento"},
     layouts.moodle: {
@@ -216,7 +228,8 @@ def test_a_translated_export_gives_what_the_english_one_does(read, layout):
     for word, translation in IN_SPANISH[layout].items():
         spanish = spanish.replace(word, translation)
     original, translated = (
-        read(*csv.reader(io.StringIO(text)), marks=layout is not layouts.moodle) for text in (english.getvalue(), spanish)
+        read(*csv.reader(io.StringIO(text)), marks=layout is not layouts.moodle, max_score=2)
+        for text in (english.getvalue(), spanish)
     )
     assert (translated.answers, translated.students) == (original.answers, original.students)
     assert "in another language" in notes(translated)

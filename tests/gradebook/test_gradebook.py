@@ -271,7 +271,10 @@ def test_files_that_disagree_are_refused(cli, run, tmp_path):
     for name, grade in {"a.xlsx": "correct", "b.xlsx": "incorrect"}.items():
         cli("export", run, "--to", tmp_path / name)
         edit(tmp_path / name, correction={"@no": grade})
-    assert "a.xlsx and b.xlsx give Pupil 2's answer to question 901" in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
+    assert (
+        "a.xlsx and b.xlsx give Pupil 2's answer to question 901"
+        in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
+    )
     assert not (run / "corrections").exists()
 
 

@@ -15,7 +15,9 @@ SHEET = [["student", "question", "correction"], ["jo", "Why?", "correct"]]
 
 def exam(folder, question="Why?", reference="It is lihgt", students=True):
     rows = [["jo", question, reference, "Light"], ["al", question, reference, "Light"], ["jo", "How?", "So", "Thus"]]
-    return save(folder / "a.csv", [row[not students :] for row in [["student", "question", "reference", "answer"], *rows]])
+    return save(
+        folder / "a.csv", [row[not students :] for row in [["student", "question", "reference", "answer"], *rows]]
+    )
 
 
 def ids(run):

@@ -74,7 +74,9 @@ def form_layout(
     def read(rows: list[SheetRow], notes: list[str]) -> Iterator[tuple[SheetRow, Submission]]:
         identity = Identity(titles, notes)
         ids = dict(_ids({at: title for at, title in titles.items() if at not in identity.columns}))
-        return ((row, submission(row.cells, [response(row.cells, *it) for it in ids.items()], identity)) for row in rows)
+        return (
+            (row, submission(row.cells, [response(row.cells, *it) for it in ids.items()], identity)) for row in rows
+        )
 
     return Layout(read, list(titles), beside)
 

@@ -70,7 +70,9 @@ def _quotes_are_text(dialect: _Dialect, width: int) -> bool:
     """Much tab-separated text has no quoting. There, a student's quote does not close, or joins lines that are rows."""
     if next(dialect.text.lines(newline="")).startswith('"'):
         return False
-    joined = (text for text in map("\t".join, islice(dialect.reader(), limits.MAX_ANSWERS)) if "\n" in text or "\r" in text)
+    joined = (
+        text for text in map("\t".join, islice(dialect.reader(), limits.MAX_ANSWERS)) if "\n" in text or "\r" in text
+    )
     try:
         return any(all(line.count("\t") >= width - 1 for line in re.split("[\r\n]+", text)) for text in joined)
     except csv.Error:

@@ -46,7 +46,7 @@ class HeaderRow(NamedTuple):
 class WantedTable:
     """The table to look for in a file. `rank` says how much a row looks like its header.
 
-    `may_end_early` takes the headers and a short row, filled up with blanks. A table that `is_ours` was written by asag.
+    `may_end_early` takes the headers and a short row, filled up with blanks. One that `is_ours` was written by asag.
     """
 
     rank: Callable[[Sequence[str]], int]

@@ -20,7 +20,7 @@ def _layout(headers: Headers) -> Layout | None:
         name, question, answer, points, automatic, manual = (cell_of(row, it, slot) for it in columns)
         return Response(
             answers[slot],
-            question_id=re.sub(r"(?i)^\s*question id\s*", "", name) or slot,
+            question_id=re.sub(r"(?i)^\s*question id\s*|^\D+ (?=\d+$)", "", name) or slot,
             question=html_to_text(question),
             answer=unless("<unanswered>", answer),
             mark=as_mark(manual).strip() or as_mark(automatic),

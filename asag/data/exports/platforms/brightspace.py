@@ -58,7 +58,9 @@ def _layout(headers: Headers) -> Layout | None:
     def read(rows: list[SheetRow], notes: list[str]) -> Iterator[tuple[SheetRow, Submission]]:
         attempts = defaultdict(list)
         for row in rows:
-            attempts[student(row.cells), *(headers.cell(row.cells, it) for it in ("attempt", "attempt start"))].append(row)
+            attempts[student(row.cells), *(headers.cell(row.cells, it) for it in ("attempt", "attempt start"))].append(
+                row
+            )
         return ((parts[0], submission([row.cells for row in parts])) for parts in attempts.values())
 
     return Layout(read, [column], headers.positions("bonus"))

@@ -16,7 +16,9 @@ def _layout(headers: Headers) -> Layout | None:
         student = details["email"] or details["sis_id"] or unnamed(time, [it.answer for it in responses])
         return Submission(student, responses, details, time=time)
 
-    is_form = headers.positions("timestamp") == [0] or (headers.has("timestamp") and any(headers.matching(r".*\[score\]")))
+    is_form = headers.positions("timestamp") == [0] or (
+        headers.has("timestamp") and any(headers.matching(r".*\[score\]"))
+    )
     return form_layout(headers, _OWN, r"(.*?) ?\[score\]", r".*\[feedback\]", submission) if is_form else None
 
 

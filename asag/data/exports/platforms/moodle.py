@@ -16,7 +16,9 @@ _ATTACHED = re.compile(rf"Attachments: ((?:{SIZED_FILE}(?:, )?)++)\s*\Z")
 def _layout(headers: Headers) -> Layout | None:
     """A teacher may number questions 2a, 3.1 or B. Elsewhere, "Response time" is no question."""
     number = r"(\d.*|(?<=\s).+)" if headers.has(*_OF_AN_ATTEMPT) else r"(\d\S*)"
-    answers, questions, references = (headers.numbered(f"{it} {number}") for it in ("response", "question", "right answer"))
+    answers, questions, references = (
+        headers.numbered(f"{it} {number}") for it in ("response", "question", "right answer")
+    )
     # A row of data may well hold an id such as RESPONSE_1.
     is_header = headers.has(*_STUDENT, *_OF_AN_ATTEMPT) or not (0 in answers.values() or any(headers.matching(NUMBER)))
 
