@@ -42,7 +42,7 @@ def _renamed(row: Row, former: Mapping[str, str]) -> Row:
 
 
 def _derived_questions(answers: ds.Dataset) -> dict[str, Row]:
-    found = {}
+    found: dict[str, Row] = {}
     for part in parts_of(answers, ["question_id", *_CONTEXT]):
         firsts = part.take(pc.index_in(part["question_id"].unique(), part["question_id"].combine_chunks()))
         found |= {row["question_id"]: row for row in firsts.to_pylist() if is_derived(row["question_id"])}

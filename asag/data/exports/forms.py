@@ -41,7 +41,7 @@ class Identity:
 
     def details(self, row: Cells, known: Mapping[str, str]) -> dict[str, str]:
         """What the form itself knows comes before what was typed."""
-        typed = defaultdict(str)
+        typed: dict[str, str] = defaultdict(str)
         for at, detail in self.columns.items():
             typed[detail] = typed[detail] or unless("anonymous", row[at]).strip()
         both = f"{typed['first']} {typed['last']}"

@@ -22,7 +22,7 @@ _TEXT = r"LaTeX: .{0,2000}?|(?:[^\[\]]|\[[^\[\]]*\]){0,2000}+"
 # A picture or a link is "[text] (address)". A picture with no description is its address alone.
 _LINKED = re.compile(rf"\[(?P<text>{_TEXT})\] \((?P<address>{_ADDRESS})\)")
 _BARE_UPLOAD = re.compile(r"(?<!\S)(?:(?:https?:/)?/\S*?/files/\d+/(?:preview|download)\S*|data:image/\S+)")
-_HEADING = re.compile(r"^(?:[*-]{3,}\n)?(?P<text>.*\w.*)\n(?P<rule>\*{3,}|-{3,})$", re.MULTILINE)
+_HEADING = re.compile(r"^(?:[*-]{3,}\n)?(?=.*\w)(?P<text>.++)\n(?P<rule>\*{3,}|-{3,})$", re.MULTILINE)
 
 
 def _layout(headers: Headers) -> Layout | None:

@@ -13,7 +13,7 @@ from asag.data.placeholders import attachment
 
 _COLUMN = r"question (\d\S*?) "
 # A question's boxes are a hash as Ruby prints it, such as {"0"=>"text", "1"=>nil}. These parts of it are not JSON.
-_RUBY = re.compile(r'"(?:[^"\\]|\\.)*+"|=>|nil', re.DOTALL)
+_RUBY = re.compile(r'"(?:[^"\\]|\\.)*+"?|=>|nil', re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:u\{(?P<wide>[0-9A-F]{1,5})\}|x(?P<byte>[0-9A-F]{2})|(?P<sign>.))")
 _NOT_IN_JSON = {"#": "#", "e": r"\u001b", "a": r"\u0007", "v": r"\u000b"}
 
@@ -49,8 +49,9 @@ def _layout(headers: Headers) -> Layout | None:
 
 def _written(cell: str) -> str:
     boxes = structure(_RUBY.sub(_as_json, cell.strip())) if cell.lstrip().startswith("{") else None
-    is_gradescopes = isinstance(boxes, dict) and all(isinstance(key, str) and key.isdigit() for key in boxes)
-    return "\n".join(_texts(list(boxes.values()))) if is_gradescopes else cell
+    if isinstance(boxes, dict) and all(isinstance(key, str) and key.isdigit() for key in boxes):
+        return "\n".join(_texts(list(boxes.values())))
+    return cell
 
 
 def _as_json(token: re.Match[str]) -> str:
