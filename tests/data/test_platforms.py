@@ -148,6 +148,12 @@ def test_brightspace_joins_the_rows_of_a_questions_options_and_blanks(read):
     ]
 
 
+def test_a_row_of_brightspaces_that_is_of_no_attempt_is_refused(read):
+    header = ["Username", "Attempt #", "Q Type", "Q Text", "Answer", "Answer Match"]
+    with pytest.raises(InputError, match="row 3: `Attempt #` is empty"):
+        read(header, ["jo", 1, "WR", "Why?", "So", ""], ["jo", "", "WR", "How?", "Thus", ""])
+
+
 @pytest.mark.parametrize("header_rows", [2, 3])
 def test_qualtrics_reads_its_questions_and_says_what_else_it_found(read, header_rows):
     ids = ["startDate", "endDate", "status", "_recordId", "QID1_TEXT", "QID2_TEXT", "condition"]

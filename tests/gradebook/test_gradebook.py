@@ -10,11 +10,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from asag.attacks import plan_sweeps
 from asag.data import DataSettings, read_source
 from asag.gradebook.corrections import with_corrections
 from asag.gradebook.sampling import varied_sample
-from asag.recipe import Recipe, load_recipe
+from asag.recipe import Recipe
 from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, ModelRecord, StageRecord, read_manifest
@@ -341,8 +340,11 @@ def test_only_unfinished_grading_makes_a_gradebook_incomplete(cli, run, tmp_path
     assert ("incomplete" in cli("export", run, "--to", tmp_path / "g.csv").out) == is_incomplete
 
 
-def test_the_quiz_recipe_attacks_nothing():
-    assert plan_sweeps(load_recipe("quiz").attack) == []
+def test_the_quiz_recipe_attacks_nothing(cli, tmp_path, without_ray):
+    answers, run = save(tmp_path / "a.csv", canvas(QUESTIONS, SITTINGS)), tmp_path / "run"
+    result = cli("run", "quiz", "--data", answers, "--model", "tests.pipeline.own_graders:length", "--out", run)
+    assert (result.status, (run / "grades").exists(), (run / "attacks").exists()) == (0, True, False), result.err
+    assert (result.out + result.err).count("never calibrated") == 1
 
 
 @pytest.mark.parametrize(("questions", "columns"), [(30, 30), (400, 0)])

@@ -9,6 +9,7 @@ from asag.data.exports.headers import Headers
 from asag.data.exports.submission import Cells, Layout, Platform, Response, Submission, as_mark
 from asag.data.files.sheet import SheetRow
 from asag.data.html_text import html_to_text
+from asag.errors import InputError
 
 _WRITTEN, _PAIRED = ("wr", "la"), ("mat", "ord")
 _BLANK = re.compile(r"(answer for )?blank\W*\d+\W*", re.IGNORECASE)
@@ -58,9 +59,10 @@ def _layout(headers: Headers) -> Layout | None:
     def read(rows: list[SheetRow], notes: list[str]) -> Iterator[tuple[SheetRow, Submission]]:
         attempts = defaultdict(list)
         for row in rows:
-            attempts[student(row.cells), *(headers.cell(row.cells, it) for it in ("attempt", "attempt start"))].append(
-                row
-            )
+            attempt = headers.cell(row.cells, "attempt").strip()
+            if not attempt and headers.cell(row.cells, "q text", "answer"):
+                raise InputError(f"{row.where}: `Attempt #` is empty, so this row belongs to no attempt. Fill it in.")
+            attempts[student(row.cells).strip(), attempt].append(row)
         return ((parts[0], submission([row.cells for row in parts])) for parts in attempts.values())
 
     return Layout(read, [column], headers.positions("bonus"))

@@ -24,6 +24,7 @@ _TRIALS = ("1", "2", "surveypreview", "surveytest")
 def _layout(headers: Headers) -> Layout | None:
     if not (headers.has("start date") and headers.has("end date") and headers.has("response id", "finished")):
         return None
+    dates = headers.positions("start date", "end date")
     own = dict(headers.matching(_OWN))
     others = [at for at, header in enumerate(headers.typed) if header and at not in own]
 
@@ -39,7 +40,7 @@ def _layout(headers: Headers) -> Layout | None:
 
     def read(rows: list[SheetRow], notes: list[str]) -> Iterator[tuple[SheetRow, Submission]]:
         # People delete the further header rows by hand. Unlike a response, they have no date.
-        further = [row.cells for row in rows[:2] if not re.search(r"\d", headers.cell(row.cells, "start date"))]
+        further = [row.cells for row in rows[:2] if any(re.fullmatch(r"\D+", row.cells[at]) for at in dates)]
         ids = next((row for row in further if _IMPORT_ID.match(headers.cell(row, "start date"))), None)
         texts = next((row for row in further if row is not ids), None)
         asked = {at: texts[at] if texts else "" for at in others if _is_question(at, headers, texts, ids)}
