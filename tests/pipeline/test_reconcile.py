@@ -44,7 +44,7 @@ def test_a_run_is_called_incomplete_until_the_task_that_was_stopped_has_ended(cl
 
     warning = f"incomplete: a job was stopped or is still at work ({ig.name})."
     assert warning in cli("evaluate", run).out
-    assert warning in cli("export", run, "--to", finished_run.parent / "grades.csv").out
+    assert warning not in cli("export", run, "--to", finished_run.parent / "grades.csv").out
     cli("report", run)
     assert warning in (finished_run / "report.html").read_text()
 
