@@ -1,6 +1,6 @@
 """The commands that read run folders. None starts Ray."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -10,8 +10,6 @@ from asag.errors import InputError, unknown_name
 from asag.terminal import show, show_table, warn
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from asag.runs.folder import RunFolder
 
 
@@ -68,6 +66,7 @@ def compare(
     output: Output = Format.TABLE,
 ) -> None:
     """Show two graders side by side on the answers and attack items that their runs share, with a paired test."""
+    from asag.metrics.printing import print_tables
     from asag.metrics.summary import comparison_tables
     from asag.runs.folder import RunFolder
     from asag.runs.query import print_table
@@ -77,7 +76,7 @@ def compare(
     if output in (Format.CSV, Format.JSONL):
         print_table(comparison, output.value)
     else:
-        _print_tables(comparison_tables(comparison), output.value)
+        print_tables(comparison_tables(comparison), output.value)
 
 
 def export_blind(
@@ -113,9 +112,17 @@ def import_blind(
     show_table(blind_table(evaluate_run(folder)))
 
 
-def summarise(folder: "RunFolder", with_report: bool, every_row: bool = False, output: Format = Format.TABLE) -> None:
+def summarise(
+    folder: "RunFolder",
+    with_report: bool,
+    every_row: bool = False,
+    output: Format = Format.TABLE,
+    said: Collection[str] = (),
+) -> None:
+    """Leaves out the notes that the job has `said` already."""
     from asag.metrics import summary_tables
     from asag.metrics.marking import marking_notes
+    from asag.metrics.printing import print_tables
     from asag.metrics.selection import select
     from asag.metrics.studies import STUDIES
     from asag.review.notes import bound_notes
@@ -124,41 +131,33 @@ def summarise(folder: "RunFolder", with_report: bool, every_row: bool = False, o
 
     metrics, manifest = evaluate_run(folder), read_manifest(folder)
     tables, study = summary_tables(metrics, every_row), manifest.settings.get("study")
-    _print_tables(tables + (STUDIES[study](metrics) if study else []), output.value)
+    print_tables(tables + (STUDIES[study](metrics) if study else []), output.value)
     notes = [note for progress in select(metrics, "marking") for note in marking_notes(progress)]
     if not tables and "marking" not in metrics:
         notes.append("There are no figures. Accuracy needs answers that have a label and were graded by `asag grade`.")
-    notes += [*bound_notes(select(metrics, "thresholds")), *manifest.caveats]
+    notes += [it for it in (*bound_notes(select(metrics, "thresholds")), *manifest.caveats) if it not in said]
     notes.append(f"Report: {report_run(folder, metrics)}" if with_report else f"Metrics: {folder}/metrics")
     # Markdown and LaTeX are meant for a file, which should hold the tables alone.
     (show if output is Format.TABLE else warn)(*notes)
 
 
 def summarise_together(folders: Sequence["RunFolder"], output: Format) -> None:
+    from asag.metrics.printing import print_tables
     from asag.metrics.side_by_side import side_by_side
     from asag.runs.manifest import read_manifest
     from asag.runs.results import evaluate_run, report_run
 
     metrics = {folder: evaluate_run(folder) for folder in folders}
-    _print_tables([side_by_side({it.root.rpartition("/")[2]: metrics[it] for it in folders})], output.value)
+    print_tables([side_by_side({it.root.rpartition("/")[2]: metrics[it] for it in folders})], output.value)
     for folder in folders:
         notes = [f"Report: {report_run(folder, metrics[folder])}", *read_manifest(folder).caveats]
         (show if output is Format.TABLE else warn)("\n  ".join(notes))
 
 
 def show_cross_validation(folder: "RunFolder") -> None:
+    from asag.metrics.printing import print_tables
     from asag.metrics.summary import cross_validation_tables
     from asag.runs.results import evaluate_run
 
     if folder.files("out_of_fold"):
-        _print_tables(cross_validation_tables(evaluate_run(folder)))
-
-
-def _print_tables(tables: Iterable["Table"], output: str = "table") -> None:
-    from asag.metrics.printing import print_tables
-
-    for table in tables:
-        if output == "table":
-            show_table(table)
-        else:
-            print_tables([table], output)
+        print_tables(cross_validation_tables(evaluate_run(folder)))

@@ -121,11 +121,12 @@ def stage_command(name: str) -> Callable[..., None]:
 def _run_recipe(
     recipe: str, out: str, models: list[str], values: dict[str, Any], output: Format, **options: bool
 ) -> None:
-    folders, failure = _run_stages(list(STAGES), out, models, recipe, values, **options)
+    said: set[str] = set()
+    folders, failure = _run_stages(list(STAGES), out, models, recipe, values, said=said, **options)
     if len(folders) > 1:
         summarise_together(folders, output)
     else:
-        summarise(folders[0], with_report=True, output=output)
+        summarise(folders[0], with_report=True, output=output, said=said)
     if failure:
         raise JobError(failure)
 

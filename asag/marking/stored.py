@@ -25,7 +25,7 @@ from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import FORMAT_VERSION, read_manifest
-from asag.runs.models import MODEL
+from asag.runs.models import MODEL, require_local
 from asag.scale import Scale
 from asag.tables import AUDIT, MARKING, Row
 
@@ -43,6 +43,7 @@ def run_impressions(
         if grader is None:
             settings = Recipe.checked(manifest.settings).grader.model_copy(update=manifest.model.input_settings)
             model = run.location if run.exists(MODEL) else manifest.model.source
+            require_local(run, model)
             grader = find_grader(model, settings).load(settings, None)
         progress.start("read", len(lacking), "answers")
         stored.add(grader, lacking, lambda count: progress.advance("read", count))

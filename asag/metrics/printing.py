@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from asag.metrics.formats import NOT_INDEPENDENT
 from asag.tables import Row
+from asag.terminal import show_table
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX_WORDS = {
@@ -57,7 +57,7 @@ def text_table(
 def print_tables(tables: Iterable[Table], output: str = "table") -> None:
     for table in tables:
         if output == "table":
-            Console().print(table)
+            show_table(table)
         else:
             print({"markdown": _markdown, "latex": _latex}[output](table), end="\n\n")
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,13 +36,14 @@ _ROLES = "roles/part-00000.parquet"
 @dataclass(frozen=True)
 class Options:
     """`for_marking` is given the grader once it is loaded. Such a job stays in this process, and says nothing about its
-    grades, since the person's marks will change them.
+    grades, since the person's marks will change them. `said` collects the job's remarks, so that a summary need not repeat them.
     """
 
     overwrite: bool = False
     repair: bool = False
     allow_errors: bool = False
     for_marking: Callable[[ScoringGrader, Progress], None] | None = None
+    said: set[str] = field(default_factory=set)
 
 
 def run_stages(orders: Sequence[Order], options: Options) -> str | None:
@@ -134,6 +135,7 @@ class _Job:
     def _remark(self, notes: Iterable[str]) -> None:
         for note in notes:
             if not self._options.for_marking:
+                self._options.said.add(note)
                 self._progress.say(note)
 
     def _prepare(self, run: _Run, passes: int) -> None:

@@ -13,6 +13,7 @@ from asag.data.names import answer_name, question_name
 from asag.data.records import counted
 from asag.errors import InputError, JobError
 from asag.grader.interface import ScoringGrader
+from asag.grader.kinds import find_grader, is_endpoint
 from asag.marking.exam import require_size
 from asag.marking.settings import MARKING_MODEL, NEAREST_REFERENCES
 from asag.marking.stored import run_impressions
@@ -59,6 +60,12 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
     if failure := run_stages([order], Options(overwrite=overwrite, for_marking=partial(_recall_outputs, run))):
         raise JobError(failure)
+    if is_endpoint(order.recipe.model):
+        # Only now has the user named it. It has graded every answer, so the run holds all the replies.
+        with locked(run), Progress() as progress:
+            grader = find_grader(order.recipe.model, order.recipe.grader).load(order.recipe.grader, None)
+            grader.work_for(run)
+            _recall_outputs(run, grader, progress)
     return before if is_mended else []
 
 

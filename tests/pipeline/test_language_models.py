@@ -6,6 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import asag
+from asag.marking.stored import StoredMarking
+from asag.pipeline.marking import read_exam
+from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.runs.results import compare_runs
 from tests.rows import table
@@ -94,3 +97,15 @@ def test_an_exam_can_be_marked_with_it(language_model, endpoint, course, kind):
     while (answer_id := marking.next()) is not None:
         marking.mark(answer_id, labels[answer_id])
     assert all(row["grade"] == labels[row["answer_id"]] for row in marking.grades().to_pylist())
+
+
+def test_a_run_that_an_endpoint_graded_is_marked_once_it_is_named_again_and_at_no_cost(cli, endpoint, course, tmp_path):
+    pq.write_table(course[:20].drop_columns(["label", "score"]), tmp_path / "exam.parquet")
+    assert cli("grade", tmp_path / "exam.parquet", "--model", endpoint.url, "--out", tmp_path / "run").status == 0
+    endpoint.requests.clear()
+    assert f"--model '{endpoint.url}'" in cli("mark", tmp_path / "run").err
+
+    run = RunFolder(tmp_path / "run")
+    read_exam(run, {"model": endpoint.url}, overwrite=False)
+    assert StoredMarking(run, {}, Progress()).marking.next() in course["answer_id"].to_pylist()
+    assert endpoint.requests == []
