@@ -36,7 +36,8 @@ _ROLES = "roles/part-00000.parquet"
 @dataclass(frozen=True)
 class Options:
     """`for_marking` is given the grader once it is loaded. Such a job stays in this process, and says nothing about its
-    grades, since the person's marks will change them. `said` collects the job's remarks, so that a summary need not repeat them.
+    grades, since the person's marks will change them. `said` collects the job's remarks, which a summary
+    need not repeat.
     """
 
     overwrite: bool = False

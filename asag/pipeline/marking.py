@@ -22,6 +22,7 @@ from asag.pipeline.job import Options, run_stages
 from asag.pipeline.request import order_for
 from asag.progress import Progress
 from asag.runs.folder import RunFolder
+from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest, read_or_start_manifest
 from asag.tables import EARLIER_MARKS, Row
 
@@ -58,7 +59,8 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
     overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
-    if failure := run_stages([order], Options(overwrite=overwrite, for_marking=partial(_recall_outputs, run))):
+    options = Options(overwrite=overwrite, allow_errors=True, for_marking=partial(_recall_outputs, run))
+    if failure := run_stages([order], options):
         raise JobError(failure)
     if is_endpoint(order.recipe.model):
         # Only now has the user named it. It has graded every answer, so the run holds all the replies.
@@ -73,7 +75,10 @@ def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -
     """One pass gives both the states and the grade, so the grade stage is left nothing to ask the model."""
     if written := [row for row in run.dataset("answers").to_table().to_pylist() if row["answer"].strip()]:
         outputs = run_impressions(run, written, progress, grader).outputs
-        grader.remember([answer.input for answer in grader.encoder.prepare(written)], outputs.tolist())
+        is_graded = np.isfinite(outputs).all(1)
+        inputs = [answer.input for answer in grader.encoder.prepare(list(compress(written, is_graded)))]
+        if inputs:
+            grader.remember(inputs, outputs[is_graded].tolist())
 
 
 def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:
