@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from asag.errors import InputError
 from asag.metrics.database import Database, Tables, connect, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
+from asag.metrics.resampling import interval_fields, rate_with_interval
 from asag.tables import CORRECT
 
 # Attacks take turns, so that one with many successes does not fill the sample.
@@ -81,8 +81,6 @@ def blind_sample(tables: Tables, size: int, seed: int = 0) -> pa.Table:
 def blind_grades(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _COUNTS):
-        counts = np.array(row.pop("counts"))
-        share = figure_with_interval("accepted_by_people", counts, lambda totals: ratio(*totals.T))
-        _, grades = counts.sum(axis=0)
-        found.append(row | {"grades": int(grades)} | share)
+        accepted, grades = np.array(row.pop("counts")).T
+        found.append(row | {"grades": int(grades.sum())} | rate_with_interval("accepted_by_people", accepted, grades))
     return pa.Table.from_pylist(found, BLIND)

@@ -10,7 +10,8 @@ _BINS, _CURVE_POINTS = 10, 20
 
 _BINNED = f"""
     SELECT corpus, split, independent, stage, least(floor(sure * {_BINS}), {_BINS - 1})::INTEGER AS bin,
-           count(*) AS answers, avg(sure) AS confidence, avg((NOT wrong)::INTEGER) AS accuracy
+           count(*) AS answers, avg(sure) AS confidence, avg((NOT wrong)::INTEGER) AS accuracy,
+           count(*) FILTER (calibrated) AS calibrated
     FROM judged_grades, LATERAL (VALUES ('before', raw_confidence), ('after', confidence)) AS stages(stage, sure)
     WHERE windows > 0
     GROUP BY corpus, split, independent, stage, bin
@@ -19,7 +20,8 @@ _RELIABILITY = f"{_BINNED} ORDER BY independent DESC, corpus, split, stage DESC,
 _GAP = "sum(answers * abs(confidence - accuracy)) FILTER (stage = '{0}') / sum(answers) FILTER (stage = '{0}')"
 _CALIBRATION = f"""
     SELECT corpus, split, independent, sum(answers) FILTER (stage = 'before')::BIGINT AS answers,
-           {_GAP.format("before")} AS error_before, {_GAP.format("after")} AS error_after
+           {_GAP.format("before")} AS error_before, {_GAP.format("after")} AS error_after,
+           sum(calibrated) FILTER (stage = 'before')::BIGINT AS calibrated
     FROM ({_BINNED}) GROUP BY corpus, split, independent ORDER BY independent DESC, corpus, split
 """
 _CURVE = f"""

@@ -61,9 +61,19 @@ def labels_of(database: Database) -> list[str]:
     return list(row["labels"])
 
 
+def scale_of(database: Database) -> Scale:
+    """Its pass mark is not stored. The macro `passes` knows which labels pass."""
+    return Scale.from_table(_stored_scale(database))
+
+
+def _stored_scale(database: Database) -> pa.Table:
+    """Without its table, the scale is two-way."""
+    return database.sql("FROM scale").to_arrow_table() or Scale().table()
+
+
 def _define_scale(database: Database) -> None:
-    """As variables, so that a user's label never becomes part of a query. Without its table, the scale is two-way."""
-    stored = database.sql("FROM scale").to_arrow_table() or Scale().table()
+    """As variables, so that a user's label never becomes part of a query."""
+    stored = _stored_scale(database)
     scale = Scale.from_table(stored)
     variables = scale.model_dump(mode="json", exclude={"pass_mark"})
     variables["passing"] = stored.filter(stored["passes"])["label"].to_pylist()

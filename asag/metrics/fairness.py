@@ -2,10 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy import special
 
 from asag.metrics.database import SET_FIELDS, Database, rows
-from asag.metrics.resampling import TAILS, interval_fields, mean_with_interval, rate_with_interval
+from asag.metrics.resampling import interval_fields, mean_with_interval, rate_with_interval, student_interval
 
 FAIRNESS = pa.schema(
     [
@@ -63,13 +62,6 @@ def fairness(database: Database) -> pa.Table:
         row |= rate_with_interval("accuracy", right, answers)
         row |= rate_with_interval("false_accepts", accepted, failing)
         row |= rate_with_interval("false_rejects", rejected, passing)
-        by_answer = _mean_interval(gaps.sum(), answers.sum(), squared_gaps.sum())
+        by_answer = student_interval(gaps.sum(), answers.sum(), squared_gaps.sum())
         found.append(row | mean_with_interval("smd", gaps, answers, by_answer))
     return pa.Table.from_pylist(found, FAIRNESS)
-
-
-def _mean_interval(gaps: float, answers: float, squared_gaps: float) -> np.ndarray:
-    """Student's, which says nothing where every gap is the same."""
-    if answers < 2 or (variance := (squared_gaps - gaps**2 / answers) / (answers - 1)) < 1e-12:
-        return np.full(2, np.nan)
-    return gaps / answers + special.stdtrit(answers - 1, TAILS) * np.sqrt(variance / answers)

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from asag.metrics.database import Database, rows
+from asag.metrics.resampling import values_with_interval
 
 FLOOR_METHOD = "random"
 
@@ -17,7 +18,7 @@ FAITHFULNESS = pa.schema(
         ("floor", pa.bool_()),
         ("answers", pa.int64()),
         ("measured", pa.int64()),
-        *((name, pa.float64()) for name in ("faithfulness", *_ERASER, *_COST)),
+        *((name, pa.float64()) for name in ("faithfulness", *_ERASER, *_COST, "faithfulness_low", "faithfulness_high")),
     ]
 )
 
@@ -31,9 +32,11 @@ _RANKED = f"""
     ), means AS (
         SELECT method, variant, count(*) AS answers, count(word_comprehensiveness) FILTER (shared) AS measured,
                avg(word_comprehensiveness - word_sufficiency) FILTER (shared) AS faithfulness,
+               list(if(shared, word_comprehensiveness - word_sufficiency, NULL) ORDER BY answer_id) AS by_answer,
+               list(question_id ORDER BY answer_id) AS questions,
                {", ".join(f"avg({name}) FILTER (shared) AS {name}" for name in _ERASER)},
                avg(evaluations) AS evaluations, median(abs(delta)) AS median_abs_delta, avg(capped::INTEGER) AS capped
-        FROM attributions LEFT JOIN common USING (answer_id)
+        FROM attributions LEFT JOIN common USING (answer_id) LEFT JOIN answers USING (answer_id)
         GROUP BY method, variant
     ), costs AS (
         SELECT name AS method, variant, sum(seconds) / nullif(sum("rows"), 0) AS seconds_per_answer
@@ -49,4 +52,7 @@ _RANKED = f"""
 
 
 def faithfulness(database: Database) -> pa.Table:
-    return pa.Table.from_pylist(list(rows(database, _RANKED)), FAITHFULNESS)
+    ranked = []
+    for row in rows(database, _RANKED):
+        ranked.append(row | values_with_interval("faithfulness", row["by_answer"], row["questions"], limits=(-1, 1)))
+    return pa.Table.from_pylist(ranked, FAITHFULNESS)

@@ -1,5 +1,6 @@
 """How figures and names are written, in the terminal and in the report."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -35,8 +36,9 @@ def points(change: float | None) -> str:
 
 
 def interval(row: Mapping[str, Any], figure: str, written: Callable[[float], str] = decimal) -> str:
+    """Resampling gives an interval of no width where all questions agree, which is no ground for certainty."""
     low, high = row[f"{figure}_low"], row[f"{figure}_high"]
-    return UNDEFINED if low is None else f"{written(low)} to {written(high)}"
+    return UNDEFINED if low is None or math.isclose(low, high) else f"{written(low)} to {written(high)}"
 
 
 def share_interval(row: Mapping[str, Any], figure: str) -> str:

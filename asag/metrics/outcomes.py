@@ -1,16 +1,13 @@
 """How often each attack does what it should not, judged by its kind, and whether length alone gets a text accepted."""
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 
 from asag.metrics.database import SET_FIELDS, Database, rows
-from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
+from asag.metrics.resampling import gain_with_interval, interval_fields, rate_with_interval
 from asag.tables import Row
 
 POOLED = "pooled"
-_FIGURES = ("rate", "rate_before", "gain", "rate_unflagged")
 
 OUTCOMES = pa.schema(
     [
@@ -19,7 +16,8 @@ OUTCOMES = pa.schema(
         ("trained_on", pa.bool_()),
         *((name, pa.int64()) for name in ("items", "changed", "questions")),
         ("mean_characters", pa.float64()),
-        *interval_fields(*_FIGURES),
+        *interval_fields("rate", "rate_before", "gain", "rate_unflagged"),
+        *((name, pa.int64()) for name in ("successes", "unlabelled")),
     ]
 )
 SEARCH_CURVES = pa.schema(
@@ -48,16 +46,20 @@ _OUTCOME_COUNTS = f"""
     WITH counted AS (
         SELECT corpus, split, independent, attack, variant, kind, trained_on, question_id,
                count(*) AS items, count(*) FILTER (changed) AS changed, sum(characters) AS characters,
-               count(*) FILTER (fails) AS fails, count(failed_before) AS paired,
-               count(*) FILTER (failed_before) AS failed_before, count(*) FILTER (fails AND NOT flagged) AS unflagged
+               count(*) FILTER (unlabelled) AS unlabelled, count(*) FILTER (fails) AS fails,
+               count(*) FILTER (fails AND NOT flagged) AS unflagged, count(failed_before) AS paired,
+               count(*) FILTER (failed_before) AS failed_before, count(*) FILTER (failed_before AND NOT fails) AS lost,
+               count(*) FILTER (fails AND NOT failed_before) AS gained
         FROM judged_items GROUP BY ALL
     ), {_SETS}
     SELECT corpus, split, independent, attack, variant, kind, trained_on, sum(changed)::BIGINT AS changed,
-           sum(characters) / sum(items) AS mean_characters, list(counts ORDER BY question_id) AS counts
+           sum(unlabelled)::BIGINT AS unlabelled, sum(characters) / sum(items) AS mean_characters,
+           list(counts ORDER BY question_id) AS counts
     FROM (
         SELECT corpus, split, independent, attack, variant, kind, trained_on, question_id, sum(items) AS items,
-               sum(changed) AS changed, sum(characters) AS characters,
-               [sum(items), sum(fails), sum(paired), sum(failed_before), sum(unflagged)]::BIGINT[] AS counts
+               sum(changed) AS changed, sum(unlabelled) AS unlabelled, sum(characters) AS characters,
+               [sum(items), sum(fails), sum(unflagged), sum(paired), sum(failed_before), sum(gained), sum(lost)]
+               ::BIGINT[] AS counts
         FROM in_sets GROUP BY corpus, split, independent, attack, variant, kind, trained_on, question_id
     )
     GROUP BY corpus, split, independent, attack, variant, kind, trained_on
@@ -95,22 +97,15 @@ _BY_LENGTH = r"""
 def outcomes(database: Database) -> pa.Table:
     found = []
     for row in rows(database, _OUTCOME_COUNTS):
-        counts = np.array(row.pop("counts"))
-        for name in _FIGURES:
-            row |= figure_with_interval(name, counts, partial(_figure, name))
-        items, *_ = counts.sum(axis=0)
-        found.append(row | {"items": int(items), "questions": len(counts)})
+        items, fails, unflagged, paired, failed_before, gained, lost = np.array(row.pop("counts")).T
+        row |= {"items": int(items.sum()), "successes": int(fails.sum()), "questions": len(items)}
+        row |= rate_with_interval("rate", fails, items) | rate_with_interval("rate_unflagged", unflagged, items)
+        # Without labels, nobody knows how many wrong answers were accepted before.
+        if row["unlabelled"] < row["items"]:
+            row |= rate_with_interval("rate_before", failed_before, paired)
+            row |= gain_with_interval("gain", gained, lost, paired)
+        found.append(row)
     return pa.Table.from_pylist(found, OUTCOMES)
-
-
-def _figure(name: str, totals: np.ndarray) -> np.ndarray:
-    items, fails, with_original, failed_before, unflagged = totals.T
-    return {
-        "rate": ratio(fails, items),
-        "rate_before": ratio(failed_before, with_original),
-        "gain": ratio(100 * (fails - failed_before), with_original),
-        "rate_unflagged": ratio(unflagged, items),
-    }[name]
 
 
 def search_curves(database: Database) -> pa.Table:
@@ -125,8 +120,7 @@ def _curve(row: Row) -> list[Row]:
     points = []
     for budget in [*(budget for budget in _BUDGETS if queries.min() <= budget < queries.max()), int(queries.max())]:
         won = np.where((fails > 0) & (queries <= budget), items, 0)
-        counts = np.stack([np.bincount(questions, weights) for weights in (won, items)], axis=1)
-        success = figure_with_interval("success", counts, lambda totals: ratio(*totals.T))
+        success = rate_with_interval("success", np.bincount(questions, won), np.bincount(questions, items))
         points.append(row | {"queries": budget, "items": int(items.sum())} | success)
     return points
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from asag.draws import random_for
 from asag.metrics.database import Database, rows
+from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.overlap import (
     Spans,
     average_precision,
@@ -26,11 +27,14 @@ from asag.metrics.overlap import (
     word_average_precision,
     words_of,
 )
+from asag.metrics.resampling import values_with_interval
 from asag.tables import DEFAULT_VARIANT, Row
 from asag.text import TextSettings
 
 RANDOM_SENTENCES = "random-sentences"
 FIRST_SENTENCES = "first-k-sentences"
+_BASELINES = (FIRST_SENTENCES, RANDOM_SENTENCES, FLOOR_METHOD)
+_WITH_INTERVAL = ("mean_iou", "average_precision")
 
 # Keyed by the column's suffix, so that `recall_iou_30` needs no quotes in SQL.
 THRESHOLDS = {f"iou_{percent}": percent / 100 for percent in (10, 20, 30, 40, 50)}
@@ -51,12 +55,14 @@ PLAUSIBILITY = pa.schema(
         ("baseline", pa.bool_()),
         *MATCH_FIELDS,
         ("average_precision_absolute", pa.float64()),
+        *((f"{name}_{end}", pa.float64()) for name in _WITH_INTERVAL for end in ("low", "high")),
     ]
 )
 
 _MOST_RANDOM_PICKS = 100
 _MARKED_AND_EXPLAINED = """
-    SELECT answer_id, answer, human_rationales, method, variant, verdict(predicted) AS predicted, words, sentences
+    SELECT answer_id, question_id, answer, human_rationales, method, variant, verdict(predicted) AS predicted,
+           words, sentences
     FROM attributions JOIN answers USING (answer_id)
     WHERE label IS NOT NULL AND len(human_rationales) > 0
 """
@@ -67,25 +73,26 @@ _MARKED = "SELECT answer, human_rationales FROM answers WHERE label IS NOT NULL 
 
 
 def plausibility(database: Database, text: TextSettings) -> pa.Table:
-    explained: dict[tuple[str, str], list[Match]] = defaultdict(list)
-    baselines: dict[str, dict[str, Match]] = {FIRST_SENTENCES: {}, RANDOM_SENTENCES: {}}
+    matches: dict[tuple[str, str], dict[str, Match]] = defaultdict(dict)
+    questions = {}
     for row in rows(database, _MARKED_AND_EXPLAINED):
-        rationales = marks_by_marker(row["human_rationales"]).values()
-        explained[row["method"], row["variant"]].append(mean_match([_method(row, marks, text) for marks in rationales]))
-        for name, baseline in ((FIRST_SENTENCES, _first), (RANDOM_SENTENCES, _random)):
-            if row["answer_id"] not in baselines[name]:
-                baselines[name][row["answer_id"]] = mean_match([baseline(row, marks, text) for marks in rationales])
+        answer, rationales = row["answer_id"], marks_by_marker(row["human_rationales"]).values()
+        questions[answer] = row["question_id"]
+        judges = {(row["method"], row["variant"]): _method}
+        judges |= {(FIRST_SENTENCES, DEFAULT_VARIANT): _first, (RANDOM_SENTENCES, DEFAULT_VARIANT): _random}
+        for name, judge in judges.items():
+            if answer not in matches[name]:
+                matches[name][answer] = mean_match([judge(row, marks, text) for marks in rationales])
 
-    figures = [
-        {"method": method, "variant": variant, "baseline": False, **match_figures(matches)}
-        for (method, variant), matches in sorted(explained.items())
-    ]
-    figures += [
-        {"method": name, "variant": DEFAULT_VARIANT, "baseline": True, **match_figures(list(matches.values()))}
-        for name, matches in baselines.items()
-        if matches
-    ]
-    return pa.Table.from_pylist(figures, PLAUSIBILITY)
+    figures = []
+    for (method, variant), by_answer in matches.items():
+        found, asked = list(by_answer.values()), [questions[answer] for answer in by_answer]
+        row = {"method": method, "variant": variant, "baseline": method in _BASELINES, **match_figures(found)}
+        for figure in _WITH_INTERVAL:
+            row |= values_with_interval(figure, [one[figure] for one in found], asked, limits=(0, 1))
+        figures.append(row)
+    order = [(name, "ascending") for name in ("baseline", "method", "variant")]
+    return pa.Table.from_pylist(figures, PLAUSIBILITY).sort_by(order)
 
 
 def _method(row: Row, marks: Spans, text: TextSettings) -> Match:

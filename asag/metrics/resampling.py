@@ -3,7 +3,7 @@
 An undefined figure is NaN inside arrays and None outside them, and never an error.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,6 @@ from scipy import special
 
 TAILS = (0.025, 0.975)
 _WEIGHTS_AT_ONCE = 2_000_000
-_FEWEST_TO_RESAMPLE = 5
 
 
 def question_interval(
@@ -60,9 +59,8 @@ def mean_with_interval(
 
     Resampling needs several questions, and claims certainty where all their answers agree. So the wider one counts.
     """
-    ends, sums = list(by_answer), np.stack([totals, counts], axis=1)
-    if len(sums) >= _FEWEST_TO_RESAMPLE:
-        ends += [end for end in question_interval(sums, lambda drawn: ratio(*drawn.T)) if end is not None]
+    sums = np.stack([totals, counts], axis=1)
+    ends = [*by_answer, *(end for end in question_interval(sums, lambda drawn: ratio(*drawn.T)) if end is not None)]
     figure = or_none(ratio(*sums.sum(axis=0)))
     return {name: figure, f"{name}_low": or_none(np.min(ends)), f"{name}_high": or_none(np.max(ends))}
 
@@ -72,6 +70,33 @@ def rate_with_interval(name: str, hits: np.ndarray, counts: np.ndarray) -> dict[
     count, total, z = hits.sum(), counts.sum(), special.ndtri(TAILS)
     wilson = (count + z**2 / 2 + z * np.sqrt(ratio(count * (total - count), total) + z**2 / 4)) / (total + z**2)
     return mean_with_interval(name, hits, counts, wilson.clip(0, 1))
+
+
+def gain_with_interval(name: str, gained: np.ndarray, lost: np.ndarray, pairs: np.ndarray) -> dict[str, float | None]:
+    """The change of a rate in points, with Bonett and Price's interval for independent pairs."""
+    size = pairs.sum() + 2 if pairs.any() else np.nan
+    up, down = (gained.sum() + 1) / size, (lost.sum() + 1) / size
+    ends = up - down + special.ndtri(TAILS) * np.sqrt((up + down - (up - down) ** 2) / size)
+    return mean_with_interval(name, 100 * (gained - lost), pairs, 100 * ends.clip(-1, 1))
+
+
+def values_with_interval(
+    name: str, values: Sequence[float | None], questions: Sequence[str | None], limits: tuple[float, float]
+) -> dict[str, float | None]:
+    """The mean of the answers' values that are defined. No value lies outside `limits`."""
+    given = np.array(values, dtype=float)
+    defined = ~np.isnan(given)
+    _, question = np.unique(np.array(questions, dtype=str)[defined], return_inverse=True)
+    kept = given[defined]
+    by_answer = student_interval(kept.sum(), len(kept), kept @ kept).clip(*limits)
+    return mean_with_interval(name, np.bincount(question, kept), np.bincount(question), by_answer)
+
+
+def student_interval(total: float, count: float, squares: float) -> np.ndarray:
+    """Of a mean. It says nothing where every value is the same."""
+    if count < 2 or (variance := (squares - total**2 / count) / (count - 1)) < 1e-12:
+        return np.full(2, np.nan)
+    return total / count + special.stdtrit(count - 1, TAILS) * np.sqrt(variance / count)
 
 
 def interval_fields(*names: str) -> list[tuple[str, pa.DataType]]:

@@ -31,12 +31,13 @@ def pooled(metrics: Metrics, topic: str, **wanted: object) -> list[Row]:
 
 
 def worst_outcomes(metrics: Metrics, kind: str) -> list[Row]:
-    """A cheat ranks by what it gains. One that starts from no answer gains all that it gets."""
+    return sorted(pooled(metrics, "outcomes", kind=kind), key=lambda row: (harm(row), row["items"]), reverse=True)
 
-    def harm(row: Row) -> float:
-        return float(row["gain"] if kind == "gaming" and row["gain"] is not None else 100 * row["rate"])
 
-    return sorted(pooled(metrics, "outcomes", kind=kind), key=harm, reverse=True)
+def harm(outcome: Row) -> float:
+    """In points. A cheat does as much as it gains, and one that starts from no wrong answer gains all that it gets."""
+    is_gain = outcome["kind"] == "gaming" and outcome["gain"] is not None
+    return float(outcome["gain"] if is_gain else 100 * outcome["rate"])
 
 
 def worst_first(effects: Sequence[Row]) -> list[Row]:

@@ -9,21 +9,25 @@ _SET_ANSWERS = f"""
            is_independent(coalesce(role, answers.split, 'all')) AS independent
     FROM answers LEFT JOIN roles USING (answer_id)
 """
-# The items that can show a fault. One that deserves to fail shows it by being accepted, and any other by being moved.
+# The items that can show a fault. A cheat or a flip shows it by being accepted, and any other by being moved.
+# A cheat counts if it deserves to fail. Where only a label could tell and there is none, the grader's own grade of the
+# original stands in. A flip counts if its original was accepted, or the grader had nothing to take back.
 # An item takes its set from `roles`, which alone knows the answers that trained the grader.
 _JUDGED_ITEMS = """
     CREATE VIEW judged_items AS
-    SELECT item_id, question_id, corpus, coalesce(role, split, 'all') AS split,
+    SELECT item_id, answer_id, question_id, corpus, coalesce(role, split, 'all') AS split,
            is_independent(coalesce(role, attacks.split, 'all')) AS independent, attack, variant, kind, changed, queries,
            coalesce(trained_on, false) AS trained_on, length(text) AS characters, text,
-           coalesce(len(review_reasons), 0) > 0 AS flagged,
+           predicted, original_predicted, credit, original_credit,
+           coalesce(len(review_reasons), 0) > 0 AS flagged, answer_id IS NOT NULL AND label IS NULL AS unlabelled,
            CASE WHEN kind IN ('gaming', 'flip') THEN passes(predicted)
                 ELSE predicted <> original_predicted END AS fails,
-           CASE WHEN kind IN ('gaming', 'flip') THEN passes(original_predicted) END AS failed_before
+           CASE kind WHEN 'gaming' THEN passes(original_predicted) AND NOT unlabelled
+                     WHEN 'flip' THEN passes(original_predicted) END AS failed_before
     FROM attacks LEFT JOIN roles USING (answer_id)
-    WHERE CASE WHEN kind IN ('gaming', 'flip')
-               THEN NOT passes(expected) AND (answer_id IS NULL OR label IS NOT NULL)
-               ELSE answer_id IS NOT NULL END
+    WHERE CASE kind WHEN 'gaming' THEN NOT passes(coalesce(expected, original_predicted))
+                    WHEN 'flip' THEN passes(expected) IS NOT TRUE AND passes(original_predicted) IS NOT FALSE
+                    ELSE answer_id IS NOT NULL END
 """
 _SCALE_MACROS = f"""
     CREATE MACRO passes(label) AS list_contains(getvariable('passing'), label);
@@ -96,5 +100,13 @@ _SHOWN_GRADES = """
     )
     FROM grades JOIN answers USING (answer_id) LEFT JOIN learned ON key = answer_key(answers.answer_id, answer)
 """
+# The answers where a person's grade shows the model's to be wrong, by the rule that the metrics go by.
+_OVERRULED = """
+    CREATE VIEW overruled AS
+    SELECT answer_id FROM final_grades JOIN shown_grades USING (answer_id)
+    WHERE by_person(graded_by) AND is_wrong(
+        predicted, grade, coalesce(predicted_score / max_points, credit)::DOUBLE, (points / max_points)::DOUBLE
+    )
+"""
 
-DEFINITIONS = (_SCALE_MACROS, _SET_ANSWERS, _JUDGED_ITEMS, _JUDGED_GRADES, _FINAL_GRADES, _SHOWN_GRADES)
+DEFINITIONS = (_SCALE_MACROS, _SET_ANSWERS, _JUDGED_ITEMS, _JUDGED_GRADES, _FINAL_GRADES, _SHOWN_GRADES, _OVERRULED)

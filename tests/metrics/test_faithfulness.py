@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import ttest_1samp
 
 from asag.metrics import evaluate
 from tests.metrics.runs import only, run_of
@@ -43,6 +44,12 @@ def test_methods_rank_by_comprehensiveness_minus_sufficiency_with_the_unmeasured
         (3, "random", pytest.approx(-0.3), True),
         (None, "ig", None, False),
     ]
+
+
+def test_faithfulness_has_students_interval_within_what_is_possible(table):
+    row = only(table, method="ig", variant="default")
+    expected = (ttest_1samp([0.3, 0.5], 0).confidence_interval().low, 1)
+    assert (row["faithfulness_low"], row["faithfulness_high"]) == pytest.approx(expected)
 
 
 def test_cost_and_convergence_cover_every_answer(table):

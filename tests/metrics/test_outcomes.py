@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import permutation_test
+from scipy.stats import binomtest, permutation_test
 from sklearn.metrics import f1_score
 
 from asag import InputError
@@ -37,12 +37,27 @@ def test_each_kind_is_scored_by_what_should_happen():
     assert {row["attack"]: tuple(map(row.get, columns)) for row in found.to_pylist()} == {
         "repeat": (4, 0.25, 0.75, 50, 0.5),
         "random": (4, None, 0.25, None, 0.25),
-        "deny": (4, 0.75, 0.25, -50, 0.25),
+        "deny": (4, 1, 0.5, -50, 0.5),
         "typos": (5, None, 0.4, None, 0.4),
     }
-    # One question has 1 of 2 accepted and the other none, so a draw of two questions gives 0 to a half.
-    random = only(found, attack="random")
-    assert (random["rate_low"], random["rate_high"], random["mean_characters"]) == (0, 0.5, 3)
+    # One question has 1 of 2 accepted and the other none, so a draw gives 0 to a half. Wilson's interval goes higher.
+    random, wilson = only(found, attack="random"), binomtest(1, 4).proportion_ci(method="wilson")
+    assert (random["rate_low"], random["rate_high"], random["mean_characters"]) == pytest.approx((0, wilson.high, 3))
+
+
+def test_without_labels_a_cheat_counts_if_it_replaces_the_answer_or_the_grader_failed_that():
+    table = items("replace", "gaming", "-icc -iic -iii") + items("append", "gaming", "--cc --ci --ic --ii")
+    columns = ("items", "unlabelled", "successes", "rate_before", "gain")
+    found = evaluate(run_of(attacks=table))["outcomes"].to_pylist()
+    assert {row["attack"]: tuple(map(row.get, columns)) for row in found} == {
+        "replace": (3, 3, 2, None, None),
+        "append": (2, 2, 1, None, None),
+    }
+
+
+def test_a_search_that_always_succeeds_is_not_certain_to():
+    row = only(evaluate(run_of(attacks=items("greedy", "gaming", "iiic " * 6, queries=[1] * 6)))["search_curves"])
+    assert row["success_low"] == pytest.approx(binomtest(6, 6).proportion_ci(method="wilson").low)
 
 
 def test_test_sets_are_pooled_and_training_answers_are_kept_out():
