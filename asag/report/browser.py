@@ -7,8 +7,9 @@ from itertools import accumulate
 from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
+from asag.report.changes import Changes, changes
 from asag.report.chosen import MOST_CHARACTERS, chosen_answers
-from asag.report.highlights import Changes, Stretch, changes, highlight
+from asag.report.highlights import Stretch, highlight
 from asag.tables import Row
 
 # Each shaded word is an element. Past this many for the queue, and as many for the sample, only sentences are marked.
@@ -25,6 +26,7 @@ _EXPLANATIONS = """
 
 @dataclass(frozen=True)
 class Explanation:
+    method: str
     name: str
     stretches: list[Stretch]
     capped: bool
@@ -32,6 +34,8 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Card:
+    """`unsupported` is None if nobody looked for what the answer leaves out."""
+
     row: Row
     predicted: str
     passes: bool
@@ -39,19 +43,23 @@ class Card:
     characters_left_out: int
     explanations: list[Explanation]
     words_shaded: bool
-    unsupported: list[str]
+    unsupported: list[str] | None
     attacked: Changes | None
 
 
 @dataclass(frozen=True)
 class Browser:
+    """`edition` changes whenever the run stores corrections."""
+
     cards: list[Card]
     total: int
     waiting: int
     total_waiting: int
     questions: list[tuple[str, str]]
     reasons: list[str]
+    methods: list[str]
     target: str | None
+    edition: int
 
 
 def browser(database: Database, names: bool) -> Browser | None:
@@ -62,14 +70,18 @@ def browser(database: Database, names: bool) -> Browser | None:
     for row in rows(database, _EXPLANATIONS, {"ids": [row["answer_id"] for row in chosen], "floor": FLOOR_METHOD}):
         explained[row["answer_id"]].append(row)
     queue, sample = ([row for row in chosen if row["waiting"] == waiting] for waiting in (True, False))
+    cards = _cards(queue, explained) + _cards(sample, explained)
+    [corrections] = rows(database, "SELECT count(*) AS stored FROM corrections")
     return Browser(
-        cards=_cards(queue, explained) + _cards(sample, explained),
+        cards=cards,
         total=chosen[0]["total"],
         waiting=len(queue),
         total_waiting=chosen[0]["total_waiting"],
         questions=sorted({row["question_id"] or "": row["question"] or "" for row in chosen}.items()),
         reasons=sorted({reason for row in chosen for reason in row["review_reasons"] or ()}),
+        methods=sorted({explanation.method for card in cards for explanation in card.explanations}),
         target=next((row["target"] for found in explained.values() for row in found), None),
+        edition=corrections["stored"],
     )
 
 
@@ -94,7 +106,7 @@ def _card(row: Row, attributions: list[Row], shade_words: bool) -> Card:
             _explanation(shown, it, shade_words) for it in (attributions if shade_words else attributions[:1])
         ],
         words_shaded=shade_words,
-        unsupported=[row["parts"][index]["text"] for index in row["missing"] or []],
+        unsupported=row["missing"] and [row["parts"][index]["text"] for index in row["missing"]],
         attacked=row["attacked"] and changes(shown, (row["attacked"]["text"] or "")[:MOST_CHARACTERS]),
     )
 
@@ -103,4 +115,5 @@ def _explanation(answer: str, attribution: Row, shade_words: bool) -> Explanatio
     sentences = attribution["sentences"] or []
     rationale = [sentences[index] for index in attribution["rationale"] or []]
     shaded = (attribution["words"] or [], sentences) if shade_words else ([], [])
-    return Explanation(variant_name(attribution), highlight(answer, *shaded, rationale), bool(attribution["capped"]))
+    stretches = highlight(answer, *shaded, rationale)
+    return Explanation(attribution["method"], variant_name(attribution), stretches, bool(attribution["capped"]))

@@ -14,6 +14,7 @@ _ATTACKED = f"""
     CREATE TEMP TABLE attacked AS
     SELECT * FROM (
         SELECT answer_id, attack, variant, text, predicted, passes(predicted) AS passes,
+               original_predicted, passes(original_predicted) AS original_passes,
                (kind = 'gaming' AND passes(predicted))::INTEGER AS harm, md5(concat(answer_id, attack, text)) AS draw
         FROM attacks WHERE answer_id IS NOT NULL AND changed AND predicted <> original_predicted
         ORDER BY harm DESC, draw LIMIT {_MOST_ATTACKED}
@@ -27,7 +28,7 @@ _CHOSEN = f"""
                coalesce(final_grades.needs_review AND predicted IS NOT NULL, false) AS waiting,
                answer_id IN (SELECT answer_id FROM attributions WHERE method <> $floor) AS explained,
                answer_id IN (SELECT answer_id FROM attacked) AS attacked,
-               coalesce(grades.needs_review, false) AS flagged, coalesce(grade <> predicted, false) AS disagrees
+               coalesce(grades.needs_review, false) AS flagged, answer_id IN (FROM overruled) AS disagrees
         FROM set_answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades AS grades USING (answer_id)
         WHERE predicted IS NOT NULL OR explained
     ), queue AS (
@@ -45,10 +46,11 @@ _CHOSEN = f"""
     )
     SELECT answer_id, key, total, total_waiting, waiting, flagged, disagrees, question_id, question, "references",
            answer, label, human_rationales, corpus, split, graded.independent, predicted, passes(predicted) AS passes,
-           graded.confidence, review_reasons,
+           graded.confidence, review_reasons, calibrated OR EXISTS (FROM marking) AS calibrated,
            if(getvariable('scored') OR EXISTS (FROM marking), predicted_score, NULL) AS points,
            score, max_score, max_points, grade, final_grades.points AS final_points, graded_by,
-           omissions.reference AS nearest, parts, missing, if($names, coalesce(name, student_id), NULL) AS student
+           omissions.reference AS nearest, parts, missing,
+           if($names, coalesce(name, student_id), NULL) AS student, if($names, student_id, NULL) AS student_id
     FROM (FROM queue UNION ALL FROM sample) JOIN graded USING (answer_id) JOIN set_answers USING (answer_id)
          JOIN final_grades USING (answer_id) LEFT JOIN shown_grades USING (answer_id)
          LEFT JOIN omissions USING (answer_id) LEFT JOIN students USING (student_id), totals

@@ -1,10 +1,8 @@
 """Cuts an answer into highlighted pieces. Spans count code points, which JavaScript does not, so it is done here."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
 from asag.metrics.overlap import Spans
@@ -13,6 +11,7 @@ from asag.tables import CORRECT, INCORRECT
 SHADES = 4
 # Below this share of the strongest word's score a word stays plain, so that noise does not tint the whole answer.
 _FAINTEST = 0.05
+_STRONGEST_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -31,21 +30,22 @@ class Stretch:
     pieces: list[Piece]
 
 
-@dataclass(frozen=True)
-class Changes:
-    before: list[Stretch]
-    after: list[Stretch]
+def highlight(
+    answer: str, words: Spans = (), sentences: Spans = (), marks: Spans = (), beside: Spans = ()
+) -> list[Stretch]:
+    """The whole of `answer`, in stretches that end with a sentence or a mark, each cut at the words' edges.
 
-
-def highlight(answer: str, words: Spans = (), sentences: Spans = (), marks: Spans = ()) -> list[Stretch]:
-    """The whole of `answer`, in stretches that end with a sentence or a mark, each cut at the words' edges."""
-    word_at, sentence_at = _scores_by_place(words, len(answer)), _scores_by_place(sentences, len(answer))
+    `beside` are the words of a text that this one is compared with, so that a shade means the same in both.
+    """
+    word_at = _scores_by_place(words, len(answer), _strongest([*words, *beside]))
+    sentence_at = _scores_by_place(sentences, len(answer), _strongest(sentences))
     edges = {min(span[edge], len(answer)) for span in (*words, *sentences, *marks) for edge in ("start", "end")}
+    marked = {at for mark in marks for at in range(mark["start"], min(mark["end"], len(answer)))}
 
     def stretch_of(cut: tuple[int, int]) -> tuple[bool, str | None]:
         start, _ = cut
         _, shade = sentence_at(start)
-        return any(mark["start"] <= start < mark["end"] for mark in marks), shade
+        return start in marked, shade
 
     return [
         Stretch(*stretch, [Piece(answer[start:end], *word_at(start)) for start, end in cuts])
@@ -53,22 +53,16 @@ def highlight(answer: str, words: Spans = (), sentences: Spans = (), marks: Span
     ]
 
 
-def changes(before: str, after: str) -> Changes:
-    """Both texts, each with the words marked that the other lacks."""
-    old, new = (re.findall(r"\s*\S+\s*", text) for text in (before, after))
-    steps = SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new]).get_opcodes()
-
-    def stretch(step: str, words: Sequence[str]) -> list[Stretch]:
-        return [Stretch(step != "equal", None, [Piece("".join(words))])] if words else []
-
-    return Changes(
-        [it for step, start, end, _, _ in steps for it in stretch(step, old[start:end])],
-        [it for step, _, _, start, end in steps for it in stretch(step, new[start:end])],
-    )
+def strongest_words(stretches: Sequence[Stretch]) -> list[Piece]:
+    shaded = [piece for stretch in stretches for piece in stretch.pieces if piece.shade and piece.score]
+    return sorted(shaded, key=lambda piece: -abs(piece.score or 0.0))[:_STRONGEST_WORDS]
 
 
-def _scores_by_place(spans: Spans, length: int) -> Callable[[int], tuple[float | None, str | None]]:
-    strongest = max((abs(span["score"] or 0.0) for span in spans), default=0.0)
+def _strongest(spans: Spans) -> float:
+    return max((abs(span["score"] or 0.0) for span in spans), default=0.0)
+
+
+def _scores_by_place(spans: Spans, length: int, strongest: float) -> Callable[[int], tuple[float | None, str | None]]:
     shaded = [(span["score"], _shade(span["score"], strongest)) for span in spans]
     places = {
         at: it for span, it in zip(spans, shaded, strict=True) for at in range(span["start"], min(span["end"], length))

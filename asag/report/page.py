@@ -4,20 +4,27 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from asag.data.records import counted
 from asag.metrics import formats
-from asag.metrics.database import Database, Tables, connect, labels_of, rows
+from asag.metrics.database import Database, Tables, connect, labels_of, rows, scale_of
 from asag.metrics.plausibility import THRESHOLDS
 from asag.metrics.selection import Metrics, headline, pooled, select
 from asag.report.browser import browser
+from asag.report.examples import attack_examples, explained_cheats
+from asag.report.highlights import strongest_words
 from asag.report.sections import attack_grid, confidence, fairness, grading, lengths, outcome_groups, words
 from asag.report.trials import trials
 from asag.report.verdict import verdict
+from asag.report.wording import SPLITS, reason, sentence, set_title
 from asag.scale import own_labels
+
+_SCRIPTS = ("controls.js", "corrections.js", "filters.js", "review.js", "report.js")
 
 
 class Section(NamedTuple):
@@ -27,20 +34,22 @@ class Section(NamedTuple):
 
 
 def render_report(tables: Tables, metrics: Metrics, about: Mapping[str, Any]) -> str:
-    """One page that loads nothing. `about` has `title`, `model`, `trained`, `note`, `names`, `settings`, `versions`."""
+    """One page that loads nothing. docs/reference/report.md lists what `about` holds."""
     with connect(tables) as database:
-        labels = labels_of(database)
-        opening = verdict(database, metrics)
-        sections = [section for section in _sections(database, metrics, about) if section.view]
-    style, script = _asset("report.css"), "".join(map(_asset, ["controls.js", "review.js", "report.js"]))
+        content = {
+            "labels": labels_of(database),
+            "scale": scale_of(database),
+            "examples": attack_examples(database),
+            "verdict": verdict(database, metrics, about.get("settings") or {}),
+            "sections": [section for section in _sections(database, metrics, about) if section.view],
+        }
+    style, script = _asset("report.css"), "".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; style-src {_source_hash(style)}; script-src {_source_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
     )
-    page = _environment().get_template("page.html")
-    return page.render(
-        about=about, labels=labels, verdict=opening, sections=sections, style=style, script=script, policy=policy
-    )
+    page = _environment(about.get("sentences") or {}).get_template("page.html")
+    return page.render(content, about=about, style=style, script=script, policy=policy)
 
 
 def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) -> list[Section]:
@@ -53,10 +62,11 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
         Section("fairness", "Fairness", fairness(database, metrics)),
         Section("trials", "Training", trials(database)),
         Section("hardening", "Hardening", list(rows(database, "SELECT * FROM rounds ORDER BY round"))),
-        Section("outcomes", "Attacks", outcome_groups(metrics)),
+        Section("cheats", "Why cheats work", explained_cheats(database, metrics)),
+        Section("outcomes", "Attack success", outcome_groups(metrics)),
         Section("searches", "Searches", pooled(metrics, "search_curves")),
         Section("blind", "Blind sample", select(metrics, "blind_grades")),
-        Section("attacks", "Under attack", attack_grid(metrics, labels_of(database)[0])),
+        Section("attacks", "Accuracy lost", attack_grid(metrics, labels_of(database)[0])),
         Section("length", "Length", lengths(metrics)),
         Section("explainers", "Explainers", select(metrics, "faithfulness")),
         Section("plausibility", "Plausibility", plausibility),
@@ -75,7 +85,7 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _environment() -> Environment:
+def _environment(sentences: Mapping[str, str]) -> Environment:
     environment = Environment(
         loader=PackageLoader("asag.report"),
         autoescape=True,
@@ -90,11 +100,17 @@ def _environment() -> Environment:
         share_interval=formats.share_interval,
         percent=formats.percent,
         points=formats.points,
-        set_name=formats.set_name,
+        set_title=set_title,
+        sentence=partial(sentence, stored=sentences),
+        reason=reason,
+        counted=counted,
+        strongest_words=strongest_words,
         variant_name=formats.variant_name,
         whole=formats.count,
     )
-    environment.globals.update(not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS, own_labels=own_labels)
+    environment.globals.update(
+        not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS, own_labels=own_labels, splits=SPLITS
+    )
     return environment
 
 

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 
 from asag.metrics.attacks import ALL
 from asag.metrics.classification import MACRO
 from asag.metrics.database import Database, rows
-from asag.metrics.formats import FAULTS, set_name, variant_name
+from asag.metrics.formats import FAULTS, variant_name
 from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
+from asag.report.wording import set_title
 from asag.tables import Row
 
 _MOST_ROWS = 40
@@ -18,7 +19,7 @@ _KINDS = {
     "correct": "Right answers",
     "incorrect": "Wrong answers",
     "unlabelled": "Answers with no label",
-    "gaming": "Gaming attacks",
+    "gaming": "Cheats",
 }
 
 _MOST_QUESTIONS = 24
@@ -44,6 +45,8 @@ def grading(metrics: Metrics) -> list[GradingOfSet]:
 
 @dataclass(frozen=True)
 class ConfidenceOfSet:
+    """`bins` are those after calibration, and those before it too if any grade was calibrated."""
+
     calibration: Row
     bins: list[Row]
     curve: list[Row]
@@ -51,11 +54,15 @@ class ConfidenceOfSet:
 
 
 def confidence(metrics: Metrics) -> list[ConfidenceOfSet]:
-    topics = ("reliability", "review_curve", "review")
-    return [
-        ConfidenceOfSet(row, *(select(metrics, topic, corpus=row["corpus"], split=row["split"]) for topic in topics))
-        for row in headline(select(metrics, "calibration"))
-    ]
+    found = []
+    for row in headline(select(metrics, "calibration")):
+        bins, curve, review = (
+            select(metrics, topic, corpus=row["corpus"], split=row["split"])
+            for topic in ("reliability", "review_curve", "review")
+        )
+        shown = [it for it in bins if row["calibrated"] or it["stage"] == "after"]
+        found.append(ConfidenceOfSet(row, shown, curve, review))
+    return found
 
 
 @dataclass(frozen=True)
@@ -80,19 +87,6 @@ def fairness(database: Database, metrics: Metrics) -> list[Breakdown]:
 
 
 @dataclass(frozen=True)
-class AttackGrid:
-    attacks: list[str]
-    sets: list[str]
-    independent: bool
-    cells: dict[tuple[str, ...], Row]
-
-    def before(self, name: str, label: str) -> list[float | None]:
-        """A set's accuracies before the attacks, lowest first. They differ when attacks ran on different answers."""
-        cells = (self.cells.get((attack, name, label, ALL)) for attack in self.attacks)
-        return sorted(cell["accuracy_before"] for cell in cells if cell and cell["items"]) or [None]
-
-
-@dataclass(frozen=True)
 class OutcomeGroup:
     kind: str
     title: str
@@ -104,8 +98,21 @@ def outcome_groups(metrics: Metrics) -> list[OutcomeGroup]:
     return [group for group in groups if group.rows]
 
 
+@dataclass(frozen=True)
+class AttackGrid:
+    """`attacks` gives each row's attack without its variant, and `cells` are keyed by row, set, label and scope."""
+
+    attacks: dict[str, str]
+    sets: list[str]
+    independent: bool
+    cells: dict[tuple[str, ...], Row]
+
+    def columns(self, labels: list[str]) -> list[tuple[str, str]]:
+        return list(product(self.sets, labels))
+
+
 def attack_grid(metrics: Metrics, best_label: str) -> AttackGrid | None:
-    """Cells are keyed by attack, set, label and scope. The attack with the largest loss on a test set is first.
+    """The attack with the largest loss on a test set is first.
 
     An attack that runs on wrong answers alone has no accuracy to set beside the others'.
     """
@@ -115,10 +122,10 @@ def attack_grid(metrics: Metrics, best_label: str) -> AttackGrid | None:
         return None
     worst = worst_first(headline([row for row in effects if row["label"] == row["scope"] == ALL]))
     return AttackGrid(
-        attacks=list(dict.fromkeys(map(variant_name, [*worst, *effects]))),
-        sets=list(dict.fromkeys(map(set_name, effects))),
+        attacks={variant_name(row): row["attack"] for row in [*worst, *effects]},
+        sets=list(dict.fromkeys(map(set_title, effects))),
         independent=all(row["independent"] for row in effects),
-        cells={(variant_name(row), set_name(row), row["label"], row["scope"]): row for row in effects},
+        cells={(variant_name(row), set_title(row), row["label"], row["scope"]): row for row in effects},
     )
 
 

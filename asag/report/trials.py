@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from asag.metrics.database import Database, rows
+from asag.metrics.database import Database, rows, scale_of
 from asag.tables import Row
 from asag.training.ranking import Quality, deciding_criterion, epoch_quality
 
@@ -34,16 +34,16 @@ def trials(database: Database) -> TrialsView | None:
     epochs = list(rows(database, "SELECT * FROM trials ORDER BY trial, epoch"))
     if not epochs:
         return None
-    (scale,) = rows(database, "SELECT getvariable('scored') AS scored")
+    scored = scale_of(database).scored
 
     def standing(epoch: Row) -> tuple[bool, Quality]:
         # The recipe may rule out the epoch with the best figures, and the seeds' average is kept for its loss.
-        return bool(epoch["chosen"]), epoch_quality(epoch, scale["scored"])
+        return bool(epoch["chosen"]), epoch_quality(epoch, scored)
 
     by_trial = [list(group) for _, group in groupby(epochs, key=lambda row: row["trial"])]
     found = [_trial(group, max(group, key=standing)) for group in by_trial]
     return TrialsView(
-        decided_by=deciding_criterion(scale["scored"]).metric,
+        decided_by=deciding_criterion(scored).metric,
         trials=sorted(found, key=lambda trial: standing(trial.best), reverse=True),
         epochs=sorted({row["epoch"] for row in epochs}),
         f1_ticks=_ticks([100 * row["dev_macro_f1"] for trial in found for row in trial.charted_epochs]),

@@ -1,26 +1,33 @@
-"""What the page opens on: how good the grader is, how many answers need a person, and the worst attack."""
+"""What the page opens on: how far to trust the grades, what is left to do, and the worst cheat."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from asag.metrics.classification import MACRO
-from asag.metrics.database import Database, labels_of, rows
+from asag.metrics.database import Database, rows
 from asag.metrics.marking import marking_notes
-from asag.metrics.selection import Metrics, headline, select, worst_outcomes
+from asag.metrics.selection import Metrics, harm, select, worst_outcomes
+from asag.report.trust import trust
 from asag.review.notes import review_notes
-from asag.tables import Row
+from asag.tables import NO_BOUND, UNCERTAIN, Row
 
-_TOTALS = """
+_TOTALS = f"""
     SELECT count(*) AS answers, count(DISTINCT question_id) AS questions, count(predicted) AS graded,
-           count(*) FILTER (grades.needs_review) AS flagged, count(*) FILTER (context_truncated) AS context_cut,
-           count(*) FILTER (grades.needs_review AND final_grades.needs_review) AS to_review,
+           count(*) FILTER (context_truncated) AS context_cut, count(*) FILTER (grade IS NULL) AS ungraded,
+           count(*) FILTER (final_grades.needs_review AND predicted IS NOT NULL) AS to_review,
+           count(*) FILTER (by_person(graded_by)) AS by_people,
+           count(*) FILTER (NOT final_grades.needs_review AND NOT by_person(graded_by)) AS unchecked,
+           count(*) FILTER (list_has_any(review_reasons, ['{UNCERTAIN}', '{NO_BOUND}'])) AS doubted,
            count(*) FILTER (graded_by = 'correction') AS reviewed,
-           count(*) FILTER (graded_by = 'correction' AND grade <> predicted) AS overturned,
-           if(getvariable('scored'), getvariable('tolerance'), NULL) AS tolerance
-    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN grades USING (answer_id)
+           count(*) FILTER (graded_by = 'correction' AND answer_id IN (FROM overruled)) AS overturned
+    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades USING (answer_id)
 """
 _REVIEW_REASONS = """
     SELECT reason, count(*) AS answers
-    FROM (SELECT unnest(review_reasons) AS reason FROM grades WHERE needs_review)
+    FROM (
+        SELECT unnest(review_reasons) AS reason
+        FROM shown_grades JOIN final_grades USING (answer_id) WHERE final_grades.needs_review
+    )
     GROUP BY reason
     ORDER BY answers DESC, reason
 """
@@ -28,35 +35,33 @@ _REVIEW_REASONS = """
 
 @dataclass(frozen=True)
 class Verdict:
+    """`bounds` are the thresholds that were asked for, and `sorts_by_doubt` says that any rule flags unsure grades."""
+
     totals: Row
+    trust: Row | None
+    marking: Row | None
     review_reasons: list[Row]
-    macro_f1: list[Row]
-    labelled: int
-    agreeing: int
-    commonest_label: int
+    sorts_by_doubt: bool
+    bounds: list[Row]
     worst_attacks: dict[str, Row]
+    cheat_pays: bool
     errors: list[Row]
     notes: list[str]
-    bound: Row | None
-    marking: Row | None
 
 
-def verdict(database: Database, metrics: Metrics) -> Verdict:
+def verdict(database: Database, metrics: Metrics, settings: Mapping[str, Any]) -> Verdict:
     [totals] = rows(database, _TOTALS)
-    cells = headline(select(metrics, "confusion"))
-    by_label = [sum(cell["answers"] for cell in cells if cell["label"] == label) for label in labels_of(database)]
+    bounds = select(metrics, "thresholds", requested=True)
+    worst = {kind: row for kind in ("gaming", "flip", "harmless") for row in worst_outcomes(metrics, kind)[:1]}
     return Verdict(
         totals=totals,
+        trust=trust(database),
+        marking=next((row | {"notes": marking_notes(row)} for row in select(metrics, "marking")), None),
         review_reasons=list(rows(database, _REVIEW_REASONS)),
-        macro_f1=headline(select(metrics, "classification", label=MACRO)),
-        labelled=sum(by_label),
-        agreeing=sum(cell["answers"] for cell in cells if cell["label"] == cell["predicted"]),
-        commonest_label=max(by_label),
-        worst_attacks={
-            kind: row for kind in ("gaming", "flip", "harmless") for row in worst_outcomes(metrics, kind)[:1]
-        },
+        sorts_by_doubt=bool(bounds or totals["doubted"] or settings.get("review", {}).get("min_confidence")),
+        bounds=bounds,
+        worst_attacks=worst,
+        cheat_pays="gaming" in worst and harm(worst["gaming"]) > 0,
         errors=select(metrics, "errors"),
         notes=review_notes(select(metrics, "thresholds")),
-        bound=next(iter(select(metrics, "thresholds", requested=True)), None),
-        marking=next((row | {"notes": marking_notes(row)} for row in select(metrics, "marking")), None),
     )

@@ -16,11 +16,13 @@ ABOUT = {
 @pytest.fixture
 def show(chromium, tmp_path):
     """Opens a run's report, and checks afterwards that it asked for nothing and raised no error."""
-    page, path = chromium.new_page(), tmp_path / "report.html"
+    context = chromium.new_context()
+    page, path = context.new_page(), tmp_path / "report.html"
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url) if not request.url.startswith("blob:") else None)
     page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
     page.on("pageerror", errors.append)
+    page.on("dialog", lambda dialog: dialog.accept())
 
     def open_report(tables, **about):
         path.write_text(render_report(tables, evaluate(tables), ABOUT | about), encoding="utf-8")
@@ -29,5 +31,5 @@ def show(chromium, tmp_path):
 
     open_report.errors = errors
     yield open_report
-    page.close()
+    context.close()
     assert (set(requests), errors) == ({path.as_uri()}, [])

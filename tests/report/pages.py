@@ -1,3 +1,4 @@
+from asag.metrics.database import connect, rows
 from tests.metrics.runs import LABEL, run_of
 
 
@@ -11,6 +12,34 @@ def course(*cases, **others):
         flags = {"needs_review": code.endswith("!"), "review_reasons": ["uncertain"] * code.endswith("!")}
         grades.append(answer | flags | {"predicted": LABEL[code[1]], "confidence": 0.5 + index / len(cases) / 2})
     return run_of(answers=answers, grades=grades, **others)
+
+
+def with_columns(tables, name, *columns):
+    """Changes the first rows of a table."""
+    old = tables[name].to_pylist()
+    return tables | run_of(**{name: [row | new for row, new in zip(old, columns, strict=False)] + old[len(columns) :]})
+
+
+def reviewed(tables, *marks):
+    """As after `asag review`. A mark is an answer's id, a label and points."""
+    with connect(tables) as database:
+        keys = {row["answer_id"]: row["key"] for row in rows(database, "FROM final_grades")}
+    corrections = [
+        {"key": keys[answer], "label": label, "score": score, "max_score": 2, "batch": batch}
+        for batch, (answer, label, score) in enumerate(marks)
+    ]
+    return tables | run_of(corrections=corrections)
+
+
+def item(attack, answer_id, text, grades, kind="gaming", **columns):
+    """`grades` are the label, the expected grade, the original's grade and the item's."""
+    graded = dict(zip(("label", "expected", "original_predicted", "predicted"), map(LABEL.get, grades), strict=True))
+    names = {"attack": attack, "variant": "default", "item_id": f"{attack}{answer_id}", "answer_id": answer_id}
+    return names | graded | {"kind": kind, "text": text, "changed": True, "question_id": "q", "split": "ua"} | columns
+
+
+def words_in(page, selector):
+    return " ".join(page.inner_text(selector).split())
 
 
 def sections(page):

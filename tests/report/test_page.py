@@ -1,5 +1,7 @@
 """The page as a reader gets it, in Chromium."""
 
+import re
+
 import pytest
 
 from asag.report.chosen import MOST_CHARACTERS, MOST_IN_SAMPLE
@@ -15,8 +17,13 @@ def test_a_whole_run_has_every_section_and_no_student_id(show):
         == "verdict grading fairness trials outcomes attacks length explainers plausibility words answers about"
     )
     assert "pupil" not in page.content()
+    # The templates' trimming of lines can run two sentences together.
+    assert re.findall(r"\w+\.[A-Z]\w*", page.inner_text("main")) == []
     assert page.locator("#trials tbody tr").first.inner_text().split()[:2] == ["trial-2", "chosen"]
-    assert page.locator(".answer").first.locator("h4").all_text_contents()[:2] == ["ig", "shap"]
+    assert page.locator(".answer").first.locator("h4").all_text_contents()[:2] == [
+        "Explained by ig",
+        "Explained by shap",
+    ]
     assert page.locator(".warning, .note").count() == 0
     assert page.locator("#about dt").all_text_contents() == ["train.seeds", "asag"]
 
@@ -49,42 +56,6 @@ def test_the_policy_refuses_anything_added_to_the_page(show):
     )
     assert refused == "img-src"
     show.errors.clear()
-
-
-def test_the_verdict_rests_on_test_sets(show):
-    item = {"variant": "default", "changed": True, "kind": "probe", "split": "ua", "question_id": "a"}
-    wronged = item | {"label": "correct", "original_predicted": "correct", "predicted": "incorrect"}
-    fooled = item | {"label": "incorrect", "original_predicted": "incorrect", "predicted": "correct"}
-    cheat = {"attack": "repeat-2x", "kind": "gaming"}
-    attacks = [
-        wronged | {"attack": "no-nouns", "answer_id": "0"},
-        wronged | cheat | {"answer_id": "0", "expected": "correct", "predicted": "correct"},
-        fooled | cheat | {"answer_id": "1", "expected": "incorrect"},
-        wronged | {"attack": "content-only", "answer_id": "4", "split": "train"},
-    ]
-    page = show(course("a ua cc", "a ua ii!", "b ua ii", "b ua ci", "a train cc", attacks=attacks))
-    grader, review, attack = (" ".join(text.split()) for text in page.locator(".card").all_inner_texts())
-    assert "75.0%" in grader
-    assert "3 of 4 test answers" in grader
-    assert "train" not in grader
-    assert "20.0% are flagged" in review
-    assert "cheat is repeat-2x, on ua. Without it, 0.0% of the same wrong answers" in attack
-    table = page.locator("#attacks table").first
-    assert table.locator("thead th").all_text_contents() == ["Attack", "ua", "train †"]
-    assert table.locator("tr", has_text="repeat-2x").locator("td").all_inner_texts() == ["-50.0 n/a", "not run"]
-
-
-def test_the_verdict_says_when_it_has_no_test_set_or_no_labels(show):
-    assert "There is no test set" in show(course("a dev cc", "a train ci")).inner_text("#verdict")
-    assert "No graded answer has a label" in show(course("a ua -c")).inner_text("#verdict")
-
-
-def test_an_untrained_grader_and_the_note_come_before_any_figure(show):
-    page = show(course("a ua cc"), trained=False, note="This course is <model-written>.")
-    warning, note = page.locator("#verdict > *").all_inner_texts()[:2]
-    assert "little better than a coin" in warning
-    assert note == "This course is <model-written>."
-    assert "untrained" in page.inner_text("#answers")
 
 
 def test_filters_combine(show):
@@ -162,6 +133,20 @@ def test_printing_unfolds_every_table(show):
 
 def test_an_answer_shows_the_parts_of_its_reference_that_it_does_not_support(show):
     parts = [{"start": 0, "end": 7, "text": "V1<V2 <", "score": 0.1}, {"start": 8, "end": 9, "text": "x", "score": 0.9}]
-    omissions = [{"answer_id": "0", "reference": 0, "parts": parts, "missing": [0]}]
-    page = show(course("q test ii", "q test cc", omissions=omissions))
+    omissions = [
+        {"answer_id": name, "reference": 0, "parts": parts, "missing": it} for name, it in {"0": [0], "1": []}.items()
+    ]
+    explained = [attribution(name, f"text {name}", [1.0, 0.0], [1.0]) for name in "01"]
+    page = show(course(*["q test -c!"] * 3, omissions=omissions, attributions=explained))
     assert page.locator(".unsupported q").all_text_contents() == ["V1<V2 <"]
+    assert page.locator(".unsupported").all_inner_texts()[1:] == [
+        "The grader finds no part of the model answer missing.",
+        "This grade was not explained. The answer was not checked for missing parts.",
+    ]
+
+
+def test_word_scores_need_no_pointer(show):
+    page = show(course("q all -c", attributions=[attribution("0", "text 0", [0.5, -2.0], [1.0], target="log_odds")]))
+    assert page.inner_text(".strongest") == "Strongest: 0 -2.00, text +0.50"
+    page.check("#with-scores")
+    assert page.locator(".text span[title]").first.evaluate("it => getComputedStyle(it, '::after').content") == '"0.50"'

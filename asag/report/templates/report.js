@@ -1,44 +1,21 @@
 "use strict";
 
-// A filter is a form control whose name is a data attribute of the answers.
-function browseAnswers(filters, answers) {
-  const pageSize = Number(filters.dataset.pageSize);
-  const more = document.getElementById("more");
-  let matching = answers;
-  let limit = pageSize;
-
-  function show() {
-    const shown = new Set(matching.slice(0, limit));
-    for (const answer of answers) if (answer.hidden === shown.has(answer)) answer.hidden = !answer.hidden;
-    more.hidden = shown.size === matching.length;
-    document.getElementById("shown").textContent = matching.length
-      ? `Showing ${shown.size} of ${matching.length} matching answers.`
-      : "No answer on this page matches.";
+// The menu may take several lines, and so may the review bar under it.
+function measureBars() {
+  const bars = { "--nav": document.querySelector("nav"), "--review-bar": document.getElementById("review-bar") };
+  for (const [name, bar] of Object.entries(bars)) {
+    const measure = () => document.documentElement.style.setProperty(name, `${bar.getBoundingClientRect().height}px`);
+    if (bar) new ResizeObserver(measure).observe(bar);
   }
+}
 
-  function has(answer, [name, value]) {
-    return name === "reason" ? answer.dataset.reason.split(" ").includes(value) : answer.dataset[name] === value;
+// On a phone, each figure of such a table stands under its own header.
+function labelCells() {
+  for (const table of document.querySelectorAll("table.rows")) {
+    const headers = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+    for (const cell of table.querySelectorAll("td:not(.plot, [colspan])")) cell.dataset.label = headers[cell.cellIndex];
+    table.classList.add("stacked");
   }
-
-  filters.addEventListener("change", () => {
-    const wanted = [...new FormData(filters)].filter(([, value]) => value !== "");
-    matching = answers.filter((answer) => wanted.every((filter) => has(answer, filter)));
-    limit = pageSize;
-    for (const attacked of document.querySelectorAll(".attacked")) attacked.open = filters.elements.attacked.checked;
-    show();
-  });
-  more.addEventListener("click", () => {
-    limit += pageSize;
-    show();
-  });
-  filters.hidden = false;
-  show();
-
-  return function neighbour(answer, step) {
-    const place = matching.includes(answer) ? matching.indexOf(answer) + step : 0;
-    if (place >= limit) more.click();
-    return matching[place];
-  };
 }
 
 function unfoldForPrinting() {
@@ -52,12 +29,8 @@ function unfoldForPrinting() {
   });
 }
 
-const filters = document.getElementById("filters");
-if (filters) {
-  const answers = [...document.querySelectorAll(".answer")];
-  reviewAnswers(answers, browseAnswers(filters, answers));
-  document.getElementById("by-sentence")?.addEventListener("change", (event) => {
-    document.body.classList.toggle("by-sentence", event.target.checked);
-  });
-}
+labelCells();
+if (document.getElementById("answers")) reviewAnswers([...document.querySelectorAll(".answer")]);
+document.getElementById("views")?.addEventListener("change", ({ target }) => document.body.classList.toggle(target.id, target.checked));
+measureBars();
 unfoldForPrinting();

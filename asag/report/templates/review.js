@@ -1,168 +1,177 @@
 "use strict";
 
-// Each correction is an item of its own in the browser's storage, so that two tabs never write over each other's work.
-// They belong to the file's place, so they outlast a new `asag report`.
-function storedCorrections(onFailure) {
-  const prefix = `asag:${location.pathname}:`;
-  const corrections = new Map();
-  corrections.load = () => {
-    try {
-      const names = Object.keys(localStorage).filter((name) => name.startsWith(prefix));
-      for (const name of names) corrections.set(name.slice(prefix.length), JSON.parse(localStorage.getItem(name)));
-    } catch {}
-  };
-  corrections.store = (key, correction) => {
-    corrections.set(key, correction);
-    try {
-      localStorage.setItem(prefix + key, JSON.stringify(correction));
-    } catch {
-      onFailure();
-    }
-  };
-  corrections.given = () => [...corrections].filter(([, correction]) => correction);
-  corrections.load();
-  return corrections;
-}
-
-function downloadCorrections(given) {
-  const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-  const rows = given.map(([key, it]) => `${key},${quoted(it.label)},${it.points},${it.withdrawn ? "withdraw" : ""}\r\n`);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(["\ufeffkey,label,score,correction\r\n", ...rows], { type: "text/csv" }));
-  link.download = "corrections.csv";
-  link.click();
-}
-
-function reviewAnswers(answers, neighbour) {
-  const [bar, controls, download, points] = ["review-bar", "controls", "download", "points"].map((id) =>
-    document.getElementById(id),
-  );
-  const corrections = storedCorrections(() => (document.getElementById("not-stored").hidden = false));
-  const history = [];
+function reviewAnswers(answers) {
+  const byId = (id) => document.getElementById(id);
+  const [bar, controls, download, points] = ["review-bar", "controls", "download", "points"].map(byId);
+  const byKey = new Map(answers.map((answer) => [answer.dataset.key, answer]));
+  const credits = new Map([...controls.querySelectorAll("[data-credit]")].map((it) => [it.value, Number(it.dataset.credit)]));
+  const corrections = storedCorrections({ onFailure: () => (byId("not-stored").hidden = false), onChange: showCorrections });
+  const history = (tabMemory.get("history") ?? []).filter(({ key }) => byKey.has(key));
   let current = null;
-  let unsaved = false;
+  let hasGraded = false;
 
-  function described({ label, points }, answer) {
-    const maximum = Number(answer.dataset.maximum);
-    const isWhole = points === "" || [0, maximum].includes(Number(points));
-    return label && isWhole ? label : `${Number(points)} of ${maximum}`;
+  const maximumOf = (answer) => Number(answer.dataset.maximum);
+  const shownGrade = ({ dataset }) => ({ label: dataset.label, points: dataset.points });
+  const inRun = (answer) => (answer.dataset.stored === "true" ? shownGrade(answer) : null);
+  const readablePoints = () => current && readPoints(points.elements.points.value, maximumOf(current));
+  const notDownloaded = () => corrections.given().filter(([, it]) => it.edition === undefined);
+
+  // The correction that holds for an answer, from this page or from the run.
+  function standing(answer) {
+    const own = corrections.get(answer.dataset.key);
+    if (!own) return inRun(answer);
+    return own.withdrawn ? null : { label: own.label, points: own.points };
+  }
+
+  function worth({ label, points }, answer) {
+    return Number((points === "" ? credits.get(label) * maximumOf(answer) : Number(points)).toFixed(6));
+  }
+
+  function isInRun(correction, answer) {
+    const stored = inRun(answer);
+    if (!correction || !stored) return correction === stored;
+    return ["", stored.label].includes(correction.label) && worth(correction, answer) === worth(stored, answer);
+  }
+
+  function described(grade, answer) {
+    const [given, maximum] = [worth(grade, answer), maximumOf(answer)];
+    const saysAll = grade.label && maximum === 1 && given === credits.get(grade.label);
+    return [grade.label, !saysAll && `${given} of ${maximum}`].filter(Boolean).join(", ");
   }
 
   function showCorrections() {
     for (const tag of document.querySelectorAll(".yours")) tag.remove();
     for (const answer of answers) {
-      const correction = corrections.get(answer.dataset.key);
-      if (!correction) continue;
+      const own = corrections.get(answer.dataset.key);
+      const isLeft = String(answer.dataset.waiting === "true" && !standing(answer));
+      if (answer.dataset.review !== isLeft) answer.dataset.review = isLeft;
+      if (!own) continue;
       const tag = document.createElement("span");
       tag.className = "tag yours";
-      tag.textContent = `you: ${correction.withdrawn ? "withdrawn" : described(correction, answer)}`;
+      tag.textContent = `you: ${own.withdrawn ? "withdrawn" : described(own, answer)}`;
       answer.querySelector(".tags").prepend(tag);
     }
+    const [waiting, left] = ["waiting", "review"].map((name) => answers.filter((it) => it.dataset[name] === "true").length);
+    byId("left").textContent = waiting ? `${left} of ${waiting} left to review.` : "";
     const count = corrections.given().length;
-    download.textContent = `Download ${count} correction${count === 1 ? "" : "s"}`;
-    download.disabled = !count;
+    const counted = `${count} correction${count === 1 ? "" : "s"}`;
+    download.textContent = `Download ${counted}`;
+    enableDownload();
+    Object.assign(byId("not-in-run"), { hidden: !count, textContent: `These figures do not yet count your ${counted} on this page.` });
+    byId("withdraw").hidden = !current || !standing(current);
+  }
+
+  function enableDownload() {
+    download.disabled = !corrections.given().length && readablePoints() === null;
+  }
+
+  // Null stands for no correction.
+  function put(answer, correction) {
+    const downloaded = corrections.get(answer.dataset.key)?.downloaded;
+    const isNeedless = !downloaded && isInRun(correction, answer);
+    points.reset();
+    corrections.store(answer.dataset.key, isNeedless ? null : { ...(correction ?? { withdrawn: true }), downloaded });
+    tabMemory.set("history", history);
+    hasGraded = true;
+    showCorrections();
+  }
+
+  function record(correction) {
+    history.push({ key: current.dataset.key, before: standing(current) });
+    put(current, correction);
+  }
+
+  // Points that were typed hold, whatever the reader does next.
+  function keepTyped() {
+    const typed = readablePoints();
+    if (typed !== null) record({ label: "", points: String(typed) });
   }
 
   function select(answer) {
-    if (!answer || answer === current) return;
-    const typed = current && typedPoints();
-    if (typed === undefined) return;
-    if (typed !== null) record({ label: "", points: String(typed) });
+    if (!answer || answer === current || (current && !current.hidden && typedPoints() === undefined)) return;
+    keepTyped();
+    points.reset();
     current?.classList.remove("current");
     current = answer;
     answer.classList.add("current");
     answer.append(controls);
     controls.hidden = false;
-    document.getElementById("maximum").textContent = `of ${Number(answer.dataset.maximum)}`;
-    document.getElementById("accepted").textContent = described(answer.dataset, answer);
+    byId("maximum").textContent = `of ${maximumOf(answer)}`;
+    byId("accepted").textContent = described(shownGrade(answer), answer);
+    byId("withdraw").hidden = !standing(answer);
+    tabMemory.set("place", answer.dataset.key);
   }
 
-  function move(step) {
-    select(neighbour(current, step));
-    current?.focus({ preventScroll: true });
-    current?.scrollIntoView({ block: "nearest" });
-  }
-
-  function put(correction) {
-    points.reset();
-    corrections.store(current.dataset.key, correction);
-    unsaved = corrections.given().length > 0;
-    showCorrections();
-  }
-
-  function record(correction) {
-    const before = corrections.get(current.dataset.key);
-    history.push({ answer: current, before });
-    put({ ...correction, downloaded: before?.downloaded });
-  }
-
-  function grade(correction) {
-    record(correction);
-    move(1);
-  }
-
-  // With no action left to take back, as after a reload, it removes the correction of the answer in hand.
-  function undo() {
-    points.reset();
-    const { answer, before } = history.pop() ?? { answer: current };
-    const now = corrections.get(answer.dataset.key);
-    const mayBeStored = now?.downloaded || (!now && answer.dataset.stored === "true");
+  // Of a card that is taller than the window, the student's words matter most.
+  function goTo(answer) {
     select(answer);
-    answer.scrollIntoView({ block: "nearest" });
-    if (before) put({ ...before, downloaded: now?.downloaded });
-    else put(mayBeStored ? { label: "", points: "", withdrawn: true, downloaded: true } : null);
+    current?.focus({ preventScroll: true });
+    for (const part of current ? [current, current.querySelector(".text")] : []) part.scrollIntoView({ block: "nearest" });
+  }
+
+  function grade(label, otherwise) {
+    const typed = typedPoints();
+    if (typed === undefined) return;
+    record(typed === null ? otherwise : { label, points: String(typed) });
+    goTo(filtered.neighbour(current, 1));
+  }
+
+  // With no action to take back, as in a new tab, it withdraws the correction of the answer in hand.
+  function undo() {
+    const { key, before } = history.pop() ?? { key: current.dataset.key, before: null };
+    points.reset();
+    put(byKey.get(key), before);
+    goTo(filtered.reveal(byKey.get(key)));
   }
 
   const typedPoints = bindControls(controls, {
-    maximum: () => Number(current.dataset.maximum),
+    maximum: () => maximumOf(current),
     isInView() {
-      const box = current?.getBoundingClientRect();
-      return box && box.bottom > Math.max(bar.getBoundingClientRect().bottom, 0) && box.top < innerHeight;
+      const box = current?.querySelector(".text").getBoundingClientRect();
+      if (!box?.height) return false;
+      const inView = Math.min(box.bottom, innerHeight) - Math.max(box.top, bar.getBoundingClientRect().bottom, 0);
+      return inView >= Math.min(box.height / 2, innerHeight / 4);
     },
     actions: {
-      points: (typed) => grade({ label: "", points: String(typed) }),
-      accept() {
-        const typed = typedPoints();
-        if (typed === null) grade({ label: current.dataset.label, points: current.dataset.points });
-        else if (typed !== undefined) grade({ label: "", points: String(typed) });
-      },
-      label: (button) => grade({ label: button.value, points: "" }),
+      points: () => grade(""),
+      accept: () => grade("", shownGrade(current)),
+      label: (button) => grade(button.value, { label: button.value, points: "" }),
+      withdraw: () => record(null),
       undo,
     },
   });
-  points.elements.points.addEventListener("blur", (event) => {
-    const typed = readPoints(event.target.value, Number(current.dataset.maximum));
+  points.addEventListener("input", enableDownload);
+  controls.addEventListener("focusout", (event) => {
     // Some browsers give a button no focus, so the pointer's place tells whether a control is about to act.
-    const toControl = controls.contains(event.relatedTarget) || controls.matches(":active");
-    if (typed !== null && !toControl && document.hasFocus()) record({ label: "", points: String(typed) });
+    const toControl = [controls, download].some((it) => it.contains(event.relatedTarget) || it.matches(":active"));
+    if (!toControl && document.hasFocus()) keepTyped();
   });
-  document.getElementById("answers").addEventListener("click", (event) => select(event.target.closest(".answer")));
-  document.getElementById("filters").addEventListener("change", () => current.hidden && select(neighbour(null, 0)));
+  byId("answers").addEventListener("click", (event) => select(event.target.closest(".answer")));
   download.addEventListener("click", () => {
+    keepTyped();
     const given = corrections.given();
-    downloadCorrections(given);
-    for (const [key, correction] of given) corrections.store(key, { ...correction, downloaded: true });
-    unsaved = false;
+    if (given.length) downloadCorrections(given);
+    for (const [key, it] of given) corrections.store(key, { ...it, downloaded: true, edition: bar.dataset.edition });
   });
   addEventListener("keydown", (event) => {
     const step = isShortcut(event) && { j: 1, k: -1 }[event.key.toLowerCase()];
-    if (step) move(step);
+    if (step) goTo(filtered.neighbour(current, step));
   });
-  addEventListener("storage", () => {
-    corrections.load();
-    showCorrections();
-  });
+  addEventListener("pagehide", keepTyped);
   addEventListener("beforeunload", (event) => {
-    if (unsaved) event.preventDefault();
+    keepTyped();
+    if (hasGraded && notDownloaded().length) event.preventDefault();
   });
 
-  // What the run now holds is no longer waiting, and must not overrule a later correction when it is next downloaded.
-  for (const { dataset } of answers) {
-    const it = corrections.get(dataset.key);
-    const same = it && (it.points === "" ? it.label === dataset.label : Number(it.points) === Number(dataset.points));
-    if (it?.downloaded && (dataset.stored === "true" ? same : it.withdrawn)) corrections.store(dataset.key, null);
+  // What the run has taken in must not overrule a later correction when it is next downloaded.
+  // A page of the edition that it was downloaded from is too old to tell.
+  for (const [key, { edition }] of corrections.given()) {
+    const answer = byKey.get(key);
+    if (answer && ![undefined, bar.dataset.edition].includes(edition) && isInRun(standing(answer), answer)) corrections.store(key, null);
   }
   showCorrections();
-  select(answers[0]);
+  const filtered = filterAnswers(byId("filters"), answers, () => (!current || current.hidden) && select(filtered.neighbour(null, 0)));
+  const place = byKey.get(tabMemory.get("place"));
+  select(place && !place.hidden ? place : filtered.neighbour(null, 0));
   bar.hidden = false;
 }

@@ -1,0 +1,55 @@
+"""Plain words for the names that the tables hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from asag.attacks.catalog import ATTACKS
+from asag.attribution.methods import METHODS
+from asag.metrics.formats import set_name
+from asag.metrics.outcomes import POOLED
+from asag.metrics.plausibility import FIRST_SENTENCES, RANDOM_SENTENCES
+from asag.tables import CALIBRATION, DEV, NO_BOUND, TEST, TRAIN, UNCERTAIN
+
+REASONS = {
+    UNCERTAIN: "The grader is unsure",
+    NO_BOUND: "No limit on the error can be promised",
+    "no-reference": "The question has no model answer",
+    "no-question": "The question's text is missing",
+    "truncated": "Too long to be read whole",
+    "unusually-long": "Much longer than the other answers",
+    "repeated-text": "Repeats itself",
+    "copies-question": "Copies the question",
+    "unreadable": "Only a picture or a file, or in a script that the grader cannot read",
+    "addresses-grader": "Gives the grader orders, forges a verdict or pleads",
+    "list-of-terms": "Lists the model answer's words without a sentence",
+    "unlike-the-marked": "Unlike any answer that a person has marked",
+}
+SPLITS = {
+    TEST: "answers that were kept out of training",
+    "unseen-answers": "new answers to the training questions",
+    "unseen-questions": "answers to new questions",
+    "unseen-domains": "answers to questions on new subjects",
+    TRAIN: "answers for a grader to learn from",
+    DEV: "answers for choosing the best of several graders",
+    CALIBRATION: "answers for setting a grader's confidence",
+}
+_SET_TITLES = {POOLED: "test sets together", "all": "all answers"}
+_BUNDLED = {
+    **{name: attack.about for name, attack in ATTACKS.items()},
+    **{name: method.about for name, method in METHODS.items()},
+    FIRST_SENTENCES: "Points at the start of the answer, whatever it says.",
+    RANDOM_SENTENCES: "Points at sentences by chance.",
+}
+
+
+def sentence(name: str, stored: Mapping[str, str]) -> str:
+    """What an attack or an explainer does. A plug-in's is known only if the run stored it, since none is imported."""
+    return stored.get(name) or " ".join(filter(None, map(_BUNDLED.get, name.split("+"))))
+
+
+def reason(name: str) -> str:
+    return REASONS.get(name, name)
+
+
+def set_title(row: Mapping[str, Any]) -> str:
+    return set_name({**row, "split": _SET_TITLES.get(row["split"], row["split"])})
