@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pytest
 
@@ -35,10 +36,16 @@ def test_every_stored_row_and_setting_is_read(stored):
 
 def test_it_gives_the_figures_that_it_gave_then(stored):
     run = RunFolder(stored)
-    before = {topic: run.read_table(f"metrics/{topic}.parquet") for topic in ("classification", "outcomes")}
+    grading, outcomes = (run.read_table(f"metrics/{topic}.parquet") for topic in ("classification", "outcomes"))
     metrics = evaluate_run(run)
-    for topic, table in before.items():
-        assert metrics[topic].select(table.column_names).to_pylist() == list(map(pytest.approx, table.to_pylist()))
+    # The stored outcomes are wrong in two ways: intervals have no width, and cheats on unlabelled answers are left out.
+    figures = [name for name in outcomes.column_names if not name.endswith(("_low", "_high"))]
+    labelled = pc.field("split") == "unseen-answers"
+    for now, then in [
+        (metrics["classification"], grading),
+        (metrics["outcomes"].filter(labelled), outcomes.select(figures).filter(labelled)),
+    ]:
+        assert now.select(then.column_names).to_pylist() == list(map(pytest.approx, then.to_pylist())) != []
     assert "Example course" in Path(report_run(run, metrics)).read_text()
 
 
