@@ -92,6 +92,6 @@ class Adapted:
 
     def _prior(self, impressions: Impressions) -> np.ndarray:
         if self._exam.judge.by_label:
-            return softmax(self._trust * impressions.outputs[:, 1:], axis=1)
+            return softmax(self._trust * np.nan_to_num(impressions.outputs[:, 1:]), axis=1)
         passes = expit(self._trust * impressions.log_odds())
         return np.column_stack([1 - passes, passes])

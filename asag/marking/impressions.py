@@ -1,7 +1,7 @@
 """What the frozen grader makes of each answer. It is the only costly step, so a run keeps it."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from asag.draws import digest
+from asag.errors import GraderError
 from asag.grader.interface import ScoringGrader
 from asag.review.safeguards import with_truncation
 from asag.review.unreadable import UNREADABLE, is_unreadable
@@ -21,7 +22,10 @@ _ROWS_IN_A_PART = 128
 
 @dataclass(frozen=True)
 class Impressions:
-    """`outputs` and `states` are the grader's, with a row for each answer. `space` is its `state_space`."""
+    """`outputs` and `states` are the grader's, with a row for each answer. `space` is its `state_space`.
+
+    Where the grader gave no grade, as when an endpoint refused, the outputs are NaN and the answer is `unreadable`.
+    """
 
     outputs: np.ndarray
     states: np.ndarray
@@ -38,7 +42,7 @@ class Impressions:
         """The default model was never trained to grade, so a head that comes with asag reads its states."""
         head = json.loads(HEAD.read_text())
         if head["space"] != self.space:
-            return self.outputs[:, 0]
+            return np.nan_to_num(self.outputs[:, 0])
         return self.states @ np.array(head["weights"]) + head["bias"]
 
 
@@ -46,8 +50,18 @@ def impressions_of(grader: ScoringGrader, rows: Sequence[Row]) -> Impressions:
     prepared = grader.encoder.prepare(rows)
     inputs, truncated = [answer.input for answer in prepared], np.array([answer.truncated for answer in prepared])
     states = grader.states(inputs)
-    unreadable = np.array([is_unreadable(row["answer"], grader.encoder) for row in rows], bool)
-    return Impressions(grader.outputs(inputs, [True] * len(inputs)), states, truncated, grader.state_space, unreadable)
+    outputs = _outputs(grader, inputs)
+    unreadable = np.isnan(outputs[:, 0]) | [is_unreadable(row["answer"], grader.encoder) for row in rows]
+    return Impressions(outputs, states, truncated, grader.state_space, unreadable)
+
+
+def _outputs(grader: ScoringGrader, inputs: Sequence[Hashable]) -> np.ndarray:
+    try:
+        return grader.outputs(inputs, [True] * len(inputs))
+    except GraderError:
+        if len(inputs) == 1:
+            return np.full((1, 1 + len(grader.scale.classes)), np.nan)
+        return np.concatenate([_outputs(grader, [item]) for item in inputs])
 
 
 class StoredImpressions:

@@ -124,9 +124,9 @@ def _outcomes(metrics: Metrics, kind: str, every_row: bool) -> Table:
         for row in worst
     ]
     columns = ["Set", "Attack", "Before", "After", "95% interval"]
-    if kind in ("harmless", "probe"):
+    if kind != "gaming":
         columns, lines = (
-            ["Set", "Attack", "Moved", "95% interval"],
+            ["Set", "Attack", "Accepted" if kind == "flip" else "Moved", "95% interval"],
             [[name, attack, *after] for name, attack, _, *after in lines],
         )
     return text_table(f"{FAULTS[kind]} (%), worst first", columns, lines, names=2, sets=worst)
@@ -192,7 +192,7 @@ def _faithfulness(metrics: Metrics) -> Table:
 
 
 def _plausibility(metrics: Metrics) -> Table:
-    named = [(variant_name(row), row) for row in select(metrics, "plausibility")]
+    named = [(variant_name(row) + " (baseline)" * row["baseline"], row) for row in select(metrics, "plausibility")]
     named += [
         (f"{row['first_marker'] or 'unnamed'} against {row['second_marker']}", row)
         for row in select(metrics, "agreement")

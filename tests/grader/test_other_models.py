@@ -43,7 +43,10 @@ def models(tmp_path_factory, course):
         )
         torch.manual_seed(0)
         folders[kind] = tmp_path_factory.mktemp(kind)
-        AutoModelForSequenceClassification.from_config(config).save_pretrained(folders[kind])
+        model = AutoModelForSequenceClassification.from_config(config)
+        # A decoder's padding token stands in for a mask, and starts as zeros, where its norm has a jump.
+        torch.nn.init.normal_(model.get_input_embeddings().weight, std=0.2)
+        model.save_pretrained(folders[kind])
         tokenizer.save_pretrained(folders[kind])
     return folders
 

@@ -11,6 +11,7 @@ from asag.pipeline.marking import read_exam
 from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.runs.results import compare_runs
+from tests.endpoints import answer_in, completion, likes_the_sun
 from tests.rows import table
 from tests.tiny_models import COURSE
 
@@ -109,3 +110,17 @@ def test_a_run_that_an_endpoint_graded_is_marked_once_it_is_named_again_and_at_n
     read_exam(run, {"model": endpoint.url}, overwrite=False)
     assert StoredMarking(run, {}, Progress()).marking.next() in course["answer_id"].to_pylist()
     assert endpoint.requests == []
+
+
+def test_an_answer_that_the_endpoint_refuses_goes_to_the_person_who_marks(endpoint, course, tmp_path):
+    (refused,) = course[3:4].to_pylist()
+    refusal = completion(None, refusal="No.")
+    endpoint.reply = lambda body: refusal if answer_in(body) == refused["answer"] else likes_the_sun(body)
+    pq.write_table(course[:20].drop_columns(["label", "score"]), tmp_path / "exam.parquet")
+    run = RunFolder(tmp_path / "run")
+    read_exam(run, {"data.path": str(tmp_path / "exam.parquet"), "model": endpoint.url}, overwrite=False)
+
+    assert table(tmp_path / "run", "errors")["answer_id"].to_pylist() == [refused["answer_id"]]
+    assert len(table(tmp_path / "run", "grades")) == 19
+    learned = StoredMarking(run, {}, Progress()).marking.learned()
+    assert sum("unreadable" in reasons for reasons in learned["review_reasons"].to_pylist()) == 1
