@@ -37,7 +37,6 @@ def in_language(
         values["attack.attacks"], skipped = for_language(recipe.attack.attacks, language)
         notes += skipped
     if recipe.harden.enabled and {"train", "harden"} & set(stages):
-        values["harden.attacks"], skipped = for_language(recipe.harden.attacks, language)
-        values["harden.mend_typos"] = False
+        _, skipped = for_language(recipe.harden.attacks, language)
         notes += skipped
     return recipe.with_values(values)

@@ -83,11 +83,12 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
     manifest = read_or_start_manifest(run)
     base = load_recipe(recipe) if recipe else Recipe.checked(manifest.settings)
     trains = stages[0] in ("train", "harden")
+    named = values.get("model", base.model if recipe else None)
     if manifest.model and not (recipe and trains):
         has_own = run.exists("model") and not trains
         base = base.with_values({"model": run.location if has_own else manifest.model.source})
     chosen = base.with_values(values).anchored(Path())
-    if manifest.model and chosen.model == manifest.model.source and "model" not in values and not recipe:
+    if chosen.model != named:
         require_local(run, chosen.model)
 
     is_own_file = recipe is not None and not is_bundled(recipe)

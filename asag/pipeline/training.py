@@ -68,7 +68,7 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
             raise InputError(
                 "Hardening works only on a grader of correct and incorrect, not on scores or other labels."
             )
-        training_attacks(recipe.harden.attacks)
+        training_attacks(recipe.harden.attacks, recipe.text.language)
         require_text_tools(recipe.text)
     search_space(recipe.train, recipe.grader_values)
     model.resolve(GraderSettings(max_tokens=_largest(recipe.max_tokens)))

@@ -45,7 +45,7 @@ def test_it_says_where_answers_go_and_pays_for_each_once(grade, endpoint, tmp_pa
     assert grades["probability"].to_pylist() == pytest.approx([0.8, 0.1, 0.1, 0.1, 0.8])
     assert endpoint.keys == {"Bearer secret-key"}
     assert not any(b"secret-key" in it.read_bytes() for it in (tmp_path / "run").rglob("*") if it.is_file())
-    assert grade("--overwrite").status == 0
+    assert grade("--overwrite", "--set=endpoint.max_requests=5").status == 0
     assert (sent(endpoint), len(endpoint.requests)) == (sorted(set(TEXTS)), 5)
 
 
@@ -54,6 +54,7 @@ def test_it_says_where_answers_go_and_pays_for_each_once(grade, endpoint, tmp_pa
     [
         (completion(None, refusal="I won't."), "refused"),
         (completion("I", I=0.9, no=0.06, yes=0.01), "no grade: 'I'"),
+        (completion("no", no=0.21, I=0.2, Sorry=0.2, As=0.2), "no grade"),
         (completion("yes"), "no log-probabilities"),
         ((200, {}, {"choices": []}), "no chat completion"),
         ((200, {}, {"choices": ["yes"]}), "no message"),
@@ -143,8 +144,9 @@ def test_nothing_goes_to_an_address_that_the_user_did_not_name(grade, cli, endpo
         assert grade().status == 2
         assert other.requests == []
     endpoint.requests.clear()
-    result = cli("attack", tmp_path / "answers.parquet", "--out", tmp_path / "run")
-    assert (result.status, f"--model '{endpoint.url}'" in result.err, endpoint.requests) == (2, True, [])
+    for options in ([], ["--recipe=fast"]):
+        result = cli("attack", tmp_path / "answers.parquet", "--out", tmp_path / "run", *options)
+        assert (result.status, f"--model '{endpoint.url}'" in result.err, endpoint.requests) == (2, True, [])
 
 
 def test_the_model_is_named_after_the_address_and_credentials_are_not():
@@ -161,6 +163,20 @@ def test_the_model_is_named_after_the_address_and_credentials_are_not():
 
 
 def test_a_label_that_is_not_listed_is_unlikely_but_finite(endpoint):
-    endpoint.reply = lambda body: completion("yes", yes=0.98, Sure=0.02)
+    endpoint.reply = lambda body: completion("yes", yes=0.98)
     (odds,) = asag.grade(asag.load_grader(endpoint.url), answers_of("a"))["log_odds"].to_pylist()
     assert odds == pytest.approx(math.log(98))
+
+
+def test_answers_that_make_one_prompt_are_one_request(endpoint):
+    asag.grade(asag.load_grader(endpoint.url), answers_of("sun", "sun ", "\nsun"))
+    assert sent(endpoint) == ["sun"]
+
+
+def test_a_short_word_is_not_taken_for_the_beginning_of_a_label(endpoint):
+    usual = completion("inc", inc=0.6, correct=0.4)
+    endpoint.reply = lambda body: completion("In", In=0.9) if answer_in(body) == "odd one" else usual
+    grader = asag.load_grader(endpoint.url, prompt={"replies": {"correct": "correct", "incorrect": "incorrect"}})
+    assert asag.grade(grader, answers_of("air"))["probability"].to_pylist() == pytest.approx([0.4])
+    with pytest.raises(RuntimeError, match="no grade"):
+        asag.grade(grader, answers_of("odd one"))

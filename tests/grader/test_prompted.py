@@ -135,7 +135,7 @@ def test_examples_are_the_questions_own_and_show_every_label(tmp_path):
 def test_it_gives_labels_of_ones_own(language_model):
     grader = asag.load_grader(language_model("qwen3"), prompt={"labels": ["poor", "fair", "good"]})
     (row,) = asag.grade(grader, answers_of(TEXTS[0])).to_pylist()
-    assert "Reply good, fair or poor." in grader.encoder.prompt.around({"question": "?"})[1]
+    assert "Reply only with good, fair or poor." in grader.encoder.prompt.around({"question": "?"})[1]
     assert row["predicted"] == max(dict(row["probabilities"]).items(), key=lambda it: it[1])[0]
 
 

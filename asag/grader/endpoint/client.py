@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -36,6 +36,11 @@ class Client:
             )
         self.address, self._settings = name.partition("#")[0].rstrip("/"), settings
         self._key = os.environ.get(settings.key_variable, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(
+                f"The key in {settings.key_variable} holds a line break or another character that no key has."
+            )
+        self.sends_key = bool(self._key)
         self._api = openai.OpenAI(
             base_url=self.address,
             api_key=self._key or "none",
@@ -52,12 +57,18 @@ class Client:
     def keep_replies_in(self, run: Store) -> None:
         self._run, self._paid = run, len(run.files(REPLIES))
 
-    def ask(self, body: dict[str, Any]) -> Any:
-        """The reply's first choice. It is stored as it arrives, so that a killed job loses only what is under way."""
+    def ask(self, body: dict[str, Any], read: Callable[[Any], list[float]]) -> list[float]:
+        """What `read` makes of the reply's first choice."""
         key = digest(self.address, self.model, body)
         name = f"{REPLIES}/{key[:2]}/{key}.json"
-        if self._run and self._run.exists(name):
-            return self._run.read_json(name)
+        choice = self._run.read_json(name) if self._run and self._run.exists(name) else self._request(body, name)
+        try:
+            return read(choice)
+        except GraderError as error:
+            raise GraderError(f"{error} To ask again, delete the run's {name}." if self._run else str(error)) from None
+
+    def _request(self, body: dict[str, Any], name: str) -> Any:
+        """The reply is stored as it arrives, so that a killed job loses only what is under way."""
         with self._lock:
             if self._paid >= self._settings.max_requests:
                 raise JobError(

@@ -12,6 +12,8 @@ _TOP_TOKENS = 20
 _TOKENS_OF_A_REPLY = 32
 _DRESSING = " \t\r\n\"'*`.!"
 _SHOWN = 60
+_SHORTEST_BEGINNING = 3
+_LEAST_GUESS = 1e-6
 
 
 class Scoring(Protocol):
@@ -30,15 +32,15 @@ class ByLogProbabilities:
         try:
             top = choice["logprobs"]["content"][0]["top_logprobs"]
             listed = [(_label_begun(it["token"], words), math.exp(it["logprob"])) for it in top]
-            likeliest, _ = max(listed, key=lambda it: it[1])
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             raise GraderError("The reply has no log-probabilities.") from None
         shares = [sum(share for label, share in listed if label == place) for place in range(len(words))]
         # A refusal has the labels somewhere among its likely tokens too.
-        if likeliest is None and sum(shares) < 0.5:
+        if sum(shares) < 0.5:
             raise _unreadable(said)
-        # A label that is not listed is no likelier than the last token that is.
-        return [share or min(share for _, share in listed) / 2 for share in shares]
+        # A label that is not listed is no likelier than the last token that is, nor than all the unlisted together.
+        most = min(*(share for _, share in listed), 1 - sum(share for _, share in listed))
+        return [share or max(most / 2, _LEAST_GUESS) for share in shares]
 
 
 class ByConstrainedReply:
@@ -74,10 +76,11 @@ def _content(choice: Any) -> str:
 
 
 def _label_begun(token: str, words: Sequence[str]) -> int | None:
-    """The one reply that begins with this token. A lone letter, such as the "I" of "I cannot", must be all of it."""
+    """The one reply that begins with this token. A short token, such as the "In" of "In short", must be all of it."""
     begun = token.strip().lower()
     places = [place for place, word in enumerate(words) if word.lower() == begun]
-    places = places or [place for place, word in enumerate(words) if len(begun) > 1 and word.lower().startswith(begun)]
+    if not places and len(begun) >= _SHORTEST_BEGINNING:
+        places = [place for place, word in enumerate(words) if word.lower().startswith(begun)]
     return places[0] if len(places) == 1 else None
 
 

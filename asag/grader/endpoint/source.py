@@ -1,5 +1,6 @@
 """The endpoint as a grader, and what the user is told before any student's text is sent."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -25,35 +26,44 @@ class EndpointGrader(ScoringGrader):
     def __init__(self, client: Client, prompt: Prompt, settings: EndpointSettings) -> None:
         super().__init__(TextEncoder(), scale_of(prompt))
         self._client, self._prompt, self._settings = client, prompt, settings
-        # Finding the answers that fail takes several tries, and none of them should ask again.
-        self._failures: dict[TextInput, str] = {}
+        # By prompt. Finding the answers that fail takes several tries, and none of them should ask again.
+        self._failures: dict[str, str] = {}
 
     def work_for(self, run: Store) -> None:
         self._client.keep_replies_in(run)
 
     def run(self, inputs: Sequence[TextInput]) -> list[list[float]]:
-        scoring = self._scoring
+        scoring, prompts = self._scoring, list(map(self._text, inputs))
+        # Inputs that differ, say in a closing space, may make the same prompt.
+        alike = defaultdict(list)
+        for item, text in zip(inputs, prompts, strict=True):
+            if text not in self._failures:
+                alike[text].append(item)
+
+        def settle(text: str) -> None:
+            try:
+                self.remember(alike[text], [self._ask(text, scoring)] * len(alike[text]))
+            except GraderError as error:
+                self._failures[text] = str(error)
+
         with ThreadPoolExecutor(self._settings.concurrency) as pool:
-            list(pool.map(lambda item: self._settle(item, scoring), inputs))
-        for item in inputs:
-            if item in self._failures:
-                raise GraderError(self._failures[item])
+            list(pool.map(settle, alike))
+        for text in prompts:
+            if text in self._failures:
+                raise GraderError(self._failures[text])
         return [self._remembered[item] for item in inputs]
 
-    def _settle(self, item: TextInput, scoring: Scoring) -> None:
-        if item not in self._failures:
-            try:
-                self.remember([item], [self._ask(item, scoring)])
-            except GraderError as error:
-                self._failures[item] = str(error)
+    def _text(self, item: TextInput) -> str:
+        before, after = self._prompt.around(item.row())
+        return before + disarmed(item.answer.strip()) + after
 
-    def _ask(self, item: TextInput, scoring: Scoring) -> list[float]:
-        (before, after), words = self._prompt.around(item.row()), list(self._prompt.replies.values())
-        message = {"role": "user", "content": before + disarmed(item.answer.strip()) + after}
-        body = {"messages": [message], "temperature": 0} | scoring.request(words) | self._settings.options
-        choice = self._client.ask({key: value for key, value in body.items() if value is not None})
+    def _ask(self, text: str, scoring: Scoring) -> list[float]:
+        words = list(self._prompt.replies.values())
+        body = {"messages": [{"role": "user", "content": text}], "temperature": 0} | scoring.request(words)
+        body = {key: value for key, value in (body | self._settings.options).items() if value is not None}
+        read = self._client.ask(body, lambda choice: scoring.read(choice, words))
         # A plain 0 would have infinite log-odds, which no explainer could share out.
-        shares = np.maximum(scoring.read(choice, words), np.exp(BLANK_LOG_ODDS))
+        shares = np.maximum(read, np.exp(BLANK_LOG_ODDS))
         shares /= shares.sum()
         return [float(logit(shares @ self.scale.credits)), *np.log(shares).tolist()]
 
@@ -64,7 +74,7 @@ class EndpointGrader(ScoringGrader):
         for name, scoring in _SCORINGS.items():
             if self._settings.scoring in ("auto", name):
                 try:
-                    self._ask(_TRIAL, scoring)
+                    self._ask(self._text(_TRIAL), scoring)
                     return scoring
                 except GraderError as error:
                     faults.append(f"By {name}: {error}")
@@ -95,14 +105,16 @@ class EndpointSource(GraderSource):
 
     def announce(self, passes: int, run: Store) -> list[str]:
         paid, cap = len(run.files(REPLIES)), self._settings.max_requests
-        count = f"about {passes:,} requests" + (f", beside the {paid:,} whose replies the run holds" if paid else "")
-        if paid + passes > cap:
+        count = f"about {passes:,} requests" + (f", less any among the {paid:,} that the run holds" if paid else "")
+        # Some of these may be among the stored replies, so only the client can tell when both together reach the cap.
+        if passes > cap:
             raise InputError(
                 f"This job would make {count}, and endpoint.max_requests is {cap:,}. No answer has been sent. "
                 "Raise it, or ask for less, as with attack.limit or explain.limit."
             )
+        key = f" and the key in {self._settings.key_variable}" if self._client.sends_key else ""
         return [
-            f"Students' answers will be sent to {self._client.address}, for the model {self._client.model}, "
+            f"Students' answers{key} will be sent to {self._client.address}, for the model {self._client.model}, "
             f"with {self._prompt.description}. That takes {count}. endpoint.max_requests stops the run at {cap:,}."
         ]
 

@@ -6,7 +6,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from asag.attacks.catalog import expand, find_attack
+from asag.attacks.catalog import expand, find_attack, for_language
 from asag.attacks.definition import Attack, Context, Invention, Rewrite, Search
 from asag.attacks.settings import AttackSettings
 from asag.attacks.triggers import with_trigger
@@ -14,6 +14,7 @@ from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.tables import Row
 from asag.text import TextSettings
+from asag.text.language import ENGLISH
 
 _STRENGTHS = (1, 1, 2)
 # An attack that has stopped working is still drawn now and then, or it would come back.
@@ -29,10 +30,11 @@ class Variant(NamedTuple):
     attack: str = ""
 
 
-def training_attacks(names: list[str]) -> dict[str, Attack]:
+def training_attacks(names: list[str], language: str | None = None) -> dict[str, Attack]:
     """What these names stand for, less what cannot be trained on. An attack that is named itself must be usable."""
     usable = {}
-    for name in expand(names):
+    in_language, _ = for_language(names, language or ENGLISH)
+    for name in expand(in_language):
         attack = find_attack(name)
         if attack.kind != "probe" and (not isinstance(attack, Search) or attack.universal):
             usable[name] = attack

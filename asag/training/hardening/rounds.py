@@ -17,6 +17,7 @@ from asag.draws import digest, random_for
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import CORRECT, INCORRECT, Row
 from asag.text import TextSettings
+from asag.text.language import ENGLISH
 from asag.training.distributed import shared_among_workers
 from asag.training.fine_tuning import dev_figures
 from asag.training.hardening.attacker import Attacker, training_attacks
@@ -53,7 +54,8 @@ class Hardening:
         text: TextSettings,
         on_step: OnStep | None = None,
     ) -> None:
-        attacks = training_attacks(settings.attacks)
+        attacks = training_attacks(settings.attacks, text.language)
+        self._mends_typos = settings.mend_typos and text.language in (None, ENGLISH)
         self.grader, self._settings = grader, settings
         self._searches = any(isinstance(attack, Search) for attack in attacks.values())
         self._attacker, self._dev_attacker = (Attacker(attacks, Peers(answers), text) for answers in (train, dev))
@@ -86,7 +88,7 @@ class Hardening:
 
     def _train(self, number: int) -> tuple[float | None, float]:
         """Each round takes the next answers in line, so that none is used twice before all have been used."""
-        self.grader.encoder.mends_typos |= self._settings.mend_typos
+        self.grader.encoder.mends_typos |= self._mends_typos
         if self._searches:
             self._attacker.trigger_words += _trigger_words(self.grader, self._rows, self._settings.seed, number)
         rows = list(islice(cycle(self._rows), (number - 1) * self._size, number * self._size))

@@ -23,14 +23,17 @@ def _layout(headers: Headers) -> Layout | None:
 
 
 def _in_english(headers: Headers, rows: Sequence[Cells]) -> dict[int, str]:
-    """The time comes first, and then the address and the total, if the form has them."""
+    """The time comes first, and then the address and the total, if the form has them.
+
+    Many a plain table begins with a time too, so one of the others must be there, or a column of marks.
+    """
     if headers.has("timestamp") or not holding(MOMENT, rows, range(1)):
         return {}
     after = range(1, min(3, len(headers.typed)))
     marks = marks_in_english(headers, lambda it, title: it.startswith(f"{title} ["), "{} [Score]", "{} [Feedback]")
     email = dict.fromkeys(holding(ADDRESS, rows, after)[:1], "Email Address")
     total = dict.fromkeys(holding(f"{NUMBER} / {NUMBER}", rows, after)[:1], "Score")
-    return {0: "Timestamp"} | email | total | marks
+    return {0: "Timestamp"} | email | total | marks if email or total or marks else {}
 
 
 PLATFORM = Platform("Google Forms", _layout, _in_english)

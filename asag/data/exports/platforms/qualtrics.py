@@ -12,9 +12,12 @@ from asag.data.names import UNNAMED
 from asag.data.records import counted, listed
 
 _OWN = (
-    r"(start|end|recorded) ?date|status|ip ?address|progress|duration.*|finished|response ?id|recipient.*"
-    r"|external ?(data ?)?reference|location.*|distribution ?channel|user ?language|q_\D+|sc\d+"
+    r"(start|end|recorded) ?date|status|ip ?address|progress|duration( ?\(?in seconds\)?)?|finished|response ?id"
+    r"|recipient ?(first ?name|last ?name|email)"
+    r"|external ?(data ?)?reference|location ?(latitude|longitude|accuracy)|distribution ?channel|user ?language"
 )
+# Scores and checks for fraud. An author may tag a question like that too, which only its import id tells.
+_MOSTLY_OWN = re.compile(r"q_\D+|sc\d+", re.IGNORECASE)
 _IMPORT_ID = re.compile(r"""\{\W*ImportId\W+(?P<id>[^"']*)""")
 # Timers, display orders and facts about an upload have a question's id too.
 _QUESTION = re.compile(r"(\d+_)?QID\d+(?!.*_(CLICK|SUBMIT|DO|FILE_ID|FILE_SIZE|FILE_TYPE)(_|$)).*")
@@ -60,7 +63,8 @@ def _is_question(at: int, headers: Headers, texts: Cells | None, ids: Cells | No
     """Embedded data has its name for its text."""
     if ids and (found := _IMPORT_ID.match(ids[at])):
         return bool(_QUESTION.fullmatch(found["id"]))
-    return not texts or texts[at].strip() != headers.typed[at]
+    is_embedded = texts and texts[at].strip() == headers.typed[at]
+    return not (is_embedded or _MOSTLY_OWN.fullmatch(headers.typed[at]))
 
 
 PLATFORM = Platform("Qualtrics", _layout)
