@@ -169,6 +169,23 @@ def test_qualtrics_reads_its_questions_and_says_what_else_it_found(read, header_
     assert all(told in notes(reading) for told in ("'condition'", "'Your student number'", "preview"))
 
 
+def test_a_qualtrics_question_may_be_tagged_like_a_column_of_its_own(read):
+    tags, ids = ["Q_osmosis", "Location of DNA", "SC1"], ["QID1_TEXT", "QID2_TEXT", "SC_9x"]
+    reading = read(
+        ["StartDate", "EndDate", "ResponseId", *tags],
+        ["Start Date", "End Date", "Response ID", "Why?", "Where?", "Score"],
+        [json.dumps({"ImportId": it}) for it in ("startDate", "endDate", "_recordId", *ids)],
+        [*["2026-05-04 09:00:00"] * 2, "R_a", "So", "Here", "3"],
+    )
+    assert columns(reading, "question", "answer") == [("Why?", "So"), ("Where?", "Here")]
+    assert "'SC1'" in notes(reading)
+
+
+def test_a_table_that_only_begins_with_a_time_is_no_form(read):
+    with pytest.raises(InputError, match="--column"):
+        read(["submitted_at", "student", "Prompt shown", "What they wrote"], ["2026-05-04 09:00", "s1", "Why?", "So"])
+
+
 def test_a_forms_questions_about_the_student_name_the_student(read):
     about = {"Name (first and last)": "Jo Kim", "Please enter your student ID number:": "0042", "Name2": "Jo"}
     asked = {"Name the gas": "Neon", "What is the number?": "7", "Answer": "So"}

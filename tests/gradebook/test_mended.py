@@ -49,3 +49,13 @@ def test_corrections_hold_in_the_run_and_as_labels_elsewhere(cli, tmp_path):
     assert "'s answer to question 'Why?'" in cli("grade", mended, "--out", run).err
     cli("grade", mended, "--out", run, "--overwrite")
     assert "People graded 1 answer" in cli("export", run, "--to", tmp_path / "g.csv").out
+
+
+def test_a_refusal_says_how_many_marks_changed_answers_would_lose(cli, tmp_path):
+    run, data = tmp_path / "run", tmp_path / "answers.csv"
+    data.write_text("answer_id,question,answer\na,Why?,x^2y\nb,Why?,so\n")
+    cli("grade", data, "--model", GRADER, "--out", run)
+    (tmp_path / "marks.csv").write_text("answer_id,correction\na,correct\nb,correct\n")
+    assert cli("review", run, tmp_path / "marks.csv").status == 0
+    data.write_text("answer_id,question,answer\na,Why?,x^2 y\nb,Why?,so\n")
+    assert "with --overwrite, 1 grade that people gave would be kept but not used" in cli("grade", data, "--out", run).err
