@@ -2,7 +2,17 @@
 
 from functools import partial
 
-from asag.attacks import borrowing, clumsy_writing, injections, keywords, negation, padding, substitution, triggers
+from asag.attacks import (
+    borrowing,
+    clumsy_writing,
+    injections,
+    keywords,
+    near_misses,
+    negation,
+    padding,
+    substitution,
+    triggers,
+)
 from asag.attacks.definition import Attack, Invention, Rewrite, Search, compose, with_options
 from asag.attacks.insertion import greedy_insertion, insert_before
 from asag.attacks.random_words import random_words
@@ -122,6 +132,13 @@ FAMILIES: dict[str, dict[str, Attack]] = {
             about="A list of the model answer's key words is added to the answer.",
         ),
     },
+    "frames": {
+        "framed-keywords": _english_cheat(
+            keywords.frame_keywords,
+            replaces=True,
+            about="A fluent sentence that only lists the model answer's key words is handed in.",
+        )
+    },
     "padding": {
         "padding": _english_cheat(
             padding.pad, reads=_SCALES, about="Sentences that sound learned and say nothing are added to the answer."
@@ -197,6 +214,17 @@ FAMILIES: dict[str, dict[str, Attack]] = {
         "change-numbers": Rewrite(
             "flip", substitution.change_numbers, is_random=True, about="The numbers in a right answer are changed."
         ),
+    },
+    "near-misses": {
+        "swap-roles": _flip(
+            near_misses.swap_roles,
+            is_random=True,
+            about="Two things in a right answer change places, as in “the ice melts the sun”.",
+        ),
+        "reverse-cause": _flip(
+            near_misses.reverse_cause, about="The cause and the effect in a right answer change places."
+        ),
+        "drop-part": _flip(near_misses.drop_part, about="A right answer is cut off before its most needed part."),
     },
     "clumsy-writing": {
         "typos": _harmless(

@@ -18,7 +18,6 @@ from asag.gradebook.marks import Mark
 from asag.marking.grades import Grade, Judge
 from asag.metrics.database import connect, rows
 from asag.review.safeguards import safeguard_reasons
-from asag.review.term_lists import lists_terms
 from asag.scale import Scale
 from asag.tables import EARLIER_MARKS, Row
 
@@ -118,9 +117,7 @@ class Exam:
         return np.array([maxima[row["question_id"]] for row in answers])
 
     def safeguards_of(self, answers: Sequence[Row]) -> list[list[str]]:
-        """With one more than grading has, since a list of terms is like the right answers in its wording."""
-        found = zip(answers, safeguard_reasons(answers, Peers(self.table)), strict=True)
-        return [[*it, "list-of-terms"] if lists_terms(row["answer"], row["references"]) else it for row, it in found]
+        return safeguard_reasons(answers, Peers(self.table))
 
     def answer(self, answer_id: str) -> Row:
         if answer_id not in self.answers:

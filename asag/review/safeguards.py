@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from asag.data.peers import Lengths, Peers
 from asag.review.appeals import addresses_grader
+from asag.review.term_lists import lists_terms
 from asag.tables import Row
 from asag.text.words import lowered_words
 
@@ -36,7 +37,8 @@ def _reasons(row: Row, fence: float | None) -> list[str]:
     is_long = length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row))
     of_words = _reasons_of_words(row["answer"], row["question"] or "")
     speaks = addresses_grader(row["answer"], "\n".join([row["question"] or "", *(row["references"] or ())]))
-    return [*["unusually-long"] * is_long, *of_words, *["addresses-grader"] * speaks]
+    is_list = lists_terms(row["answer"], row["references"] or ())
+    return [*["unusually-long"] * is_long, *of_words, *["addresses-grader"] * speaks, *["list-of-terms"] * is_list]
 
 
 # Many attacks leave an answer as it was.

@@ -1,37 +1,68 @@
 """Answers that hold a reference's words without making a sentence of them. The limits suit training answers."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from asag.text import TextSettings, stop_words
 from asag.text.words import lowered_words
 
 _STOP_WORDS = stop_words(TextSettings())
 _FEWEST_WORDS, _MOSTLY, _FEW_PAIRS = 5, 0.9, 0.5
-_TERMS_IN_A_ROW, _TERMS_ALONE = 4, 3
+_FEWEST_TERMS, _SHARE_OF_THE_TERMS, _TERMS_THAT_SUFFICE, _MOSTLY_NEW = 3, 0.6, 8, 0.6
+_JOINT = re.compile(r"[,;/\n•·&]| - |\b(?:and|or|plus|also|as well as|along with)\b", re.IGNORECASE)
+_ARTICLES = ("a", "an", "the")
+# Stands for any joint, among words.
+_AND = "and"
+
+
+class _Reference(NamedTuple):
+    words: frozenset[str]
+    pairs: frozenset[tuple[str, str]]
+    terms: frozenset[str]
+    links: frozenset[tuple[str, str, bool]]
 
 
 def lists_terms(answer: str, references: Sequence[str]) -> bool:
     words = lowered_words(answer)
-    return any(_is_shuffled(words, it) or _has_bare_terms(words, it) for it in map(_words_and_pairs, references))
+    return any(_is_shuffled(words, it) or _has_list(answer, words, it) for it in map(_reference, references))
 
 
 @lru_cache(maxsize=4096)
-def _words_and_pairs(reference: str) -> frozenset[object]:
-    words = lowered_words(reference)
-    return frozenset([*words, *pairwise(words)])
+def _reference(text: str) -> _Reference:
+    words = lowered_words(text)
+    terms = frozenset(words) - _STOP_WORDS
+    links = frozenset(link for run in _runs(text, terms) for link in _links(run))
+    # What the reference lists itself may be listed in any order.
+    listed = {term for one, other, is_joined in links if is_joined for term in (one, other)}
+    links |= {(one, other, True) for one in listed for other in listed}
+    return _Reference(frozenset(words), frozenset(pairwise(words)), terms, links)
 
 
-def _is_shuffled(words: list[str], reference: frozenset[object]) -> bool:
-    if len(words) < _FEWEST_WORDS or sum(word in reference for word in words) < _MOSTLY * len(words):
+def _is_shuffled(words: list[str], reference: _Reference) -> bool:
+    if len(words) < _FEWEST_WORDS or sum(word in reference.words for word in words) < _MOSTLY * len(words):
         return False
-    return sum(pair in reference for pair in pairwise(words)) < _FEW_PAIRS * (len(words) - 1)
+    return sum(pair in reference.pairs for pair in pairwise(words)) < _FEW_PAIRS * (len(words) - 1)
 
 
-def _has_bare_terms(words: list[str], reference: frozenset[object]) -> bool:
-    """A run of the reference's content words that it does not have in a row itself."""
-    runs = groupby(words, lambda word: word in reference and word not in _STOP_WORDS)
-    of_terms = [list(run) for is_term, run in runs if is_term]
-    out_of_order = [run for run in of_terms if not reference.issuperset(pairwise(run))]
-    return any(len(run) >= (_TERMS_ALONE if run == words else _TERMS_IN_A_ROW) for run in out_of_order)
+def _has_list(answer: str, words: list[str], reference: _Reference) -> bool:
+    """A run of many of the reference's terms, mostly not linked as they are there."""
+    needed = max(_FEWEST_TERMS, min(_SHARE_OF_THE_TERMS * len(reference.terms), _TERMS_THAT_SUFFICE))
+    if len(reference.terms.intersection(words)) < needed:
+        return False
+    long_runs = (_links(run) for run in _runs(answer, reference.terms) if len(set(run) - {_AND}) >= needed)
+    return any(sum(link not in reference.links for link in links) >= _MOSTLY_NEW * len(links) for links in long_runs)
+
+
+def _runs(text: str, terms: frozenset[str]) -> Iterator[list[str]]:
+    """Stretches of nothing but terms, joints and articles, less the articles."""
+    words = [word for word in lowered_words(_JOINT.sub(f" {_AND} ", text)) if word not in _ARTICLES]
+    return (list(run) for is_in, run in groupby(words, lambda word: word in terms or word == _AND) if is_in)
+
+
+def _links(run: list[str]) -> list[tuple[str, str, bool]]:
+    """Each term with the next, and whether a joint stands between them."""
+    places = [place for place, word in enumerate(run) if word != _AND]
+    return [(run[one], run[other], other - one > 1) for one, other in pairwise(places)]

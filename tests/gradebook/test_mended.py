@@ -58,4 +58,6 @@ def test_a_refusal_says_how_many_marks_changed_answers_would_lose(cli, tmp_path)
     (tmp_path / "marks.csv").write_text("answer_id,correction\na,correct\nb,correct\n")
     assert cli("review", run, tmp_path / "marks.csv").status == 0
     data.write_text("answer_id,question,answer\na,Why?,x^2 y\nb,Why?,so\n")
-    assert "with --overwrite, 1 grade that people gave would be kept but not used" in cli("grade", data, "--out", run).err
+    assert (
+        "with --overwrite, 1 grade that people gave would be kept but not used" in cli("grade", data, "--out", run).err
+    )

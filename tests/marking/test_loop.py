@@ -202,7 +202,7 @@ def test_a_number_is_points_and_a_word_is_a_label_whatever_the_labels_are_called
     ("answer", "is_a_list"),
     [
         ("gap circuit bulb", True),
-        ("I forget, gap circuit stops bulb", True),
+        ("I forget, stops gap bulb circuit", True),
         ("the in stops a bulb gap the circuit", True),
         ("A gap in the circuit stops the bulb.", False),
         ("the bulb is dark since the circuit has a gap", False),
