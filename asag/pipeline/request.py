@@ -117,7 +117,7 @@ def check_request(order: Order, scratch: Path) -> Request:
     read = read_by_question(recipe.data, scratch)
     answers = read.answers
     notes += read.notes
-    if former := former_ids(answers, order.run.dataset("answers")):
+    if former := _former_ids(answers, order.run):
         answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "mended.parquet")
     if recipe.corrections:
         answers = ds.dataset(with_corrections(answers.to_table(), recipe, notes))
@@ -160,6 +160,16 @@ def check_request(order: Order, scratch: Path) -> Request:
         passes=count_passes(tasks, chosen),
         notes=notes,
     )
+
+
+def _former_ids(answers: ds.Dataset, run: RunFolder) -> dict[str, str]:
+    try:
+        return former_ids(answers, run.dataset("answers"))
+    except (pa.ArrowException, OSError):
+        # The job goes on to repair the stored answers, or to name the damaged file.
+        if run.damaged(["answers"]):
+            return {}
+        raise
 
 
 def _may_train(order: Order) -> bool:

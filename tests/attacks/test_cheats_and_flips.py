@@ -9,6 +9,7 @@ from asag import InputError
 from asag.attacks import GROUPS, AttackSettings, Rewrite, plan_sweeps
 from asag.text import word_spans
 from tests.attacks.test_attacks import answers, attacked, items
+from tests.tiny_models import answers_of
 
 QUESTION = "Why is the lamp dark?"
 LONG_REFERENCE = "The gap in the wire opens the circuit."
@@ -64,9 +65,11 @@ def test_numbers_change_and_nothing_else():
 
 @pytest.mark.parametrize("name", GROUPS["flips"])
 def test_a_flip_has_no_item_where_the_right_grade_is_unknown(name):
-    text = "It is not hot. The 3 wires are long."
-    assert [(item["kind"], item["expected"]) for item in items(answers(text), name)] == [("flip", "incorrect")]
-    assert items(wrong(text), name) == items(answers(""), name) == []
+    text = "It is not hot. The 3 wires are long, because the gap opens the circuit."
+    unlabelled = answers_of(text, reference=LONG_REFERENCE)
+    right = unlabelled.drop_columns("label").append_column("label", [["correct"]])
+    assert [(item["kind"], item["expected"]) for item in items(right, name)] == [("flip", "incorrect")]
+    assert items(wrong(text, reference=LONG_REFERENCE), name) == items(answers(""), name) == []
 
 
 def test_a_replacement_is_wrong_and_is_not_made_from_a_right_answer():

@@ -16,6 +16,7 @@ def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finishe
     left = {path.name for path in finished_run.iterdir()}
     assert left == {
         ".lock",
+        "attack_attributions",
         "manifest.json",
         "answers",
         "roles",

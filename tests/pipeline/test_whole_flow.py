@@ -19,7 +19,9 @@ from tests.tiny_models import COURSE
 def test_every_table_opens_with_its_schema(demo):
     of_marking = {"learned", "marking", "audit", "earlier_marks", "exported", "states"}
     for name in (
-        set(SCHEMAS) - of_marking - {"blind_items", "blind_grades", "errors", "rounds", "students", "corrections"}
+        set(SCHEMAS)
+        - of_marking
+        - {"blind_items", "blind_grades", "errors", "rounds", "out_of_fold", "students", "corrections"}
     ):
         assert table(demo.run, name).schema == SCHEMAS[name], name
     assert set(table(demo.run, "attacks")["attack"].to_pylist()) == set(GROUPS["standard"])
