@@ -37,7 +37,7 @@ class ByLogProbabilities:
         shares = [sum(share for label, share in listed if label == place) for place in range(len(words))]
         # A refusal has the labels somewhere among its likely tokens too.
         if sum(shares) < 0.5:
-            raise _unreadable(said)
+            raise GraderError(f"{_unreadable(said)} The labels hold only {sum(shares):.0%} of its probability.")
         # A label that is not listed is no likelier than the last token that is, nor than all the unlisted together.
         most = min(*(share for _, share in listed), 1 - sum(share for _, share in listed))
         return [share or max(most / 2, _LEAST_GUESS) for share in shares]
