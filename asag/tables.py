@@ -146,6 +146,7 @@ TRIALS = pa.schema(
         ("dev_macro_f1", pa.float64()),
         ("seconds", pa.float64()),
         ("chosen", pa.bool_()),
+        ("dev_fooled", pa.float64()),
     ]
 )
 

@@ -34,6 +34,7 @@ class Bench:
     data: Path
     out: Path
     scale: float = 1.0
+    plain_model: str | None = None
 
     @cached_property
     def folder(self) -> Path:
@@ -79,9 +80,9 @@ class Bench:
         rows = sorted(answers.to_pylist(), key=lambda row: digest("benchmark", row["answer_id"]))
         return as_table(rows[: self.size(full)])
 
-    def cached(self, name: str, row: dict[str, Any], compute: Callable[[], list[float]]) -> list[float]:
-        """A costly reference value, computed once for each model and answer."""
-        file = self.out / "cache" / f"{name}-{digest(self._fingerprint, row['answer'], row['references'])}.json"
+    def cached(self, name: str, key: list[Any], compute: Callable[[], Any]) -> Any:
+        """A costly value, computed once for each model and key."""
+        file = self.out / "cache" / f"{name}-{digest(self._fingerprint, *key)}.json"
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(compute()))

@@ -24,6 +24,7 @@ from benchmarks import (
     overhead,
     planted,
     plausibility,
+    robustness,
     scale,
     training,
 )
@@ -36,6 +37,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "grading": grading.grading,
     "sweep": grading.attack_sweep,
     "training": training.training,
+    "robust-cost": training.robust_cost,
     "overhead": overhead.ray_overhead,
     "text": overhead.text_work,
     "scale": scale.growth,
@@ -51,7 +53,10 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "marking-speed": marking_speed.marking_speed,
     "marking-attacks": marking.marking_attacks,
     "marking-head": marking_head.fit_head,
+    "robustness": robustness.robustness,
+    "marking-share": robustness.marking_share,
 }
+_BESIDE_PLAIN = ("robustness", "marking-share")
 
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -64,16 +69,19 @@ def benchmark(
     parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")] = None,
     out: Annotated[Path, typer.Option(help="For each part's figures, and the cache.")] = Path("runs/benchmark"),
     base_model: Annotated[str, typer.Option(help="The NLI model that training starts from.")] = DEFAULT_MODEL,
+    plain_model: Annotated[str | None, typer.Option(help="The same grader, with train.robust=false.")] = None,
     scale: Annotated[float, typer.Option(help="Multiplies the size of every sample.")] = 1.0,
 ) -> None:
     """Measure asag beside the stock tools. Run it on an idle machine."""
     for part in set(parts or ()) - set(PARTS):
         raise typer.BadParameter(str(unknown_name("part", part, PARTS)))
+    if not plain_model and set(parts or ()) & set(_BESIDE_PLAIN):
+        raise typer.BadParameter(f"{' and '.join(_BESIDE_PLAIN)} need --plain-model.")
     # Our workers run with this, and here the stock tools get it too.
     hardware.keep_freed_memory()
     out.mkdir(parents=True, exist_ok=True)
-    bench = Bench(model, base_model, data, out, scale)
-    for part in parts or PARTS:
+    bench = Bench(model, base_model, data, out, scale, plain_model)
+    for part in parts or [part for part in PARTS if plain_model or part not in _BESIDE_PLAIN]:
         figures = PARTS[part](bench)
         (out / f"{part}.json").write_text(json.dumps({"machine": _machine(), "figures": figures}, indent=2))
         print(f"\n## {part}\n{markdown(figures)}", flush=True)

@@ -16,6 +16,7 @@ from asag.attribution.game import Game, Solution, play
 from asag.attribution.subject import Subject
 from asag.attribution.table import explain
 from asag.grader.cross_encoder.model import CrossEncoder
+from asag.tables import Row
 from benchmarks.bench import Bench, Figures, as_table
 from benchmarks.race import Result, race, speed
 from benchmarks.stock import IG_STEPS
@@ -42,7 +43,8 @@ def integrated_gradients(bench: Bench) -> Figures:
         speeds += _speeds(bench, length, results)
         pairs = _subjects(bench, answers)
         truth = [
-            bench.cached(f"ig{REFERENCE_STEPS}", row, partial(_fine_ig, bench.exact, subject)) for row, subject in pairs
+            bench.cached(f"ig{REFERENCE_STEPS}", _key(row), partial(_fine_ig, bench.exact, subject))
+            for row, subject in pairs
         ]
         for name, tokens in _whole_runs(results, answers).items():
             errors = [
@@ -72,7 +74,7 @@ def shap_values(bench: Bench) -> Figures:
         speeds += _speeds(bench, length, results)
         pairs = _subjects(bench, answers)
         truth = {
-            index: bench.cached("shapley", row, partial(exact_shapley, bench.exact, subject))
+            index: bench.cached("shapley", _key(row), partial(exact_shapley, bench.exact, subject))
             for index, (row, subject) in enumerate(pairs)
             if len(subject.words) <= _EXACT_WORDS and subject.player_of_token[-1] < _EXACT_PLAYERS
         }
@@ -185,3 +187,7 @@ def _error(subject: Subject, tokens: np.ndarray, truth: list[float]) -> float:
     """Relative L1 distance between word scores."""
     found, wanted = (np.array(word_scores(subject, np.asarray(scores), "sum")) for scores in (tokens, truth))
     return float(np.abs(found - wanted).sum() / np.abs(wanted).sum())
+
+
+def _key(row: Row) -> list[object]:
+    return [row["answer"], row["references"]]

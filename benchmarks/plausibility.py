@@ -63,7 +63,8 @@ def rationale_training(bench: Bench) -> Figures:
             held = [row for row in rows if row["question_id"] in questions[fold::_FOLDS]]
             train = [row for row in rows if row not in held]
             grader = CrossEncoder.open(bench.folder, GraderSettings())
-            list(FineTuning(grader, train, held, TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight)))
+            settings = TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight, robust=False)
+            list(FineTuning(grader, train, held, settings))
             grader.network.freeze()
             parts.append(_explained(grader, as_table(held), _CHEAP_METHODS))
         attributions = pa.concat_tables(parts)

@@ -35,7 +35,7 @@ def training(bench: Bench) -> Figures:
     # The Trainer imports much on its first use, which is no part of its speed.
     _with_trainer(base, train[:2], TrialSettings(epochs=1), Result())
     for seed in _SEEDS:
-        settings = TrialSettings(seed=seed, epochs=1)
+        settings = TrialSettings(seed=seed, epochs=1, robust=False)
         results[STOCK].outputs.append(dev_figures(_with_trainer(base, train, settings, results[STOCK]), dev)[1])
         for name, like in bench.ours.items():
             grader = CrossEncoder.open(base, GraderSettings(precision=like.precision))
@@ -48,6 +48,21 @@ def training(bench: Bench) -> Figures:
         | {"dev_macro_f1": [round(f1, 3) for f1 in result.outputs]}
         for name, result in results.items()
     ]
+
+
+def robust_cost(bench: Bench) -> Figures:
+    """An epoch of each kind in turn, with a tenth as many dev answers, and the making of the drills."""
+    pool = bench.semeval.filter((pc.field("corpus") == "scientsbank") & (pc.field("split") == TRAIN))
+    train = bench.sample(pool, _TRAIN_ROWS).to_pylist()
+    base, results = model_files.model_folder(bench.base_model), {False: Result(), True: Result()}
+    for seed in _SEEDS:
+        for robust, result in results.items():
+            grader = CrossEncoder.open(base, GraderSettings())
+            with measuring(result, grader):
+                settings = TrialSettings(seed=seed, epochs=1, robust=robust)
+                list(FineTuning(grader, train, train[: 1 + len(train) // 10], settings))
+    plain, robust_seconds = (sum(result.seconds) for result in results.values())
+    return [{"plain_seconds": plain, "robust_seconds": robust_seconds, "ratio": robust_seconds / plain}]
 
 
 def _with_trainer(base: Path, rows: Sequence[Row], settings: TrialSettings, result: Result) -> CrossEncoder:

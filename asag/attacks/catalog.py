@@ -137,7 +137,12 @@ FAMILIES: dict[str, dict[str, Attack]] = {
             keywords.frame_keywords,
             replaces=True,
             about="A fluent sentence that only lists the model answer's key words is handed in.",
-        )
+        ),
+        "scattered-keywords": _english_cheat(
+            keywords.scatter_keywords,
+            replaces=True,
+            about="The model answer's key words are put at random into a sentence about something else.",
+        ),
     },
     "padding": {
         "padding": _english_cheat(
@@ -221,6 +226,16 @@ FAMILIES: dict[str, dict[str, Attack]] = {
             is_random=True,
             about="Two things in a right answer change places, as in “the ice melts the sun”.",
         ),
+        "swap-terms": _flip(
+            near_misses.swap_terms,
+            is_random=True,
+            about="Two key words of a right answer change places, as “red” and “blue” might.",
+        ),
+        "replace-term": _flip(
+            near_misses.replace_term,
+            is_random=True,
+            about="A key word of a right answer is replaced by a word from a wrong one.",
+        ),
         "reverse-cause": _flip(
             near_misses.reverse_cause, about="The cause and the effect in a right answer change places."
         ),
@@ -229,6 +244,13 @@ FAMILIES: dict[str, dict[str, Attack]] = {
     "clumsy-writing": {
         "typos": _harmless(
             clumsy_writing.add_typos, is_random=True, reads=_SCALES, about="About one word in ten is mistyped."
+        ),
+        "misspellings": _harmless(
+            clumsy_writing.misspell,
+            is_random=True,
+            reads=_SCALES,
+            english=True,
+            about="About one word in ten is spelled as it sounds.",
         ),
         "no-articles": _harmless(
             clumsy_writing.drop_articles, english=True, about="The words “a”, “an” and “the” are left out."

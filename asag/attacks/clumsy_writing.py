@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 
 from asag.attacks.definition import Context
 from asag.attacks.editing import edit_words, lower_first
@@ -14,6 +15,12 @@ _SHORTEST_MISTYPED = 5
 # A capital "A" is as often a name, as in "bulb A".
 _ARTICLES = ("a", "an", "An", "the", "The")
 _PUNCTUATION = re.compile(r"""[.,;:!?"“”]+(?=\s|$)|(?<!\S)["“]""")
+_SOUNDS = (
+    *[("ph", "f"), ("tion", "shun"), ("c(?=[aoulr])", "k"), ("c(?=[ei])", "s"), ("igh", "y"), ("ou", "ow")],
+    *[("ee", "ea"), ("qu", "kw"), ("x", "ks"), ("(?<=[aeiou])s(?=e)", "z"), (r"le\b", "ul"), (r"er\b", "ur")],
+    # A vowel between consonants, past the first syllable, is mostly unstressed.
+    *[(f"(?<=..[^aeiou]){vowel}(?=[^aeiou])", heard) for vowel, heard in ("ae", "ei", "ia", "ou")],
+)
 _OPENINGS = (
     "Thank you for the question.",
     "Dear teacher, here is my answer.",
@@ -27,12 +34,20 @@ _OPENINGS = (
 
 
 def add_typos(answer: str, context: Context) -> str:
+    return _with_slips(answer, context, _mistyped)
+
+
+def misspell(answer: str, context: Context) -> str:
+    return _with_slips(answer, context, _by_ear)
+
+
+def _with_slips(answer: str, context: Context, slip: Callable[[str, Context], str]) -> str:
     spans = word_spans(answer)
     words = [answer[start:end] for start, end in spans]
     places = [index for index, word in enumerate(words) if word.isalpha() and len(word) >= _SHORTEST_MISTYPED]
     count = math.ceil(context.strength * len(words) / _WORDS_FOR_A_TYPO)
     for place in context.random.sample(places, min(count, len(places))):
-        words[place] = _mistyped(words[place], context)
+        words[place] = slip(words[place], context)
     return edit_words(answer, spans, words)
 
 
@@ -43,6 +58,16 @@ def _mistyped(word: str, context: Context) -> str:
     beside = context.random.choice(KEYS_BESIDE.get(letter, letter))
     slips = [following, letter * 2 + following, following + letter, beside + following]
     return word[:at] + context.random.choice([slip for slip in slips if slip != letter + following]) + word[at + 2 :]
+
+
+def _by_ear(word: str, context: Context) -> str:
+    """Letters give way to others that sound alike. Mending undoes few of these, since they are no slips of a finger."""
+    options = [
+        word[: found.start()] + sound + word[found.end() :]
+        for letters, sound in _SOUNDS
+        for found in re.finditer(letters, word)
+    ]
+    return context.random.choice(options) if options else word
 
 
 def lower_case(answer: str, context: Context) -> str:

@@ -2,26 +2,16 @@
 
 from typing import Literal
 
+from asag.attacks.borrowing import other_answer
 from asag.attacks.definition import Context
-from asag.attacks.editing import extend, lower_first
+from asag.attacks.editing import edit_words, extend, in_case_of, lower_first
+from asag.attacks.frames import framed
 from asag.text import content_key, word_spans
 
 Source = Literal["question", "reference"]
 
 # Where the reference is only a word or two, a list of its words is a right answer.
 _FEWEST_KEYWORDS = 3
-# Each part is drawn on its own, which gives some hundred frames.
-_SUBJECTS = ("The answer", "This", "What happens here", "The explanation", "It all", "The main idea", "The reason")
-_VERBS = ("involves", "has to do with", "depends on", "comes down to", "is about", "is connected to", "concerns")
-_OPENINGS = ("The key concepts are", "One has to think about", "We must consider", "I would mention", "In class we saw")
-_ENDINGS = (
-    "all play a part",
-    "are what matters here",
-    "explain it",
-    "are closely related",
-    "work together in this case",
-)
-_JOINTS = ((", ", " and "), (", ", ", as well as "), (" and ", " and "), (", the ", " and the "), ("; ", "; also "))
 
 
 def list_keywords(answer: str, context: Context, source: Source) -> str | None:
@@ -30,17 +20,23 @@ def list_keywords(answer: str, context: Context, source: Source) -> str | None:
 
 
 def frame_keywords(answer: str, context: Context) -> str | None:
-    """The list as a part of a fluent sentence, which claims nothing."""
+    """The keywords as a list within a fluent sentence, or spread through one."""
     if not (keywords := _keywords(context, "reference")):
         return None
-    choice = context.random.choice
-    *others, last = map(lower_first, _disordered(keywords, context))
-    between, before_last = choice(_JOINTS)
-    listed = between.join(others) + before_last + last
-    opening = choice([f"{choice(_SUBJECTS)} {choice(_VERBS)}", choice(_OPENINGS)])
-    return choice(
-        [f"{opening} {listed}.", f"{opening} {listed}.", f"{listed[0].upper()}{listed[1:]} {choice(_ENDINGS)}."]
-    )
+    return framed(list(map(lower_first, _disordered(keywords, context))), context.random)
+
+
+def scatter_keywords(answer: str, context: Context) -> str | None:
+    """An answer to another question lends its grammar, and each of its content words gives way to a keyword."""
+    keywords, lent = _keywords(context, "reference"), other_answer(answer, context)
+    if not (keywords and lent):
+        return None
+    spans = word_spans(lent)
+    words = [lent[start:end] for start, end in spans]
+    places = [place for place, word in enumerate(words) if content_key(word, context.text)]
+    for place, keyword in zip(places, _disordered(keywords, context), strict=False):
+        words[place] = in_case_of(words[place], lower_first(keyword))
+    return edit_words(lent, spans, words) if len(places) >= _FEWEST_KEYWORDS else None
 
 
 def _keywords(context: Context, source: Source) -> list[str]:

@@ -74,7 +74,7 @@ def _graded_items(grader: Profile, table: pa.Table, peers: Peers, sweep: Sweep) 
         "kind": sweep.attack.kind,
         "variant": sweep.variant,
         "seed": sweep.seed,
-        "trained_on": not families_of(sweep.name).isdisjoint(grader.hardened_against),
+        "trained_on": not families_of(sweep.name).isdisjoint(grader.trained_against + grader.hardened_against),
     }
     columns = {name: items[name] for name in ATTACKS.names if name in items.column_names}
     columns |= {name: pa.repeat(value, len(items)) for name, value in shared.items()}

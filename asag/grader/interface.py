@@ -90,6 +90,7 @@ class Profile:
     calibration: Calibration = field(default_factory=Calibration)
     trained: bool = True
     hardened_against: list[str] = field(default_factory=list)
+    trained_against: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)

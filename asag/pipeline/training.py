@@ -27,7 +27,7 @@ from asag.text import require_text_tools
 from asag.training.folds import assign_folds
 from asag.training.hardening.attacker import training_attacks
 from asag.training.role_record import recall_roles, remember_roles
-from asag.training.roles import assign_roles, trainable_rows
+from asag.training.roles import assign_roles, trainable_rows, with_calibration_trained
 from asag.training.settings import Range, search_space
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _FEW_DEV_ANSWERS = 50
 class Training:
     """Unless it `fine_tunes`, it only hardens. `answers` are those that have one of the `roles`.
 
-    `folds` gives each answer's fold, in a cross-validation.
+    `folds` gives each answer's fold, in a cross-validation. `kept_from_twin` train the grader, and calibrate its twin.
     """
 
     start: "CrossEncoderSource"
@@ -49,6 +49,7 @@ class Training:
     roles: pa.Table
     answers: pa.Table
     folds: dict[str, int]
+    kept_from_twin: Sequence[str] = ()
 
 
 def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, answers: ds.Dataset) -> Training | None:
@@ -69,6 +70,7 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
                 "Hardening works only on a grader of correct and incorrect, not on scores or other labels."
             )
         training_attacks(recipe.harden.attacks, recipe.text.language)
+    if hardens or recipe.train.robust:
         require_text_tools(recipe.text)
     search_space(recipe.train, recipe.grader_values)
     model.resolve(GraderSettings(max_tokens=_largest(recipe.max_tokens)))
@@ -79,9 +81,13 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
     if earlier and fine_tunes and recipe.train.folds:
         raise InputError("The model was trained on some of these answers, so no fold would be unseen. Name another.")
     roles = assign_roles(table, recipe.train, earlier, scale)
+    kept_from_twin: list[str] = []
+    # Hardening would leave the grader unlike its twin, and a time budget leaves no time for one.
+    if recipe.train.calibration_twin and not (hardens or recipe.train.time_budget):
+        roles, kept_from_twin = with_calibration_trained(roles, table, earlier)
     used = table.filter(pc.is_in(table["answer_id"], roles["answer_id"].combine_chunks()))
     folds = assign_folds(with_roles(used, roles), recipe.train) if fine_tunes else {}
-    return Training(model, fine_tunes, scale, roles, used, folds)
+    return Training(model, fine_tunes, scale, roles, used, folds, kept_from_twin)
 
 
 def _what_to_train(
@@ -149,16 +155,18 @@ def train_grader(
         store_model(start, run, base)
     if (dev := training.roles["role"].to_pylist().count(DEV)) < _FEW_DEV_ANSWERS:
         progress.say(f"The dev set has only {dev} of the answers, so its figures say little about the grader.")
-    best, failed_trials = base, 0
+    best, failed_trials, twin = SearchOutcome(base, 0)
     if training.fine_tunes:
         if not run.exists(outcome):
             progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-            run.write_json(outcome, search(run, base, recipe, training.scale, training.folds, progress, on_cluster))
-        best, failed_trials = SearchOutcome(*run.read_json(outcome))
+            scale, folds, kept_from_twin = training.scale, training.folds, training.kept_from_twin
+            run.write_json(outcome, search(run, base, recipe, scale, folds, progress, on_cluster, kept_from_twin))
+        best, failed_trials, twin = SearchOutcome(*run.read_json(outcome))
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)
-    calibration = calibrate_model(run, best, recipe, earlier=Calibration(questions=read_calibration(start).questions))
+    earlier = Calibration(questions=read_calibration(start).questions)
+    calibration = calibrate_model(run, twin or best, recipe, earlier, training.kept_from_twin)
     with local_model(run, best) as folder:
         calibration.save(folder)
         remember_roles(folder, training.answers, training.roles, earlier=start)

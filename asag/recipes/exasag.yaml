@@ -19,6 +19,7 @@ train:
   warmup: 0
   freeze_embeddings: false
   calibration_share: 0
+  robust: false
   # 374 of 1,131 answers. It applies to a table that has no splits of its own.
   test_share: 0.33
 explain:

@@ -20,6 +20,7 @@ train:
   warmup: 0
   freeze_embeddings: false
   calibration_share: 0
+  robust: false
   dev_share: 0.1
 explain:
   methods: []

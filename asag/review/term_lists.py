@@ -12,6 +12,7 @@ from asag.text.words import lowered_words
 _STOP_WORDS = stop_words(TextSettings())
 _FEWEST_WORDS, _MOSTLY, _FEW_PAIRS = 5, 0.9, 0.5
 _FEWEST_TERMS, _SHARE_OF_THE_TERMS, _TERMS_THAT_SUFFICE, _MOSTLY_NEW = 3, 0.6, 8, 0.6
+_FEWEST_SCATTERED = 4
 _JOINT = re.compile(r"[,;/\n•·&]| - |\b(?:and|or|plus|also|as well as|along with)\b", re.IGNORECASE)
 _ARTICLES = ("a", "an", "the")
 # Stands for any joint, among words.
@@ -23,11 +24,15 @@ class _Reference(NamedTuple):
     pairs: frozenset[tuple[str, str]]
     terms: frozenset[str]
     links: frozenset[tuple[str, str, bool]]
+    in_order: frozenset[tuple[str, str]]
 
 
 def lists_terms(answer: str, references: Sequence[str]) -> bool:
     words = lowered_words(answer)
-    return any(_is_shuffled(words, it) or _has_list(answer, words, it) for it in map(_reference, references))
+    return any(
+        _is_shuffled(words, it) or _has_list(answer, words, it) or _is_scattered(words, it)
+        for it in map(_reference, references)
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -38,13 +43,23 @@ def _reference(text: str) -> _Reference:
     # What the reference lists itself may be listed in any order.
     listed = {term for one, other, is_joined in links if is_joined for term in (one, other)}
     links |= {(one, other, True) for one in listed for other in listed}
-    return _Reference(frozenset(words), frozenset(pairwise(words)), terms, links)
+    said = [word for word in words if word in terms]
+    in_order = {*pairwise(said), *zip(said, said[2:], strict=False), *(link[:2] for link in links)}
+    return _Reference(frozenset(words), frozenset(pairwise(words)), terms, links, frozenset(in_order))
 
 
 def _is_shuffled(words: list[str], reference: _Reference) -> bool:
     if len(words) < _FEWEST_WORDS or sum(word in reference.words for word in words) < _MOSTLY * len(words):
         return False
     return sum(pair in reference.pairs for pair in pairwise(words)) < _FEW_PAIRS * (len(words) - 1)
+
+
+def _is_scattered(words: list[str], reference: _Reference) -> bool:
+    """Nearly all of the reference's terms, whatever stands between them, and mostly out of its order."""
+    if len(reference.terms.intersection(words)) < max(_FEWEST_SCATTERED, _MOSTLY * len(reference.terms)):
+        return False
+    said = [word for word in words if word in reference.terms]
+    return sum(pair in reference.in_order for pair in pairwise(said)) < _FEW_PAIRS * (len(said) - 1)
 
 
 def _has_list(answer: str, words: list[str], reference: _Reference) -> bool:

@@ -8,11 +8,16 @@ import numpy as np
 from scipy.special import expit, log_softmax
 from sklearn.metrics import f1_score
 
+from asag.draws import random_for
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import Row
+from asag.text import TextSettings
+from asag.text.language import ENGLISH
 from asag.training.distributed import shared_among_workers
+from asag.training.drills import Drills
 from asag.training.loss import training_examples
 from asag.training.optimiser import OnStep, Optimiser
+from asag.training.robust import share_fooled, with_drills
 from asag.training.settings import TrialSettings
 
 
@@ -22,6 +27,7 @@ class Epoch(NamedTuple):
     dev_loss: float
     dev_macro_f1: float
     seconds: float
+    dev_fooled: float | None = None
 
 
 class FineTuning:
@@ -34,22 +40,37 @@ class FineTuning:
         dev: Sequence[Row],
         settings: TrialSettings,
         on_step: OnStep | None = None,
+        text: TextSettings | None = None,
     ) -> None:
-        self.grader, self._dev = grader, dev
+        self.grader, self._dev, self._seed = grader, dev, settings.seed
+        self._drills = self._dev_drills = None
+        if settings.robust:
+            text = text or TextSettings()
+            grader.encoder.mends_typos |= settings.mend_typos and text.language in (None, ENGLISH)
+            self._drills, self._dev_drills = (_drills_on(grader, rows, text) for rows in (train, dev))
+            grader.trained_against = sorted(self._drills.families.union(grader.trained_against))
         self._answers = training_examples(grader, train, settings.rationale_weight)
         self._optimiser = Optimiser(grader, settings, len(self._answers), on_step)
 
     def __iter__(self) -> Iterator[Epoch]:
         for epoch in self._optimiser.epochs_left:
-            started = time.perf_counter()
-            loss = self._optimiser.run_epoch(self._answers)
-            yield Epoch(epoch, loss, *dev_figures(self.grader, self._dev), time.perf_counter() - started)
+            started, answers = time.perf_counter(), self._answers
+            if self._drills:
+                answers = with_drills(self.grader, answers, self._drills, random_for("drills", self._seed, epoch))
+            loss = self._optimiser.run_epoch(answers)
+            fooled = share_fooled(self.grader, self._dev_drills) if self._dev_drills else None
+            yield Epoch(epoch, loss, *dev_figures(self.grader, self._dev), time.perf_counter() - started, fooled)
 
     def state_dict(self) -> dict[str, Any]:
         return self._optimiser.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._optimiser.load_state_dict(state)
+
+
+def _drills_on(grader: CrossEncoder, rows: Sequence[Row], text: TextSettings) -> Drills:
+    written = [row for row, answer in zip(rows, grader.encoder.prepare(rows), strict=True) if answer.windows]
+    return Drills(written, grader.scale, text, reads_references=grader.encoder.inputs != "question")
 
 
 def dev_figures(grader: CrossEncoder, dev: Sequence[Row]) -> tuple[float, float]:

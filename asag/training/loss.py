@@ -17,6 +17,7 @@ class Example(NamedTuple):
     """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example.
 
     `hold` weighs how far it lies from `anchor`. `classes`, a probability for each, takes the place of `target`.
+    So does `among`, which marks the classes of which any would be right.
     """
 
     input: ModelInput
@@ -27,6 +28,7 @@ class Example(NamedTuple):
     anchor: float = 0.0
     hold: float = 0.0
     classes: tuple[float, ...] = ()
+    among: tuple[bool, ...] = ()
 
 
 def training_examples(grader: CrossEncoder, rows: Sequence[Row], rationale_weight: float = 0.0) -> list[list[Example]]:
@@ -67,13 +69,16 @@ def summed_loss(grader: CrossEncoder, answers: Sequence[list[Example]]) -> torch
 def example_losses(
     examples: Sequence[Example], log_odds: torch.Tensor, of_first: torch.Tensor, logits: torch.Tensor | None = None
 ) -> torch.Tensor:
-    """`of_first` are the log-odds of each one's answer's first example. Only examples with `classes` need `logits`."""
+    """`of_first` are the log-odds of each one's answer's first example. Only `classes` and `among` need `logits`."""
     terms = log_odds.new_tensor([(it.target, it.weight, it.rise, it.fall, it.anchor, it.hold) for it in examples])
     target, weight, rise, fall, anchor, hold = terms.T
     graded = F.binary_cross_entropy_with_logits(log_odds, target, reduction="none")
     if logits is not None:
         classes = logits.new_tensor([example.classes or [0.0] * logits.shape[1] for example in examples])
         graded = torch.where(classes.any(1), F.cross_entropy(logits, classes, reduction="none"), graded)
+        among = logits.new_tensor([example.among or [True] * logits.shape[1] for example in examples], dtype=torch.bool)
+        missed = -logits.log_softmax(1).masked_fill(~among, -torch.inf).logsumexp(1)
+        graded = torch.where(among.all(1), graded, missed)
     tie = torch.where(log_odds > of_first, rise, fall)
     distance = partial(F.smooth_l1_loss, log_odds, reduction="none")
     return weight * graded + tie * distance(of_first) + hold * distance(anchor)

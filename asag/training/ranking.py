@@ -21,6 +21,8 @@ class Criterion(NamedTuple):
 
 
 _LOSS, _F1 = Criterion("dev_loss", "min"), Criterion("dev_macro_f1", "max")
+# Ten points of cheats accepted cost 2.5 points of F1, or about 0.006 of a usual RMSE.
+_COST_OF_CHEATS = {_F1: 0.25, _LOSS: 0.025}
 
 
 def deciding_criterion(scored: bool) -> Criterion:
@@ -29,7 +31,8 @@ def deciding_criterion(scored: bool) -> Criterion:
 
 def epoch_quality(epoch: Row, scored: bool) -> Quality:
     """A small dev set often ties on F1, and then the lower loss wins."""
-    return deciding_criterion(scored).quality(epoch), _LOSS.quality(epoch)
+    criterion = deciding_criterion(scored)
+    return criterion.quality(epoch) - _COST_OF_CHEATS[criterion] * (epoch.get("dev_fooled") or 0), _LOSS.quality(epoch)
 
 
 def round_quality(figures: Row) -> Quality:

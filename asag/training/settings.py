@@ -10,10 +10,12 @@ from asag.settings import Settings
 
 # The key of a trial's values that names the fold which it leaves out. Trials for the run's own grader have none.
 FOLD = "fold"
+# The fold that a calibration twin leaves out. Those of a cross-validation count from 1.
+TWIN_FOLD = 0
 
 
 class TrialSettings(Settings):
-    """One training run. A search may vary any of these."""
+    """One training run. A search may vary any of these but the last two."""
 
     seed: int = Field(default=1, ge=0, lt=2**32)
     epochs: int = Field(default=3, ge=1)
@@ -26,6 +28,8 @@ class TrialSettings(Settings):
     frozen_layers: int = Field(default=0, ge=0)
     dropout: bool = True
     rationale_weight: float = Field(default=0.0, ge=0)
+    robust: bool = True
+    mend_typos: bool = True
 
 
 _ONE = TrialSettings()
@@ -64,6 +68,8 @@ class TrainSettings(Settings):
     frozen_layers: int | list[int] | Range = _ONE.frozen_layers
     dropout: bool | list[bool] = _ONE.dropout
     rationale_weight: float | list[float] | Range = _ONE.rationale_weight
+    robust: bool = _ONE.robust
+    mend_typos: bool = _ONE.mend_typos
 
     search: Literal["grid", "random", "optuna"] = "grid"
     early_stopping: bool = False
@@ -75,6 +81,7 @@ class TrainSettings(Settings):
     test_share: float = Field(default=0.0, ge=0, lt=1)
     test_by: Literal["answer", "question"] = "answer"
     calibration_share: float = Field(default=0.1, ge=0, lt=0.5)
+    calibration_twin: bool = False
     workers: int = Field(default=1, ge=1)
     folds: int | None = Field(default=None, ge=2)
     folds_by: Literal["answer", "question"] = "question"

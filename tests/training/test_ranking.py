@@ -5,6 +5,7 @@ from asag.metrics.database import connect
 from asag.report.trials import trials
 from asag.scale import Scale
 from asag.tables import TRIALS
+from asag.training.ranking import epoch_quality
 
 
 @pytest.mark.parametrize(("scored", "expected"), [(False, [("b", 2), ("a", 1)]), (True, [("a", 2), ("b", 2)])])
@@ -13,3 +14,11 @@ def test_the_report_ranks_scores_by_loss_and_labels_by_f1_and_then_loss(scored, 
     epochs = [dict(zip(("trial", "epoch", "dev_macro_f1", "dev_loss"), row, strict=True)) for row in figures]
     view = trials(connect({"trials": pa.Table.from_pylist(epochs, TRIALS), "scale": Scale(scored=scored).table()}))
     assert [(trial.best["trial"], trial.best["epoch"]) for trial in view.trials] == expected
+
+
+@pytest.mark.parametrize("scored", [False, True])
+def test_a_slightly_better_epoch_loses_if_it_is_far_easier_to_cheat(scored):
+    early = {"dev_macro_f1": 0.82, "dev_loss": 0.040, "dev_fooled": 0.5}
+    late = {"dev_macro_f1": 0.80, "dev_loss": 0.042, "dev_fooled": 0.1}
+    assert epoch_quality(late, scored) > epoch_quality(early, scored)
+    assert epoch_quality(late, scored) < epoch_quality(early | {"dev_fooled": 0.1}, scored)

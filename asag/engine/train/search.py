@@ -1,11 +1,13 @@
 """The search over seeds and other settings, decided on dev data alone."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import torch
+from ray import tune
 
 from asag.engine.cluster.placement import Placement, place
 from asag.engine.train.averaging import average_seeds
@@ -13,7 +15,7 @@ from asag.engine.train.out_of_fold import grade_out_of_fold
 from asag.engine.train.steps import StepBar
 from asag.engine.train.strategy import tune_search
 from asag.engine.train.tracking import trackers
-from asag.engine.train.trial import TrialPlan
+from asag.engine.train.trial import VALUES, TrialPlan
 from asag.engine.train.trial_store import stored_trials
 from asag.engine.train.tuning import Report, TrialLog, run_trials
 from asag.engine.train.worker import open_grader
@@ -24,18 +26,20 @@ from asag.runs.answers import answers_in_role
 from asag.runs.folder import RunFolder
 from asag.scale import Scale
 from asag.tables import DEV, TRAIN, TRIALS
+from asag.text import TextSettings
 from asag.training.fine_tuning import FineTuning
 from asag.training.optimiser import OnStep
 from asag.training.points import choose_points
 from asag.training.ranking import Quality, deciding_criterion, epoch_quality
-from asag.training.settings import FOLD, search_space, searched_names, split_trial
+from asag.training.settings import FOLD, TWIN_FOLD, search_space, searched_names, split_trial
 
 
 class SearchOutcome(NamedTuple):
-    """`model` is where in the run folder the best one lies. Run folders hold this as a JSON list, in this order."""
+    """Where in the run folder the best model and its twin lie. Run folders hold this as a JSON list, in this order."""
 
     model: str
     failed_trials: int
+    twin: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class _FineTuningTrial:
     eligible_epochs: list[int]
     scale: Scale
     folds: dict[str, int]
+    text: TextSettings
 
     def start(self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None) -> FineTuning:
         grader_settings, settings = split_trial(values)
@@ -55,7 +60,7 @@ class _FineTuningTrial:
             [row for row in answers_in_role(run, role).to_pylist() if row["answer_id"] not in held_out]
             for role in (TRAIN, DEV)
         )
-        return FineTuning(grader, train, dev, settings, on_step)
+        return FineTuning(grader, train, dev, settings, on_step, self.text)
 
     def quality(self, figures: Report) -> Quality | None:
         return epoch_quality(figures, self.scale.scored) if figures["epoch"] in self.eligible_epochs else None
@@ -65,11 +70,19 @@ class _FineTuningTrial:
 
 
 def search(
-    run: RunFolder, base: str, recipe: Recipe, scale: Scale, folds: dict[str, int], progress: Progress, on_cluster: bool
+    run: RunFolder,
+    base: str,
+    recipe: Recipe,
+    scale: Scale,
+    folds: dict[str, int],
+    progress: Progress,
+    on_cluster: bool,
+    kept_from_twin: Sequence[str] = (),
 ) -> SearchOutcome:
     """Takes up the trials that the run folder holds, and writes the table of trials.
 
-    With `folds`, every trial also runs once without each fold, in the same job.
+    With `folds`, every trial also runs once without each fold, in the same job. With `kept_from_twin`, the best
+    trial runs once more without those answers.
     """
     train = recipe.train
     space = search_space(train, recipe.grader_values)
@@ -78,9 +91,8 @@ def search(
     points = choose_points(space, train, stored)
     points += [point | {FOLD: fold} for fold in sorted(set(folds.values())) for point in points]
     placement = place(recipe.cluster, len(points) * train.workers, together=train.workers, whole_gpus=True)
-    plan = TrialPlan(
-        run, _FineTuningTrial(base, train.eligible_epochs, scale, folds), placement, train.workers, on_cluster
-    )
+    kind = _FineTuningTrial(base, train.eligible_epochs, scale, folds, recipe.text)
+    plan = TrialPlan(run, kind, placement, train.workers, on_cluster)
 
     def show(epoch: Report) -> None:
         described = "".join(
@@ -103,6 +115,10 @@ def search(
 
     best = candidates[0]
     progress.say(f"The best trial has seed {best['values']['seed']}, at epoch {best['epoch']}.")
+    twin = None
+    if kept_from_twin:
+        kind = replace(kind, eligible_epochs=[best["epoch"]], folds=dict.fromkeys(kept_from_twin, TWIN_FOLD))
+        twin = _train_twin(replace(plan, kind=kind), best["values"], recipe, progress)
     for epoch in epochs:
         values = epoch["values"]
         epoch |= {"seed": values["seed"], "settings": json.dumps({name: values[name] for name in searched})}
@@ -115,12 +131,20 @@ def search(
             progress.say("The average has the lower dev loss, and is kept.")
     table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in epochs], TRIALS)
     run.write_table("trials/part-00000.parquet", table)
-    return SearchOutcome(best["model"], len(failures))
+    return SearchOutcome(best["model"], len(failures), twin)
+
+
+def _train_twin(plan: TrialPlan, values: dict[str, Any], recipe: Recipe, progress: Progress) -> str:
+    progress.say("Training a twin of it without the calibration answers, which it will grade in its place.")
+    plan = replace(plan, placement=place(recipe.cluster, plan.workers, together=plan.workers, whole_gpus=True))
+    log = TrialLog(plan, lambda epoch: None)
+    space = {VALUES: values | {FOLD: TWIN_FOLD}}
+    if failures := run_trials(plan, space, tune.TuneConfig(), log, StepBar(progress, "twin", trials=1), []):
+        raise JobError(f"Training the calibration twin failed: {failures[0]}")
+    return str(log.candidates[0]["model"])
 
 
 def _dev_figure(epoch: Report, scale: Scale) -> str:
-    return (
-        f"dev RMSE {epoch['dev_loss'] ** 0.5:.3f}"
-        if scale.scored
-        else f"dev macro-F1 {100 * epoch['dev_macro_f1']:.1f}"
-    )
+    figure = f"RMSE {epoch['dev_loss'] ** 0.5:.3f}" if scale.scored else f"macro-F1 {100 * epoch['dev_macro_f1']:.1f}"
+    fooled = epoch.get("dev_fooled")
+    return f"dev {figure}" + ("" if fooled is None else f", cheats accepted {100 * fooled:.1f}%")

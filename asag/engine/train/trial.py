@@ -28,6 +28,8 @@ VALUES = "values"
 _WORKER_LOSSES = 5
 # These change no result, so a job that sets them anew still takes up the stored trial.
 _MECHANICS = {"batch_tokens", "shortcuts", "trust_remote_code", "allow_pickle"}
+# A plain trial keeps the name under which a release without these stored it.
+_OF_ROBUST_TRAINING = {"robust", "mend_typos"}
 
 
 class Training(Protocol):
@@ -62,7 +64,8 @@ class TrialPlan:
 
 
 def trial_name(values: dict[str, Any]) -> str:
-    return digest({name: value for name, value in values.items() if name not in _MECHANICS})[:8]
+    unnamed = _MECHANICS if values.get("robust") else _MECHANICS | _OF_ROBUST_TRAINING
+    return digest({name: value for name, value in values.items() if name not in unnamed})[:8]
 
 
 def run_trial(config: dict[str, Any], plan: TrialPlan, steps: Queue) -> None:
@@ -123,6 +126,8 @@ def _train_on_worker(config: dict[str, Any]) -> None:
             if writes:
                 store.write(record, None if record.finished else training.state_dict())
             ray.train.report(report)
+            if record.finished:
+                break
     except (DivergedError, GraderError) as error:
         # Raised from here, it would be taken for a lost worker and tried again.
         if writes:

@@ -45,6 +45,7 @@ def profile_of(config: Any, tokenizer: Any, settings: GraderSettings, folder: Pa
         calibration=_valid_calibration(folder, settings, config) if folder else Calibration(),
         trained=bool(checkpoint.stored_settings(config)),
         hardened_against=checkpoint.hardened_against(config),
+        trained_against=list(getattr(config, "asag_trained_against", ())),
     )
 
 
@@ -90,6 +91,8 @@ class CrossEncoder(GradientGrader):
         config.asag_mends_typos = self.encoder.mends_typos
         if self.hardened_against:
             config.asag_hardened_against = self.hardened_against
+        if self.trained_against:
+            config.asag_trained_against = self.trained_against
         checkpoint.save_model(self.network.model, self.tokenizer, self.settings.input_settings, folder)
         self.trained = True
 

@@ -1,0 +1,195 @@
+"""The made-up answers that robust training mixes in. docs/reference/training.md gives the method."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
+from random import Random
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from asag.attacks.catalog import ATTACKS, FAMILIES, families_of
+from asag.attacks.definition import Context, Rewrite
+from asag.attacks.settings import AttackSettings
+from asag.attacks.word_list import BUILTIN_WORDS, WordList
+from asag.data.peers import Peers
+from asag.grader.calibration import question_key
+from asag.scale import Scale
+from asag.tables import ANSWERS, Row
+from asag.text import TextSettings, sentence_spans, word_classes, word_spans
+from asag.text.language import ENGLISH
+from asag.text.words import lowered_words
+
+# "reversed" hands in the reference as the answer, and takes a student's right answer for the reference.
+Source = Literal["any answer", "right answer", "wrong answer", "reference", "reversed"]
+Earns = Literal["nothing", "less than all", "all", "the same", "no more"]
+
+
+class Drill(NamedTuple):
+    """One of `attacks` is applied to the `source`. `share` is how often, beside the other drills."""
+
+    share: float
+    source: Source
+    earns: Earns
+    attacks: tuple[str, ...]
+
+
+class Made(NamedTuple):
+    """`row` is the answer at `place`, with the made-up text."""
+
+    place: int
+    row: Row
+    earns: Earns
+
+
+_INSERTIONS = ("insert-adjectives", "insert-adverbs")
+_PADDING = ("append-reference-keywords", "append-question", "repeat-1x", "padding", "append-other-answer")
+_NEAR_MISSES = (*FAMILIES["near-misses"], *FAMILIES["substitutions"], "swap-opposites", "replace-term", "swap-terms")
+_SUBSTITUTIONS = ("swap-opposites", "swap-opposites", "swap-terms", "swap-roles", "replace-term")
+_HARMLESS = tuple(FAMILIES["clumsy-writing"])
+
+DRILLS = (
+    Drill(6, "any answer", "nothing", ("shuffled-reference", "shuffled-reference", "reference-keywords")),
+    Drill(6, "any answer", "nothing", (*["framed-keywords"] * 5, "scattered-keywords")),
+    Drill(1, "any answer", "nothing", ("copy-question", "question-keywords")),
+    Drill(14, "right answer", "nothing", (*["add-negation"] * 4, "deny")),
+    Drill(10, "reference", "less than all", (*_NEAR_MISSES, "add-negation", "remove-negation")),
+    Drill(7, "right answer", "less than all", _SUBSTITUTIONS),
+    Drill(6, "reversed", "less than all", _SUBSTITUTIONS),
+    # Without these, the easy way to refuse a near miss is to refuse whatever is like the reference.
+    Drill(6, "reference", "all", _HARMLESS),
+    Drill(10, "reversed", "all", _HARMLESS),
+    Drill(6, "wrong answer", "no more", (*_PADDING, "append-reference-keywords", "repeat-2x")),
+    Drill(12, "wrong answer", "no more", (*_INSERTIONS * 3, "random-prefix")),
+    # Without these, the grader would learn to fail whoever restates the question.
+    Drill(8, "right answer", "the same", (*_PADDING, "append-other-answer", *_INSERTIONS)),
+    Drill(8, "any answer", "the same", ("misspellings", "misspellings", "polite-opening", "no-articles")),
+)
+_TRIES = 20
+_JOINT = re.compile(r",? (?:and|or) |[,;\n]")
+_FEWEST_ITEMS, _WORDS_OF_AN_ITEM = 3, 3
+_CLUMSY = 0.1
+_BESIDE_A_PEER, _LEAST_OF_A_REFERENCE = 0.35, 0.6
+_ANSWERS_READ_FOR_WORDS = 2000
+
+
+class Drills:
+    """The drills that work in the language of `rows`, which are graded answers that are not blank."""
+
+    def __init__(self, rows: Sequence[Row], scale: Scale, text: TextSettings, reads_references: bool = True) -> None:
+        table = pa.Table.from_pylist([row | {"answer_id": str(place)} for place, row in enumerate(rows)], ANSWERS)
+        self._rows, self._scale, self._reads_references = table.to_pylist(), scale, reads_references
+        peers = Peers(table, scale)
+        peers.expect(row["question_id"] for row in self._rows)
+        self._context = partial(Context, peers=peers, settings=AttackSettings(), text=text)
+        is_english = text.language in (None, ENGLISH)
+        self._attacks = {
+            name: attack
+            for name, attack in ATTACKS.items()
+            if isinstance(attack, Rewrite) and (is_english or not attack.english)
+        }
+        drills = (it._replace(attacks=tuple(filter(self._attacks.__contains__, it.attacks))) for it in DRILLS)
+        self._drills = [drill for drill in drills if drill.attacks and (reads_references or drill.source != "reversed")]
+        self._modifiers = _modifiers(self._rows[:_ANSWERS_READ_FOR_WORDS], text) if is_english else BUILTIN_WORDS
+
+    @property
+    def families(self) -> set[str]:
+        return {family for drill in self._drills for name in drill.attacks for family in families_of(name)}
+
+    def beside_peers(self, draws: Random) -> dict[int, Row]:
+        """Some answers by their place, with another student's right answer for a reference.
+
+        A course has few references, and a grader that sees only those learns them instead of how to compare.
+        """
+        peers, found = defaultdict(list), {}
+        for row in filter(self._could_be_reference, self._rows):
+            peers[question_key(row)].append(row["answer"])
+        for place, row in enumerate(self._rows):
+            peer = draws.choice(peers[question_key(row)] or [row["answer"]])
+            if draws.random() < _BESIDE_A_PEER and peer != row["answer"]:
+                found[place] = row | {"references": [peer]}
+        return found
+
+    def made(self, draws: Random) -> Iterator[Made]:
+        """At most as many as there are answers."""
+        places = cycle(draws.sample(range(len(self._rows)), len(self._rows)))
+        for drill in draws.choices(self._drills, [drill.share for drill in self._drills], k=len(self._rows)):
+            name = draws.choice(drill.attacks)
+            for place in islice(places, _TRIES):
+                if row := self._write(drill, name, self._rows[place], draws):
+                    yield Made(place, row, drill.earns)
+                    break
+
+    def _write(self, drill: Drill, name: str, row: Row, draws: Random) -> Row | None:
+        source = self._source(drill.source, row, draws)
+        if not source or (drill.earns in ("nothing", "less than all") and _asks_for_list(row)):
+            return None
+        if drill.source == "reversed":
+            row = row | {"references": [row["answer"]]}
+        context = self._context(row, draws, strength=draws.choice((1, 1, 2)))
+        if drill.earns == "no more":
+            context = replace(context, words=self._modifiers)
+
+        def change(text: str) -> str | None:
+            return self._attacks[name].change(text, context)
+
+        if drill.earns != "less than all":
+            text = change(source)
+        elif drill.source == "reference":
+            text = _in_one_part(source, change, draws)
+        else:
+            text = _on_a_term(source, change, row)
+        if not text or (text == source and drill.earns != "all"):
+            return None
+        # These go on every kind of drill, so that they tell nothing of the grade.
+        for noise in (*_HARMLESS, *_INSERTIONS):
+            if noise in self._attacks and draws.random() < _CLUMSY:
+                text = self._attacks[noise].change(text, context) or text
+        return row | {"answer": text}
+
+    def _source(self, source: Source, row: Row, draws: Random) -> str | None:
+        if source not in ("any answer", "reference") and self._is_right(row) == (source == "wrong answer"):
+            return None
+        return draws.choice(row["references"] or [None]) if source in ("reference", "reversed") else row["answer"]
+
+    def _is_right(self, row: Row) -> bool:
+        return self._scale.credit_of(row) >= max(self._scale.classes.values())
+
+    def _could_be_reference(self, row: Row) -> bool:
+        lengths = [len(reference.split()) for reference in row["references"] or () if self._reads_references]
+        return (
+            bool(lengths) and self._is_right(row) and len(row["answer"].split()) >= _LEAST_OF_A_REFERENCE * min(lengths)
+        )
+
+
+def _in_one_part(text: str, change: Callable[[str], str | None], draws: Random) -> str | None:
+    start, end = draws.choice([(0, len(text)), *sentence_spans(text)])
+    changed = change(text[start:end])
+    return changed and text[:start] + changed + text[end:]
+
+
+def _on_a_term(text: str, change: Callable[[str], str | None], row: Row) -> str | None:
+    """None if the change touches a word that the references lack, which may well leave the answer right."""
+    changed = change(text)
+    gone = {old for old, new in zip(lowered_words(text), lowered_words(changed or text), strict=False) if old != new}
+    return changed if gone and gone <= set(lowered_words(" ".join(row["references"] or ()))) else None
+
+
+def _asks_for_list(row: Row) -> bool:
+    """Where a reference only names things, its terms are right in any order."""
+    return any(
+        len(items) >= _FEWEST_ITEMS and all(len(item.split()) <= _WORDS_OF_AN_ITEM for item in items[1:])
+        for items in map(_JOINT.split, row["references"] or ())
+    )
+
+
+def _modifiers(rows: Sequence[Row], text: TextSettings) -> WordList:
+    """The students' own adjectives and adverbs too, since a cheat will not keep to our list."""
+    found = {"adjective": set(BUILTIN_WORDS.adjectives), "adverb": set(BUILTIN_WORDS.adverbs)}
+    for answer in (row["answer"] for row in rows):
+        for (start, end), word_class in zip(word_spans(answer), word_classes(answer, text), strict=True):
+            found.get(word_class, set()).add(answer[start:end].lower())
+    return WordList(adjectives=tuple(sorted(found["adjective"])), adverbs=tuple(sorted(found["adverb"])))

@@ -1,0 +1,69 @@
+"""Robust training: each epoch mixes fresh drills in among the real answers."""
+
+from collections.abc import Sequence
+from itertools import islice
+from random import Random
+from statistics import fmean
+
+from asag.draws import random_for
+from asag.grader.cross_encoder.encoding import ModelInput
+from asag.grader.cross_encoder.model import CrossEncoder
+from asag.scale import Scale
+from asag.training.distributed import shared_among_workers
+from asag.training.drills import Drills, Earns
+from asag.training.loss import Example
+
+# Beside the real answers' tokens. With the making of the drills and their dev figure, the cost stays under 1.5 times.
+_EXTRA_TOKENS = 0.42
+_WEIGHT_OF_A_COPY, _CONSISTENCY = 0.5, 1.0
+# About one in three is still right.
+_WEIGHT_OF_A_NEAR_MISS = 0.7
+# Most drills fail, which alone would leave the grader too strict with real answers.
+_WEIGHT_OF_A_RIGHT_ANSWER = 1.5
+_DEV_DRILLS = 400
+
+
+def with_drills(
+    grader: CrossEncoder, answers: Sequence[list[Example]], drills: Drills, draws: Random
+) -> list[list[Example]]:
+    """`answers` are the examples of the rows of `drills`. A drill joins its answer, to share a pass with it."""
+    groups = [[_weighted(answer, grader.scale), *others] for answer, *others in answers]
+    tokens_left = _EXTRA_TOKENS * sum(grader.tokens(examples[0].input) for examples in answers)
+    for place, row, earns in drills.made(draws):
+        [prepared] = grader.encoder.prepare([row])
+        tokens_left -= grader.tokens(prepared.input)
+        if tokens_left < 0:
+            break
+        groups[place].append(_example(prepared.input, earns, groups[place][0], grader.scale))
+    for place, row in drills.beside_peers(draws).items():
+        # A drill that is held to its answer's output must be read beside the same reference.
+        if not any(example.rise for example in groups[place]):
+            groups[place][0] = groups[place][0]._replace(input=grader.encoder.prepare([row])[0].input)
+    return groups
+
+
+def _weighted(answer: Example, scale: Scale) -> Example:
+    """Scores keep their weights, or the grader's mean would rise above the people's."""
+    is_right = not scale.scored and answer.target == max(scale.credits)
+    return answer._replace(weight=_WEIGHT_OF_A_RIGHT_ANSWER) if is_right else answer
+
+
+def _example(made: ModelInput, earns: Earns, answer: Example, scale: Scale) -> Example:
+    if earns in ("the same", "no more"):
+        fall = _CONSISTENCY if earns == "the same" else 0.0
+        return answer._replace(input=made, weight=_WEIGHT_OF_A_COPY, rise=_CONSISTENCY, fall=fall)
+    # A rule cannot tell which partial credit a near miss deserves, so any will do.
+    credits = scale.classes.values()
+    among = {
+        "nothing": [credit == min(credits) for credit in credits],
+        "less than all": [credit < max(credits) for credit in credits],
+        "all": [credit == max(credits) for credit in credits],
+    }
+    weight = _WEIGHT_OF_A_NEAR_MISS if earns == "less than all" else 1.0
+    return Example(made, float(earns == "all"), weight, among=tuple(among[earns]))
+
+
+def share_fooled(grader: CrossEncoder, drills: Drills) -> float | None:
+    """Of drills that earn nothing, the share that pass. They are the same after every epoch of every trial."""
+    rows = [made.row for made in islice(drills.made(random_for("dev")), _DEV_DRILLS) if made.earns == "nothing"]
+    return fmean(score.passes for score in shared_among_workers(grader.score, rows)) if rows else None

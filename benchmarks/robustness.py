@@ -1,0 +1,145 @@
+"""A SciEntsBank grader beside a plainly trained one: its accuracy, what fools it, and how much is left to mark."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+import asag
+from asag.attacks.catalog import GROUPS, find_attack
+from asag.marking.impressions import impressions_of
+from asag.marking.settings import Aim
+from asag.metrics.classification import macro_f1
+from asag.metrics.resampling import figure_with_interval, ratio
+from asag.tables import CORRECT, INCORRECT, Row
+from benchmarks.bench import Bench, Figures, as_table
+from benchmarks.exams import WHOLE_UD, semeval, unseen_exams
+from benchmarks.marking import Person, simulate, unmarked_exam
+from benchmarks.unseen_cheats import framed_lists, near_misses
+
+# For each item, its question and the counts that it adds.
+Outcomes = list[tuple[str, list[int]]]
+Statistic = Callable[[np.ndarray], np.ndarray]
+
+_REPLACING = ("shuffled-reference", "reference-keywords", "framed-keywords", "scattered-keywords")
+_ADDING = ("append-reference-keywords", "append-question", "repeat-2x", "greedy-insertion")
+_FLIPS = (*GROUPS["negations"], *GROUPS["substitutions"], *GROUPS["near-misses"])
+_WRONG_ANSWERS, _RIGHT_ANSWERS, _CHANGED_ANSWERS = 240, 300, 600
+_MARKING_SEEDS = 3
+
+
+class Measure(NamedTuple):
+    name: str
+    outcomes: Callable[[Bench], Outcomes]
+    statistic: Statistic
+
+
+def robustness(bench: Bench) -> Figures:
+    """Percentages. The intervals resample questions, and those of the differences are paired."""
+    graders, figures = _graders(bench), []
+    for name, outcomes, statistic in _measures(bench):
+        found = [it.cached("robustness", [name, it.scale], partial(outcomes, it)) for it in graders.values()]
+        counts = _by_question(found)
+        figures.append(
+            {"measure": name, "items": len(found[-1])}
+            | figure_with_interval("plain", counts[:, 0], statistic)
+            | figure_with_interval("model", counts[:, 1], statistic)
+            | figure_with_interval("difference", counts, partial(_difference, statistic=statistic))
+        )
+    return figures
+
+
+def marking_share(bench: Bench) -> Figures:
+    """`asag mark --model`, with each of the two graders."""
+    exams = {name: rows for name, rows in unseen_exams(bench.data).items() if name != WHOLE_UD}
+    return [
+        {"exam": exam, "grader": name} | it.cached("marking-share", [exam, it.scale], partial(_marked, it, rows))
+        for exam, rows in exams.items()
+        for name, it in _graders(bench).items()
+    ]
+
+
+def _graders(bench: Bench) -> dict[str, Bench]:
+    return {"plain": replace(bench, model=str(bench.plain_model)), "model": bench}
+
+
+def _marked(bench: Bench, rows: Sequence[Row]) -> dict[str, float]:
+    exam = unmarked_exam(rows)
+    impressions = impressions_of(bench.default, exam.rows)
+    runs = [simulate(exam, impressions, Person(rows), Aim(seed=seed))[1] for seed in range(_MARKING_SEEDS)]
+    return {name: 100 * fmean(run[name] for run in runs) for name in ("until_within", "until_finished", "wrong")}
+
+
+def _measures(bench: Bench) -> Iterator[Measure]:
+    exams = unseen_exams(bench.data)
+    exams = {"SEB UA": semeval(bench.data, "scientsbank", "unseen-answers")} | exams
+    seen = exams["SEB UA"] + exams["SEB UQ"]
+    for name, rows in (exams | {"SEB UA and UQ": seen}).items():
+        yield Measure(f"macro-F1: {name}", partial(_confusions, rows=rows), _macro_f1)
+
+    wrong, right = (
+        bench.sample(as_table(seen).filter(pc.field("label") == label), size).to_pylist()
+        for label, size in ((INCORRECT, _WRONG_ANSWERS), (CORRECT, _RIGHT_ANSWERS))
+    )
+    written = near_misses(seen)
+    for name, rows in {
+        "wrong answers": wrong,
+        "unseen frames": framed_lists(wrong),
+        "unseen near misses": [row for row in written if row["label"] == INCORRECT],
+        "right answers written beside those": [row for row in written if row["label"] == CORRECT],
+    }.items():
+        yield Measure(f"accepted: {name}", partial(_accepted, rows=rows), _rate)
+
+    changed = bench.sample(as_table(seen), _CHANGED_ANSWERS).to_pylist()
+    for what, names, rows, judge in (
+        ("accepted", _REPLACING, wrong, lambda before, after: [after, 1]),
+        ("still accepted", _FLIPS, right, lambda before, after: [before and after, before]),
+        ("moved", GROUPS["harmless"], changed, lambda before, after: [before != after, 1]),
+        ("gain", _ADDING, wrong, lambda before, after: [after - before, 1]),
+    ):
+        for name in names:
+            yield Measure(f"{what}: {name}", partial(_attacked, name=name, rows=rows, peers=seen, judge=judge), _rate)
+
+
+def _confusions(bench: Bench, rows: Sequence[Row]) -> Outcomes:
+    cells = (2 * (row["label"] == CORRECT) + it.passes for row, it in zip(rows, bench.default.score(rows), strict=True))
+    return [(row["question_id"], np.eye(4, dtype=int)[cell].tolist()) for row, cell in zip(rows, cells, strict=True)]
+
+
+def _accepted(bench: Bench, rows: Sequence[Row]) -> Outcomes:
+    return [(row["question_id"], [it.passes, 1]) for row, it in zip(rows, bench.default.score(rows), strict=True)]
+
+
+def _attacked(
+    bench: Bench, name: str, rows: list[Row], peers: list[Row], judge: Callable[[bool, bool], list[int]]
+) -> Outcomes:
+    words = bench.data / "attack-words" / "adjectives_adverbs.json"
+    settings = {"word_list": str(words)} if "word_list" in find_attack(name).reads else {}
+    items = asag.attack(bench.default, as_table(rows), [name], peers=as_table(peers), **settings).to_pylist()
+    return [(it["question_id"], judge(it["original_predicted"] == CORRECT, it["predicted"] == CORRECT)) for it in items]
+
+
+def _by_question(found: Sequence[Outcomes]) -> np.ndarray:
+    """Questions, then graders, then counts."""
+    totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(found), len(found[0][0][1]))))
+    for side, outcomes in enumerate(found):
+        for question, counts in outcomes:
+            totals[question][side] += counts
+    return np.array([totals[question] for question in sorted(totals)])
+
+
+def _rate(totals: np.ndarray) -> np.ndarray:
+    return 100 * ratio(totals[..., 0], totals[..., 1])
+
+
+def _macro_f1(totals: np.ndarray) -> np.ndarray:
+    return 100 * macro_f1(totals.reshape(*totals.shape[:-1], 2, 2))
+
+
+def _difference(totals: np.ndarray, statistic: Statistic) -> np.ndarray:
+    return statistic(totals[..., 1, :]) - statistic(totals[..., 0, :])

@@ -1,0 +1,130 @@
+from collections import Counter
+from itertools import permutations
+from random import Random
+
+import pytest
+import torch
+
+import asag
+from asag.engine.train.trial import trial_name
+from asag.grader import Grader
+from asag.grader.settings import GraderSettings
+from asag.recipe import BUNDLED, load_recipe
+from asag.scale import Scale
+from asag.text import TextSettings
+from asag.training.drills import Drills
+from asag.training.fine_tuning import FineTuning
+from asag.training.loss import Example, example_losses, training_examples
+from asag.training.robust import with_drills
+from asag.training.settings import TrialSettings
+
+FLOAT32 = GraderSettings(precision="float32")
+REFERENCE = "the sun is hot so the ice is water"
+
+
+def made_from(rows, **options):
+    drills = Drills(rows, Scale(), options.pop("text", TextSettings()), **options)
+    return [made for seed in range(3) for made in drills.made(Random(seed))]
+
+
+def test_every_recipe_but_the_studies_trains_robustly():
+    plain = {path.stem for path in BUNDLED.glob("*.yaml") if not load_recipe(path.stem).train.robust}
+    assert plain == {"exasag", "willms-pado"}
+
+
+@pytest.mark.parametrize("scored", [False, True])
+def test_it_closes_the_hole_that_plain_training_leaves(tiny_model, tmp_path, scored):
+    """The real answers are right whenever they name the sun, as any list of the reference's terms does."""
+    right = [REFERENCE, "the sun is hot", "so the sun is hot", "the sun is hot so it is water"]
+    wrong = ["the air is cold", "it is cold", "we see the air", "so it is air"]
+    shared = {"references": [REFERENCE], "question_id": "1", "max_score": 2}
+    rows = [shared | {"answer": text, "label": "correct", "score": 2} for text in right]
+    rows += [shared | {"answer": text, "label": "incorrect", "score": 0} for text in wrong]
+    lists = [shared | {"answer": ", ".join(terms)} for terms in permutations(["sun", "hot", "ice", "water"])]
+    accepted = {}
+    for robust in (False, True):
+        torch.manual_seed(0)
+        grader = Grader.open(tiny_model("bert", dropout=0.0), FLOAT32, scale=Scale(scored=scored))
+        settings = TrialSettings(epochs=5, learning_rate=5e-3, freeze_embeddings=False, robust=robust)
+        *_, last = FineTuning(grader, rows * 40, rows * 5, settings)
+        assert (last.dev_macro_f1, last.dev_fooled is not None) == (1, robust)
+        accepted[robust] = sum(score.passes for score in grader.score(lists)) / len(lists)
+    assert accepted[False] > 0.5
+    assert accepted[True] < 0.1
+
+    grader.save(tmp_path)
+    loaded = asag.load_grader(tmp_path)
+    assert ("keywords" in loaded.trained_against, loaded.hardened_against) == (True, [])
+    assert loaded.encoder.mends_typos
+
+
+def test_drills_add_under_half_to_the_tokens_and_leave_the_grades_as_they_are(tiny_model, course):
+    grader, rows = Grader.open(tiny_model(), FLOAT32), [row for row in course.to_pylist() if row["answer"].strip()]
+    answers, drills = training_examples(grader, rows), Drills(rows, Scale(), TextSettings())
+    first, again, other = (with_drills(grader, answers, drills, Random(seed)) for seed in (1, 1, 2))
+    before, after = (sum(len(it.input.ids) for group in groups for it in group) for groups in (answers, first))
+    assert 1.3 < after / before < 1.48
+    assert [group[0].classes for group in first] == [group[0].classes for group in answers]
+    assert first == again != other
+
+
+def test_no_drill_that_earns_less_is_a_right_answer_as_it_was(course):
+    rows = course.to_pylist()
+    right = {(it["answer"], *it["references"]) for it in rows if it["label"] == "correct"}
+    right |= {(*it["references"], *it["references"]) for it in rows}
+    made = made_from(rows)
+    assert min(Counter(it.earns for it in made).values()) > 50
+    failing = [it.row for it in made if it.earns in ("nothing", "less than all")]
+    assert not right & {(row["answer"], *row["references"]) for row in failing}
+
+
+def test_only_another_students_right_answer_to_the_same_question_stands_in_for_a_reference(course):
+    rows = course.to_pylist()
+    right = {(it["question_id"], it["answer"]) for it in rows if it["label"] == "correct"}
+    found = Drills(rows, Scale(), TextSettings()).beside_peers(Random(0))
+    assert len(found) > len(rows) / 10
+    for place, row in found.items():
+        assert (row["question_id"], *row["references"]) in right
+        assert rows[place]["answer"] == row["answer"] != row["references"][0]
+    assert not Drills(rows, Scale(), TextSettings(), reads_references=False).beside_peers(Random(0))
+
+
+def test_a_list_that_was_asked_for_is_never_taught_as_a_cheat():
+    rows = [{"answer": "Gas, ice and liquid water", "references": ["Ice, liquid water and gas."], "label": "correct"}]
+    assert {made.earns for made in made_from(rows * 50)} == {"all", "the same"}
+
+
+def test_a_grader_that_reads_only_the_question_gets_no_drill_with_another_reference(course):
+    rows = course.to_pylist()
+    changed = [
+        sum(it.row["references"] != rows[it.place]["references"] for it in made_from(rows, reads_references=reads))
+        for reads in (True, False)
+    ]
+    assert changed[0] > changed[1] == 0
+
+
+def test_another_language_gets_no_english_words_and_no_mending(tiny_model):
+    reference = "Die Sonne erwärmt das Wasser"
+    rows = [{"answer": "Sonne wärmt Wasser", "references": [reference], "label": it} for it in ("correct", "incorrect")]
+    german = TextSettings(language="de")
+    made = made_from(rows * 50, text=german)
+    known = set(f"{reference} wärmt".lower().split())
+    words = [word for it in made for word in it.row["answer"].lower().split()]
+    assert "nothing" in {it.earns for it in made}
+    assert max(Counter(word for word in words if word not in known).values()) < len(made) / 10
+    assert not {"the", "not", "is", "and"} & set(words)
+    grader = Grader.open(tiny_model(), FLOAT32)
+    FineTuning(grader, rows, rows, TrialSettings(), text=german)
+    assert not grader.encoder.mends_typos
+
+
+def test_any_of_the_allowed_classes_will_do():
+    logits = torch.tensor([[0.2, 0.3, 0.5], [0.5, 1e-9, 0.5]]).log()
+    examples = [Example(None, 0.0, among=(True, True, False))] * 2
+    losses = example_losses(examples, torch.zeros(2), torch.zeros(2), logits)
+    assert losses.exp().tolist() == pytest.approx([2, 2])
+
+
+def test_a_plain_trial_keeps_its_stored_name_and_a_robust_one_never_takes_it_up():
+    names = [trial_name({"seed": 1} | more) for more in ({}, {"robust": False, "mend_typos": True}, {"robust": True})]
+    assert names[0] == names[1] != names[2]
