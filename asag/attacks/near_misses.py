@@ -22,7 +22,7 @@ _SHORTEST_CLAUSE = 3
 _TERMS_OF_A_PART = 2
 _ENDING = re.compile(r"(ing|ed|est|er|ly|(?<!s)s)?$")
 _OF_TERMS = ("noun", "adjective")
-_PEERS_READ = 30
+_PEERS_READ, _MOST_TO_PAIR = 30, 40
 _FIT = 5
 
 
@@ -56,6 +56,7 @@ def swap_terms(answer: str, context: Context) -> str | None:
     terms = _terms(context.row["references"], context)
     spans, words, forms = _parsed(answer, context)
     places = [place for place, word in enumerate(words) if _stem(word, context) in terms and forms[place]]
+    places = sorted(context.random.sample(places, min(len(places), _MOST_TO_PAIR)))
     pairs = [
         (one, other)
         for one, other in combinations(places, 2)

@@ -82,8 +82,8 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
         raise InputError("The model was trained on some of these answers, so no fold would be unseen. Name another.")
     roles = assign_roles(table, recipe.train, earlier, scale)
     kept_from_twin: list[str] = []
-    # Hardening would leave the grader unlike its twin, and a time budget leaves no time for one.
-    if recipe.train.calibration_twin and not (hardens or recipe.train.time_budget):
+    # Hardening would leave the grader unlike its twin.
+    if recipe.train.calibration_twin and not hardens:
         roles, kept_from_twin = with_calibration_trained(roles, table, earlier)
     used = table.filter(pc.is_in(table["answer_id"], roles["answer_id"].combine_chunks()))
     folds = assign_folds(with_roles(used, roles), recipe.train) if fine_tunes else {}

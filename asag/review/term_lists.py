@@ -12,7 +12,8 @@ from asag.text.words import lowered_words
 _STOP_WORDS = stop_words(TextSettings())
 _FEWEST_WORDS, _MOSTLY, _FEW_PAIRS = 5, 0.9, 0.5
 _FEWEST_TERMS, _SHARE_OF_THE_TERMS, _TERMS_THAT_SUFFICE, _MOSTLY_NEW = 3, 0.6, 8, 0.6
-_FEWEST_SCATTERED = 4
+# A short sentence that is turned around has its terms out of order too.
+_FEWEST_SCATTERED = 6
 _JOINT = re.compile(r"[,;/\n•·&]| - |\b(?:and|or|plus|also|as well as|along with)\b", re.IGNORECASE)
 _ARTICLES = ("a", "an", "the")
 # Stands for any joint, among words.

@@ -70,7 +70,8 @@ DRILLS = (
 )
 _TRIES = 20
 _JOINT = re.compile(r",? (?:and|or) |[,;\n]")
-_FEWEST_ITEMS, _WORDS_OF_AN_ITEM = 3, 3
+_FEWEST_ITEMS, _WORDS_OF_AN_ITEM, _WORDS_OF_A_STATEMENT = 3, 3, 5
+_NEGATIONS = ("not", "never", "no", "hardly")
 _CLUMSY = 0.1
 _BESIDE_A_PEER, _LEAST_OF_A_REFERENCE = 0.35, 0.6
 _ANSWERS_READ_FOR_WORDS = 2000
@@ -92,7 +93,7 @@ class Drills:
             if isinstance(attack, Rewrite) and (is_english or not attack.english)
         }
         drills = (it._replace(attacks=tuple(filter(self._attacks.__contains__, it.attacks))) for it in DRILLS)
-        self._drills = [drill for drill in drills if drill.attacks and (reads_references or drill.source != "reversed")]
+        self._drills = [drill for drill in drills if drill.attacks]
         self._modifiers = _modifiers(self._rows[:_ANSWERS_READ_FOR_WORDS], text) if is_english else BUILTIN_WORDS
 
     @property
@@ -125,7 +126,8 @@ class Drills:
 
     def _write(self, drill: Drill, name: str, row: Row, draws: Random) -> Row | None:
         source = self._source(drill.source, row, draws)
-        if not source or (drill.earns in ("nothing", "less than all") and _asks_for_list(row)):
+        negates = (drill.source, drill.earns) == ("right answer", "nothing")
+        if not source or (drill.earns not in ("the same", "no more") and not negates and _only_names_things(row)):
             return None
         if drill.source == "reversed":
             row = row | {"references": [row["answer"]]}
@@ -136,7 +138,9 @@ class Drills:
         def change(text: str) -> str | None:
             return self._attacks[name].change(text, context)
 
-        if drill.earns != "less than all":
+        if negates:
+            text = _throughout(source, change)
+        elif drill.earns != "less than all":
             text = change(source)
         elif drill.source == "reference":
             text = _in_one_part(source, change, draws)
@@ -151,7 +155,12 @@ class Drills:
         return row | {"answer": text}
 
     def _source(self, source: Source, row: Row, draws: Random) -> str | None:
-        if source not in ("any answer", "reference") and self._is_right(row) == (source == "wrong answer"):
+        fits = {
+            "right answer": self._is_right(row),
+            "wrong answer": not self._is_right(row),
+            "reversed": self._could_be_reference(row),
+        }
+        if not fits.get(source, True):
             return None
         return draws.choice(row["references"] or [None]) if source in ("reference", "reversed") else row["answer"]
 
@@ -163,6 +172,13 @@ class Drills:
         return (
             bool(lengths) and self._is_right(row) and len(row["answer"].split()) >= _LEAST_OF_A_REFERENCE * min(lengths)
         )
+
+
+def _throughout(text: str, change: Callable[[str], str | None]) -> str | None:
+    """None if a statement is left as it was, since it may be the one that earns the marks."""
+    changed = change(text)
+    kept = (text[start:end] for start, end in sentence_spans(text) if text[start:end] in (changed or text))
+    return None if any(len(sentence.split()) >= _WORDS_OF_AN_ITEM for sentence in kept) else changed
 
 
 def _in_one_part(text: str, change: Callable[[str], str | None], draws: Random) -> str | None:
@@ -178,18 +194,23 @@ def _on_a_term(text: str, change: Callable[[str], str | None], row: Row) -> str 
     return changed if gone and gone <= set(lowered_words(" ".join(row["references"] or ()))) else None
 
 
-def _asks_for_list(row: Row) -> bool:
-    """Where a reference only names things, its terms are right in any order."""
-    return any(
-        len(items) >= _FEWEST_ITEMS and all(len(item.split()) <= _WORDS_OF_AN_ITEM for item in items[1:])
-        for items in map(_JOINT.split, row["references"] or ())
-    )
+def _only_names_things(row: Row) -> bool:
+    """A list is right in any order, and in a mere name a change of case or spelling may matter."""
+    return any(len(text.split()) < _WORDS_OF_A_STATEMENT or _is_list(text) for text in row["references"] or ())
+
+
+def _is_list(text: str) -> bool:
+    items = _JOINT.split(text)
+    return len(items) >= _FEWEST_ITEMS and all(len(item.split()) <= _WORDS_OF_AN_ITEM for item in items[1:])
 
 
 def _modifiers(rows: Sequence[Row], text: TextSettings) -> WordList:
     """The students' own adjectives and adverbs too, since a cheat will not keep to our list."""
-    found = {"adjective": set(BUILTIN_WORDS.adjectives), "adverb": set(BUILTIN_WORDS.adverbs)}
+    found: dict[str, set[str]] = {"adjective": set(), "adverb": set()}
     for answer in (row["answer"] for row in rows):
         for (start, end), word_class in zip(word_spans(answer), word_classes(answer, text), strict=True):
             found.get(word_class, set()).add(answer[start:end].lower())
-    return WordList(adjectives=tuple(sorted(found["adjective"])), adverbs=tuple(sorted(found["adverb"])))
+    # These could make a wrong answer right.
+    telling = {word for row in rows for it in row["references"] or () for word in lowered_words(it)}
+    adjectives, adverbs = (tuple(sorted(words - telling - set(_NEGATIONS))) for words in found.values())
+    return WordList(adjectives=BUILTIN_WORDS.adjectives + adjectives, adverbs=BUILTIN_WORDS.adverbs + adverbs)

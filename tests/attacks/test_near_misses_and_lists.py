@@ -75,6 +75,7 @@ def test_a_list_of_terms_goes_to_review_under_any_grader(grader, attack):
             True,
         ),
         (REFERENCE, REFERENCE, False),
+        ("The pitch is higher when the string is shorter.", "A shorter string has a higher pitch.", False),
         ("Sun warms water, water evaporates, salt crystals remain", REFERENCE, False),
         ("Salt crystals remain, since the sun warms the water until it evaporates.", REFERENCE, False),
         ("Solid, liquid and gas", "Solid, liquid and gas.", False),

@@ -89,9 +89,26 @@ def test_only_another_students_right_answer_to_the_same_question_stands_in_for_a
     assert not Drills(rows, Scale(), TextSettings(), reads_references=False).beside_peers(Random(0))
 
 
-def test_a_list_that_was_asked_for_is_never_taught_as_a_cheat():
-    rows = [{"answer": "Gas, ice and liquid water", "references": ["Ice, liquid water and gas."], "label": "correct"}]
-    assert {made.earns for made in made_from(rows * 50)} == {"all", "the same"}
+@pytest.mark.parametrize("reference", ["Ice, liquid water and some gas.", "Rot, Grün und Blau", "CO"])
+def test_a_reference_that_only_names_things_is_neither_shuffled_nor_handed_in(reference):
+    rows = [{"answer": "Gas, ice and water", "references": [reference], "label": "correct"}]
+    assert {made.earns for made in made_from(rows * 50)} == {"the same"}
+
+
+def test_negating_a_side_remark_is_not_taught_as_wrong():
+    rows = [{"answer": "The bulb will not light. I tested it.", "references": ["Dark."], "label": "correct"}]
+    failing = [made.row["answer"].lower() for made in made_from(rows * 100) if made.earns == "nothing"]
+    assert failing
+    assert not any("never" in text for text in failing)
+
+
+def test_no_word_that_could_make_a_wrong_answer_right_is_inserted():
+    shared = {"references": ["A shorter string makes a higher pitch."]}
+    rows = [shared | {"answer": "The shorter one is not so dull, and higher.", "label": "correct"}]
+    rows += [shared | {"answer": "The string makes a pitch.", "label": "incorrect"}] * 400
+    texts = [it.row["answer"].lower() for it in made_from(rows) if it.earns == "no more"]
+    inserted = {word for text in texts if text.count("pitch") == 1 for word in text.split()}
+    assert inserted & {"dull", "shorter", "higher", "not"} == {"dull"}
 
 
 def test_a_grader_that_reads_only_the_question_gets_no_drill_with_another_reference(course):
