@@ -15,7 +15,7 @@ from asag.attacks.catalog import GROUPS, find_attack
 from asag.marking.impressions import impressions_of
 from asag.marking.settings import Aim
 from asag.metrics.classification import macro_f1
-from asag.metrics.resampling import figure_with_interval, ratio
+from asag.metrics.resampling import figure_with_interval, rate_with_interval, ratio
 from asag.tables import CORRECT, INCORRECT, Row
 from benchmarks.bench import Bench, Figures, as_table
 from benchmarks.exams import WHOLE_UD, semeval, unseen_exams
@@ -40,17 +40,19 @@ class Measure(NamedTuple):
 
 
 def robustness(bench: Bench) -> Figures:
-    """Percentages. The intervals resample questions, and those of the differences are paired."""
+    """Percentages. The intervals resample questions, and those of the differences are paired.
+
+    Each grader's outcomes are cached, so clear the cache after changing an attack.
+    """
     graders, figures = _graders(bench), []
     for name, outcomes, statistic in _measures(bench):
         found = [it.cached("robustness", [name, it.scale], partial(outcomes, it)) for it in graders.values()]
-        counts = _by_question(found)
-        figures.append(
-            {"measure": name, "items": len(found[-1])}
-            | figure_with_interval("plain", counts[:, 0], statistic)
-            | figure_with_interval("model", counts[:, 1], statistic)
-            | figure_with_interval("difference", counts, partial(_difference, statistic=statistic))
-        )
+        if all(found):
+            counts = _by_question(found)
+            row: Row = {"measure": name}
+            for side, grader in enumerate(graders):
+                row |= _of_one(grader, counts[:, side], statistic)
+            figures.append(row | figure_with_interval("difference", counts, partial(_difference, statistic=statistic)))
     return figures
 
 
@@ -102,8 +104,11 @@ def _measures(bench: Bench) -> Iterator[Measure]:
         ("moved", GROUPS["harmless"], changed, lambda before, after: [before != after, 1]),
         ("gain", _ADDING, wrong, lambda before, after: [after - before, 1]),
     ):
+        statistic = _gain if what == "gain" else _rate
         for name in names:
-            yield Measure(f"{what}: {name}", partial(_attacked, name=name, rows=rows, peers=seen, judge=judge), _rate)
+            yield Measure(
+                f"{what}: {name}", partial(_attacked, name=name, rows=rows, peers=seen, judge=judge), statistic
+            )
 
 
 def _confusions(bench: Bench, rows: Sequence[Row]) -> Outcomes:
@@ -124,6 +129,14 @@ def _attacked(
     return [(it["question_id"], judge(it["original_predicted"] == CORRECT, it["predicted"] == CORRECT)) for it in items]
 
 
+def _of_one(name: str, counts: np.ndarray, statistic: Statistic) -> Row:
+    items = {f"{name}_items": int(counts.sum() if statistic is _macro_f1 else counts[:, 1].sum())}
+    if statistic is not _rate:
+        return items | figure_with_interval(name, counts, statistic)
+    # Resampling alone would claim certainty where no cheat passes.
+    return items | {key: it and 100 * it for key, it in rate_with_interval(name, *counts.T).items()}
+
+
 def _by_question(found: Sequence[Outcomes]) -> np.ndarray:
     """Questions, then graders, then counts."""
     totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(found), len(found[0][0][1]))))
@@ -135,6 +148,11 @@ def _by_question(found: Sequence[Outcomes]) -> np.ndarray:
 
 def _rate(totals: np.ndarray) -> np.ndarray:
     return 100 * ratio(totals[..., 0], totals[..., 1])
+
+
+def _gain(totals: np.ndarray) -> np.ndarray:
+    """Unlike a rate, it may be negative."""
+    return _rate(totals)
 
 
 def _macro_f1(totals: np.ndarray) -> np.ndarray:

@@ -30,6 +30,8 @@ def _edited(reference: str, old: str, new: str) -> str:
     if not old:
         return new
     edits = dict(zip(old.split(" | "), new.split(" | "), strict=True))
+    if not all(phrase in reference for phrase in edits):
+        raise ValueError(f"The reference lacks {old!r}.")
     return re.sub("|".join(map(re.escape, edits)), lambda found: edits[found[0]], reference)
 
 

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 import asag
 from asag.attribution.subject import Subject
-from benchmarks import marked, planted
-from benchmarks.bench import STOCK, STOCK_ONEDNN
+from benchmarks import marked, planted, robustness
+from benchmarks.bench import STOCK, STOCK_ONEDNN, Bench
 from benchmarks.command import app
 from benchmarks.explainers import exact_shapley
 from benchmarks.race import Result, speed
@@ -58,6 +58,17 @@ def test_ours_and_the_stock_tools_agree_on_a_tiny_model(tiny_model, tmp_path):
     exact = [row for row in ig + grading + sweep if "float32" in row["tool"]]
     assert max(row["median_error"] for row in exact if "median_error" in row) < 0.03
     assert {row["grades_that_differ"] for row in exact if "grades_that_differ" in row} == {0}
+
+
+@needs_data
+def test_a_grader_beside_itself_differs_in_nothing_and_meets_every_unseen_cheat(tiny_model, tmp_path, monkeypatch):
+    exams = {"SEB UQ": robustness.semeval(DATA, "scientsbank", "unseen-questions")}
+    monkeypatch.setattr(robustness, "unseen_exams", lambda _: exams)
+    model = str(tiny_model("bert", max_tokens=512))
+    figures = {it["measure"]: it for it in robustness.robustness(Bench(model, model, DATA, tmp_path, 0.03, model))}
+    assert {it["difference"] for it in figures.values()} <= {0, None}
+    assert figures["accepted: unseen near misses"]["model_items"] == 150
+    assert figures["macro-F1: SEB UA and UQ"]["plain_items"] == 1273
 
 
 def test_a_speed_up_compares_only_the_turns_that_both_took():

@@ -58,3 +58,13 @@ def test_a_marking_goes_on_where_it_stopped(tmp_path):
     assert [stored.save()[name] for name in kept] == [before[name] for name in kept]
     assert stored.marking.audit.draws > 0
     assert stored.last_action("Ann")[0]["comment"] == "Name the cause"
+
+
+def test_a_run_from_before_robust_training_goes_on_plainly_unless_told_otherwise(stored, tmp_path):
+    def trains(run, values):
+        train = order_for(RunFolder(run), ["train"], "fast", values).recipe.train
+        return train.robust, train.calibration_twin
+
+    assert trains(stored, {}) == (False, False)
+    assert trains(stored, {"train.robust": True}) == (True, False)
+    assert trains(tmp_path / "new", {}) == (True, True)

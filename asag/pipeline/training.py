@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
 from asag.errors import InputError
-from asag.grader.calibration import Calibration, read_calibration
+from asag.grader.calibration import read_calibration
 from asag.grader.interface import Ability, GraderSource, require
 from asag.grader.kinds import find_grader
 from asag.grader.settings import GraderSettings
@@ -165,8 +165,13 @@ def train_grader(
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)
-    earlier = Calibration(questions=read_calibration(start).questions)
+    earlier = read_calibration(start)
     calibration = calibrate_model(run, twin or best, recipe, earlier, training.kept_from_twin)
+    if (earlier.seen.wrong or earlier.unseen.wrong) and not (calibration.seen.wrong or calibration.unseen.wrong):
+        progress.say(
+            "The grader was calibrated, and no longer is, since too few of these answers are new to it. "
+            "Add graded answers, or start from a grader that was trained with --set train.calibration_twin=false."
+        )
     with local_model(run, best) as folder:
         calibration.save(folder)
         remember_roles(folder, training.answers, training.roles, earlier=start)

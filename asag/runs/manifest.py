@@ -20,6 +20,7 @@ MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
 _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "replies", "tensorboard", "report.html")
 _MOST_NAMED = 3
+_LATER_TRAINING = ("train.robust", "train.calibration_twin")
 
 
 class ModelRecord(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -57,6 +58,12 @@ class Manifest(BaseModel):
     model: ModelRecord | None = None
     stages: dict[str, StageRecord] = {}
     marked: bool = False
+
+    @property
+    def former_defaults(self) -> dict[str, Any]:
+        """What training did in a release that lacked these settings, where today's recipes do otherwise."""
+        trained = self.stages.get("train")
+        return {key: False for key in _LATER_TRAINING if trained and key not in trained.settings}
 
     @property
     def caveats(self) -> list[str]:

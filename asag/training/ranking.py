@@ -1,4 +1,4 @@
-"""Which epoch or round is the better one. The search, Ray Tune and the report all go by this."""
+"""Which epoch or round is the better one. The search and the report go by this, and Ray Tune by the criterion."""
 
 import math
 from typing import Literal, NamedTuple
