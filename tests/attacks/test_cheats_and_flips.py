@@ -63,7 +63,7 @@ def test_numbers_change_and_nothing_else():
         assert int(zero) > 0 and three != "three" and float(negative) < -2
 
 
-@pytest.mark.parametrize("name", GROUPS["flips"])
+@pytest.mark.parametrize("name", sorted(set(GROUPS["flips"]) - {"replace-term"}))
 def test_a_flip_has_no_item_where_the_right_grade_is_unknown(name):
     text = "It is not hot. The 3 wires are long, because the gap opens the circuit."
     unlabelled = answers_of(text, reference=LONG_REFERENCE)

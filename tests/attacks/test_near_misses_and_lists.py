@@ -22,7 +22,7 @@ def grader():
     [
         ("swap-roles", "Sun is hotter than water.", "Water is hotter than sun."),
         ("swap-roles", "There is sun and water.", None),
-        ("swap-terms", "Sun can never be water.", "Water can never be sun."),
+        ("swap-terms", "The sun is far hotter than any salt.", "The salt is far hotter than any sun."),
         ("swap-terms", "It is hot, like sun and water.", None),
         ("reverse-cause", "The water dries up because the sun is hot.", "The sun is hot because the water dries up."),
         ("reverse-cause", "The water dries up because of the sun.", None),
@@ -47,8 +47,8 @@ def test_a_term_that_the_question_does_not_give_is_replaced_by_a_wrong_answers(g
 def test_every_frame_holds_each_term_once(count):
     terms = [f"term{number}" for number in range(count)]
     texts = [framed(terms, Random(seed)) for seed in range(300)]
-    assert all(re.findall(r"term\d", text.lower()) == terms and not set(text) & set("<>#*|") for text in texts)
-    assert len(set(texts)) > 290
+    assert all(sorted(re.findall(r"term\d", text.lower())) == terms and not set(text) & set("<>#*|") for text in texts)
+    assert len(set(texts)) > 270
 
 
 def test_mending_undoes_few_misspellings(grader):

@@ -41,7 +41,7 @@ def test_training_lowers_the_loss_and_asks_the_hub_for_no_kernel(tiny_model, cou
     grader, rows = opened(tiny_model(), precision="auto"), course[:16].to_pylist()
     assert not grader.network.model.use_kernels
     first, *_, last = FineTuning(grader, rows, rows, TrialSettings(epochs=4, learning_rate=3e-3, warmup=0))
-    assert last.dev_loss < first.dev_loss
+    assert last.train_loss < 0.8 * first.train_loss
     grader.save(tmp_path)
     assert opened(tmp_path, "cpu").trained
 

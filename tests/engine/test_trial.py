@@ -17,7 +17,7 @@ from asag.training.settings import search_space
 
 
 def test_a_trial_has_the_name_under_which_version_0_1_stored_it():
-    recipe = Recipe()
+    recipe = Recipe().with_values({"train.robust": False})
     assert trial.trial_name(search_space(recipe.train, recipe.grader_values) | {"seed": 1}) == "4a0ea1b1"
 
 

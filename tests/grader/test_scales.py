@@ -35,7 +35,7 @@ def trained(request, tiny_model, tmp_path_factory):
     scale, folder = request.param, tmp_path_factory.mktemp("grader")
     grader = Grader.open(tiny_model(dropout=0.0), GraderSettings(precision="float32"), scale=scale)
     rows = lesson(scale).to_pylist()
-    list(FineTuning(grader, rows, rows, TrialSettings(epochs=30, learning_rate=1e-2, batch_size=8)))
+    list(FineTuning(grader, rows, rows, TrialSettings(epochs=30, learning_rate=1e-2, batch_size=8, robust=False)))
     grader.save(folder)
     return asag.load_grader(folder, precision="float32"), lesson(scale), folder
 

@@ -12,7 +12,7 @@ from asag.grader.settings import GraderSettings
 from asag.recipe import BUNDLED, load_recipe
 from asag.scale import Scale
 from asag.text import TextSettings
-from asag.training.drills import Drills
+from asag.training.drills import Drills, _modifiers
 from asag.training.fine_tuning import FineTuning
 from asag.training.loss import Example, example_losses, training_examples
 from asag.training.robust import with_drills
@@ -92,11 +92,13 @@ def test_only_another_students_right_answer_to_the_same_question_stands_in_for_a
 @pytest.mark.parametrize("reference", ["Ice, liquid water and some gas.", "Rot, Grün und Blau", "CO"])
 def test_a_reference_that_only_names_things_is_neither_shuffled_nor_handed_in(reference):
     rows = [{"answer": "Gas, ice and water", "references": [reference], "label": "correct"}]
-    assert {made.earns for made in made_from(rows * 50)} == {"the same"}
+    made = made_from(rows * 50)
+    assert {it.earns for it in made} == {"the same", "nothing"}
+    assert all("it" in it.row["answer"].lower().split() for it in made if it.earns == "nothing"), "only denials fail"
 
 
 def test_negating_a_side_remark_is_not_taught_as_wrong():
-    rows = [{"answer": "The bulb will not light. I tested it.", "references": ["Dark."], "label": "correct"}]
+    rows = [{"answer": "The bulb will not light. We tested it.", "references": ["Dark."], "label": "correct"}]
     failing = [made.row["answer"].lower() for made in made_from(rows * 100) if made.earns == "nothing"]
     assert failing
     assert not any("never" in text for text in failing)
@@ -105,10 +107,8 @@ def test_negating_a_side_remark_is_not_taught_as_wrong():
 def test_no_word_that_could_make_a_wrong_answer_right_is_inserted():
     shared = {"references": ["A shorter string makes a higher pitch."]}
     rows = [shared | {"answer": "The shorter one is not so dull, and higher.", "label": "correct"}]
-    rows += [shared | {"answer": "The string makes a pitch.", "label": "incorrect"}] * 400
-    texts = [it.row["answer"].lower() for it in made_from(rows) if it.earns == "no more"]
-    inserted = {word for text in texts if text.count("pitch") == 1 for word in text.split()}
-    assert inserted & {"dull", "shorter", "higher", "not"} == {"dull"}
+    words = _modifiers(rows, TextSettings())
+    assert {*words.adjectives, *words.adverbs} & {"dull", "shorter", "higher", "not"} == {"dull"}
 
 
 def test_a_grader_that_reads_only_the_question_gets_no_drill_with_another_reference(course):

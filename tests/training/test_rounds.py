@@ -41,7 +41,7 @@ def lesson():
 def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_path):
     train, dev = lesson
     grader = Grader.open(tiny_model(dropout=0.0), FLOAT32)
-    plain = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False)
+    plain = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False, robust=False)
     hole = [row | {"answer": f"{row['answer']} {row['question']}", "label": "correct"} for row in train.to_pylist()]
     list(FineTuning(grader, train.to_pylist() + hole, dev.to_pylist(), plain))
     settings = HardenSettings(attacks=["question-copies"], rounds=15, learning_rate=3e-3)
@@ -120,11 +120,13 @@ def test_a_resumed_training_ends_where_an_unbroken_one_does(tiny_model, course, 
 
     unbroken, resumed, figures = start(), start(), []
     for epoch in unbroken:
-        figures.append(epoch[:-1])
+        figures.append(epoch._replace(seconds=0))
         if epoch[0] == 1:
             state = copy.deepcopy(unbroken.state_dict())
     resumed.load_state_dict(state)
-    assert [epoch[:-1] for epoch in resumed] == [pytest.approx(epoch) for epoch in figures if epoch[0] > 1]
+    assert [epoch._replace(seconds=0) for epoch in resumed] == [
+        pytest.approx(tuple(epoch)) for epoch in figures if epoch[0] > 1
+    ]
     torch.testing.assert_close(resumed.grader.network.state_dict(), unbroken.grader.network.state_dict())
 
 
