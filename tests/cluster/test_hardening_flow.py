@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import asag
 from asag.tables import ROUNDS
 from tests.rows import table
 from tests.tiny_models import COURSE
@@ -22,17 +23,18 @@ def test_a_hardened_grader_keeps_its_roles_and_is_compared_on_the_same_items(dem
     assert result.status == 0, result.err
     rounds = table(hardened, "rounds")
     assert (rounds.schema, rounds["round"].to_pylist()) == (ROUNDS, [0, 1, 2])
+    assert asag.load_grader(hardened).hardened_against == ["keywords"]
     assert not (hardened / "trials").exists()
     assert table(hardened, "roles") == table(demo.run, "roles")
 
-    attacks = ["--attack=shuffled-reference", "--attack=padding"]
+    attacks = ["--attack=shuffled-reference", "--attack=instruct-grader"]
     assert cli("attack", COURSE, "--model", demo.run, "--model", hardened, "--out", sweep, *attacks).status == 0
 
     runs = sweep / "run", sweep / "hardened"
     rates = {
         row["attack"]: row for row in json_rows(cli("compare", *runs, "--format=jsonl")) if row["measure"] == "rate"
     }
-    assert (rates["shuffled-reference"]["trained_on"], rates["padding"]["trained_on"]) == (True, False)
+    assert (rates["shuffled-reference"]["trained_on"], rates["instruct-grader"]["trained_on"]) == (True, False)
     sql = """select run, 100 * avg((predicted = 'correct')::int) as rate from attacks
              where attack = 'shuffled-reference' and split like 'unseen%' group by run order by run desc"""
     plain, after = (row["rate"] for row in json_rows(cli("query", *runs, sql, "--format=jsonl")))

@@ -25,7 +25,8 @@ def test_a_grader_of_own_labels_keeps_to_its_bound(cli, tiny_model, tmp_path):
     )
     trained, run = tmp_path / "trained", tmp_path / "run"
     settings = {"data.labels": "[poor,fair,good]", "train.seed": 1, "train.epochs": 6, "train.learning_rate": 0.01}
-    settings |= {"train.calibration_share": 0.2, "precision": "float32"}
+    # Among drills, this tiny random model learns nothing in so few steps.
+    settings |= {"train.robust": False, "train.calibration_share": 0.2, "precision": "float32"}
     result = cli(
         "train", old, "--model", tiny_model(), "--out", trained, *(f"--set={k}={v}" for k, v in settings.items())
     )

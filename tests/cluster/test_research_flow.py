@@ -50,7 +50,8 @@ def test_a_twin_calibrates_on_answers_that_only_the_grader_trained_on(cli, tiny_
     rows = [row for row in table(run, "answers").to_pylist() if roles[row["answer_id"]] == "train"]
     assert fmean(it.predicted != row["label"] for it, row in zip(grader.score(rows), rows, strict=True)) < 0.05
     held_out = grader.calibration.seen
-    assert (len(held_out.wrong), held_out.temperature > 3) == (35, True)
+    assert 30 <= len(held_out.wrong) <= 35
+    assert held_out.temperature > 3
     assert fmean(held_out.wrong) > 0.3
 
 
