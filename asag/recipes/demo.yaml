@@ -5,7 +5,8 @@ note: >-
 data: {path: example-course/answers.csv}
 train:
   seed: [1, 2]
-  epochs: 3
+  # So few answers give few drills in an epoch.
+  epochs: 7
   batch_size: 8
   dev_share: 0.15
 explain:
