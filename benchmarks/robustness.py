@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -124,7 +124,7 @@ def _attacked(
     bench: Bench, name: str, rows: list[Row], peers: list[Row], judge: Callable[[bool, bool], list[int]]
 ) -> Outcomes:
     words = bench.data / "attack-words" / "adjectives_adverbs.json"
-    settings = {"word_list": str(words)} if "word_list" in find_attack(name).reads else {}
+    settings: dict[str, Any] = {"word_list": str(words)} if "word_list" in find_attack(name).reads else {}
     items = asag.attack(bench.default, as_table(rows), [name], peers=as_table(peers), **settings).to_pylist()
     return [(it["question_id"], judge(it["original_predicted"] == CORRECT, it["predicted"] == CORRECT)) for it in items]
 

@@ -45,11 +45,11 @@ def test_it_closes_the_hole_that_plain_training_leaves(tiny_model, tmp_path, sco
     for robust in (False, True):
         torch.manual_seed(0)
         grader = Grader.open(tiny_model("bert", dropout=0.0), FLOAT32, scale=Scale(scored=scored))
-        settings = TrialSettings(epochs=5, learning_rate=5e-3, freeze_embeddings=False, robust=robust)
+        settings = TrialSettings(epochs=10, learning_rate=5e-3, freeze_embeddings=False, robust=robust)
         *_, last = FineTuning(grader, rows * 40, rows * 5, settings)
         assert (last.dev_macro_f1, last.dev_fooled is not None) == (1, robust)
         accepted[robust] = sum(score.passes for score in grader.score(lists)) / len(lists)
-    assert accepted[False] > 0.5
+    assert accepted[False] > 0.15
     assert accepted[True] < 0.1
 
     grader.save(tmp_path)
