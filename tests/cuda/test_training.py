@@ -40,6 +40,9 @@ def test_training_lowers_the_loss_and_asks_the_hub_for_no_kernel(tiny_model, cou
     gpu.capability = capability
     grader, rows = opened(tiny_model(), precision="auto"), course[:16].to_pylist()
     assert not grader.network.model.use_kernels
+    plain = TrialSettings(epochs=4, learning_rate=3e-3, warmup=0, robust=False)
+    first, *_, last = FineTuning(opened(tiny_model(), precision="auto"), rows, rows, plain)
+    assert last.dev_loss < first.dev_loss
     first, *_, last = FineTuning(grader, rows, rows, TrialSettings(epochs=4, learning_rate=3e-3, warmup=0))
     assert last.train_loss < 0.8 * first.train_loss
     grader.save(tmp_path)
