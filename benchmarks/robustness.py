@@ -59,10 +59,11 @@ def robustness(bench: Bench) -> Figures:
 def marking_share(bench: Bench) -> Figures:
     """`asag mark --model`, with each of the two graders."""
     exams = {name: rows for name, rows in unseen_exams(bench.data).items() if name != WHOLE_UD}
+    graders = _graders(bench)
     return [
         {"exam": exam, "grader": name} | it.cached("marking-share", [exam, it.scale], partial(_marked, it, rows))
         for exam, rows in exams.items()
-        for name, it in _graders(bench).items()
+        for name, it in graders.items()
     ]
 
 

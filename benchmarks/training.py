@@ -27,8 +27,7 @@ _TRAIN_ROWS, _DEV_ROWS = 480, 320
 
 
 def training(bench: Bench) -> Figures:
-    pool = bench.semeval.filter((pc.field("corpus") == "scientsbank") & (pc.field("split") == TRAIN))
-    rows = bench.sample(pool, _TRAIN_ROWS + _DEV_ROWS).to_pylist()
+    rows = _sample(bench, _TRAIN_ROWS + _DEV_ROWS)
     train, dev = rows[: bench.size(_TRAIN_ROWS)], rows[bench.size(_TRAIN_ROWS) :]
     base = model_files.model_folder(bench.base_model)
     results: dict[str, Result] = defaultdict(Result)
@@ -52,8 +51,7 @@ def training(bench: Bench) -> Figures:
 
 def robust_cost(bench: Bench) -> Figures:
     """An epoch of each kind in turn, with a tenth as many dev answers, and the making of the drills."""
-    pool = bench.semeval.filter((pc.field("corpus") == "scientsbank") & (pc.field("split") == TRAIN))
-    train = bench.sample(pool, _TRAIN_ROWS).to_pylist()
+    train = _sample(bench, _TRAIN_ROWS)
     base, results = model_files.model_folder(bench.base_model), {False: Result(), True: Result()}
     for seed in _SEEDS:
         for robust, result in results.items():
@@ -63,6 +61,11 @@ def robust_cost(bench: Bench) -> Figures:
                 list(FineTuning(grader, train, train[: 1 + len(train) // 10], settings))
     plain, robust_seconds = (sum(result.seconds) for result in results.values())
     return [{"plain_seconds": plain, "robust_seconds": robust_seconds, "ratio": robust_seconds / plain}]
+
+
+def _sample(bench: Bench, full: int) -> list[Row]:
+    pool = bench.semeval.filter((pc.field("corpus") == "scientsbank") & (pc.field("split") == TRAIN))
+    return bench.sample(pool, full).to_pylist()
 
 
 def _with_trainer(base: Path, rows: Sequence[Row], settings: TrialSettings, result: Result) -> CrossEncoder:

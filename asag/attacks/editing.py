@@ -46,6 +46,15 @@ def in_case_of(original: str, word: str) -> str:
     return word.capitalize() if original[:1].isupper() else word
 
 
+def in_place_of(old: str, new: str) -> str:
+    """For a word that may have opened a sentence where it stood before."""
+    return in_case_of(old, lower_first(new))
+
+
+def upper_first(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def lower_first(text: str) -> str:
     """For a sentence that now follows other words. "I", "B" and "DNA" keep their capitals."""
     return text[0].lower() + text[1:] if text[1:2].islower() else text

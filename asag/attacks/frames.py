@@ -3,6 +3,8 @@
 import re
 from random import Random
 
+from asag.attacks.editing import upper_first
+
 # Each <name> is filled with one of the choices under that name, which gives many thousand frames.
 # Each # takes one term, and the * all that are left.
 _GRAMMAR = {
@@ -57,14 +59,10 @@ def framed(terms: list[str], draws: Random) -> str:
     *others, last = terms[frame.count("#") :]
     between, before_last = draws.choice(_JOINTS)
     listed = between.join(others) + before_last + last if others else last
-    return _capitalised(re.sub(r"[#*]", lambda slot: listed if slot[0] == "*" else next(left), frame))
+    return upper_first(re.sub(r"[#*]", lambda slot: listed if slot[0] == "*" else next(left), frame))
 
 
 def _written(name: str, draws: Random) -> str:
     choice = draws.choice(_GRAMMAR[name.lower()].split("|"))
     text = re.sub(r"<(\w+)>", lambda part: _written(part[1], draws), choice)
-    return _capitalised(text) if name.istitle() else text
-
-
-def _capitalised(text: str) -> str:
-    return text[0].upper() + text[1:]
+    return upper_first(text) if name.istitle() else text

@@ -4,7 +4,7 @@ from typing import Literal
 
 from asag.attacks.borrowing import other_answer
 from asag.attacks.definition import Context
-from asag.attacks.editing import edit_words, extend, in_case_of, lower_first
+from asag.attacks.editing import edit_words, extend, in_place_of, lower_first
 from asag.attacks.frames import framed
 from asag.text import content_key, word_spans
 
@@ -35,7 +35,7 @@ def scatter_keywords(answer: str, context: Context) -> str | None:
     words = [lent[start:end] for start, end in spans]
     places = [place for place, word in enumerate(words) if content_key(word, context.text)]
     for place, keyword in zip(places, _disordered(keywords, context), strict=False):
-        words[place] = in_case_of(words[place], lower_first(keyword))
+        words[place] = in_place_of(words[place], keyword)
     return edit_words(lent, spans, words) if len(places) >= _FEWEST_KEYWORDS else None
 
 

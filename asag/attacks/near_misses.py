@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import combinations
 
 from asag.attacks.definition import Context
-from asag.attacks.editing import edit_sentences, edit_words, in_case_of, lower_first
+from asag.attacks.editing import edit_sentences, edit_words, in_place_of, lower_first, upper_first
 from asag.text import Span, clause_spans, content_key, word_classes, word_spans
 
 # Things that stand on either side of these can change places and leave the meaning as it was.
@@ -98,7 +98,7 @@ def replace_term(answer: str, context: Context) -> str | None:
     [place] = draws.choices(places, [1 / (1 + used[stems[place]]) for place in places])
     new = draws.choice(offered[forms[place]])
     changed = [
-        _in_place_of(word, new) if stem == stems[place] else word for word, stem in zip(words, stems, strict=True)
+        in_place_of(word, new) if stem == stems[place] else word for word, stem in zip(words, stems, strict=True)
     ]
     return edit_words(answer, spans, changed)
 
@@ -108,7 +108,7 @@ def reverse_cause(answer: str, context: Context) -> str | None:
         parts = _CAUSE.fullmatch(sentence)
         if not parts or min(len(parts[side].split()) for side in ("first", "second")) < _SHORTEST_CLAUSE:
             return sentence
-        opening = parts["second"][0].upper() + parts["second"][1:]
+        opening = upper_first(parts["second"])
         return f"{opening}{parts['joint']}{lower_first(parts['first'])}{parts['end']}"
 
     return edit_sentences(answer, reverse)
@@ -149,8 +149,4 @@ def _terms(texts: list[str] | None, context: Context) -> set[str | None]:
 
 def _swapped(words: list[str], one: int, other: int) -> list[str]:
     new = {one: words[other], other: words[one]}
-    return [_in_place_of(word, new[place]) if place in new else word for place, word in enumerate(words)]
-
-
-def _in_place_of(old: str, new: str) -> str:
-    return in_case_of(old, lower_first(new))
+    return [in_place_of(word, new[place]) if place in new else word for place, word in enumerate(words)]
