@@ -3,7 +3,7 @@
 import logging
 import pickle
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Protocol, cast
@@ -13,11 +13,13 @@ import pyarrow.compute as pc
 import ray.data
 
 from asag.engine.cluster.placement import Placement, nodes_without_cpus, place, spare_cpus
+from asag.engine.pool import EndIfStranded, actors_ended
 from asag.recipe import ClusterSettings
 from asag.runs.folder import RunFolder
 
 _RETRIES = 5
 _FEWEST_TEXT_TASKS = 2
+_WHOLE_BLOCKS: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
 
 
 class Work(Protocol):
@@ -37,6 +39,15 @@ class Work(Protocol):
 def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
     """Yields each parcel as it comes out of the last step."""
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    with actors_ended() as name_actor:
+        written = _pipeline(work, parcels, cluster, name_actor)
+        for batch in written.iter_batches(prefetch_batches=0, **_WHOLE_BLOCKS):
+            yield from _parcels(batch)
+
+
+def _pipeline(
+    work: Work, parcels: int, cluster: ClusterSettings, name_actor: Callable[[], dict[str, Any]]
+) -> ray.data.Dataset:
     placement, shared = place(cluster, parcels), _Shared(ray.put(work))
     spare = spare_cpus(cluster, placement)
     # Where the actors hold every CPU, a task that asked for one would wait for ever.
@@ -44,11 +55,10 @@ def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
     if idle := nodes_without_cpus():
         where["label_selector"] = {"ray.io/node-id": f"!in({','.join(idle)})"}
     text_tasks = ray.data.TaskPoolStrategy(size=max(spare, placement.slots, _FEWEST_TEXT_TASKS))
-    batches: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
-    text: dict[str, Any] = batches | where | {"compute": text_tasks, "max_retries": _RETRIES}
+    text: dict[str, Any] = _WHOLE_BLOCKS | where | {"compute": text_tasks, "max_retries": _RETRIES}
 
-    # Ray 2.61 has no other way to limit retries. Its default is to retry for ever what kills a worker.
-    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+    # Ray 2.61 has no other way to name actors or limit retries. Its default is to retry for ever what kills a worker.
+    warnings.filterwarnings("ignore", "`ray_remote_args(_fn)?` is deprecated")
     warnings.filterwarnings("ignore", "The maximum number of concurrent tasks")
     with ray.data.DataContext.current(_context()):
         files = [work.run.path(file) for file in work.files]
@@ -61,7 +71,7 @@ def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
             concurrency=_FEWEST_TEXT_TASKS,
             **where,
         )
-        written = (
+        return (
             _one_row_a_block(answers.map_batches(shared.cut, **text), where | {"max_retries": _RETRIES})
             .map_batches(shared.before_model, **text)
             .map_batches(
@@ -75,13 +85,12 @@ def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
                 num_cpus=placement.cpus,
                 num_gpus=placement.gpus,
                 max_task_retries=_RETRIES,
+                ray_remote_args_fn=name_actor,
                 batch_size=1,
                 batch_format="pyarrow",
             )
             .map_batches(shared.after_model, **text)
         )
-    for batch in written.iter_batches(prefetch_batches=0, **batches):
-        yield from _parcels(batch)
 
 
 def _one_row_a_block(parcels: ray.data.Dataset, remote_args: dict[str, Any]) -> ray.data.Dataset:
@@ -99,6 +108,7 @@ def _context() -> ray.data.DataContext:
     context.raise_original_map_exception = True
     # Spot GPUs may stay away for longer than the half hour after which Ray Data gives up.
     context.execution_no_progress_timeout_s = -1
+    context.custom_execution_callback_classes = [*context.custom_execution_callback_classes, EndIfStranded]
     return context
 
 

@@ -13,6 +13,7 @@ _LOST_WORKERS = {
     "WorkerCrashedError",
     "NodeDiedError",
     "ObjectLostError",
+    "StrandedActorError",
     "AcceleratorError",
 }
 
