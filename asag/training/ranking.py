@@ -12,17 +12,18 @@ Quality = tuple[float, ...]
 class Criterion(NamedTuple):
     metric: str
     mode: Literal["min", "max"]
+    cost_of_cheats: float = 0.0
 
     def quality(self, figures: Row) -> float:
         figure = figures[self.metric]
         if figure is None:
             return -math.inf
-        return float(figure if self.mode == "max" else -figure)
+        return float(figure if self.mode == "max" else -figure) - self.cost_of_cheats * (figures.get("dev_fooled") or 0)
 
 
-_LOSS, _F1 = Criterion("dev_loss", "min"), Criterion("dev_macro_f1", "max")
 # Ten points of cheats accepted cost 2.5 points of F1, or about 0.006 of a usual RMSE.
-_COST_OF_CHEATS = {_F1: 0.25, _LOSS: 0.025}
+_LOSS, _F1 = Criterion("dev_loss", "min", 0.025), Criterion("dev_macro_f1", "max", 0.25)
+_TIE_BREAK = Criterion("dev_loss", "min")
 
 
 def deciding_criterion(scored: bool) -> Criterion:
@@ -31,8 +32,7 @@ def deciding_criterion(scored: bool) -> Criterion:
 
 def epoch_quality(epoch: Row, scored: bool) -> Quality:
     """A small dev set often ties on F1, and then the lower loss wins."""
-    criterion = deciding_criterion(scored)
-    return criterion.quality(epoch) - _COST_OF_CHEATS[criterion] * (epoch.get("dev_fooled") or 0), _LOSS.quality(epoch)
+    return deciding_criterion(scored).quality(epoch), _TIE_BREAK.quality(epoch)
 
 
 def round_quality(figures: Row) -> Quality:

@@ -78,3 +78,17 @@ def test_nccl_is_only_for_workers_whose_torch_can_use_their_gpus(monkeypatch, gp
     monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: True)
     workers = SimpleNamespace(get_resources_per_worker=lambda: {"GPU": gpus}, execute=lambda ask: [True, ask()])
     assert rendezvous.group_backend(workers) == backend
+
+
+@pytest.mark.parametrize("scored", [False, True])
+def test_early_stopping_ends_the_trial_that_accepts_cheats(scored):
+    train = TrainSettings(early_stopping=True)
+    space = search_space(train, {})
+    _, config = tune_search(space, train, choose_points(space, train, []), 0, deciding_criterion(scored), at_once=1)
+    verdicts = []
+    for name, f1, loss, fooled in [("first", 0.8, 0.05, 0.1), ("cheated", 0.81, 0.049, 0.9), ("best", 0.8, 0.05, 0)]:
+        trial = SimpleNamespace(trial_id=name)
+        config.scheduler.on_trial_add(None, trial)
+        epoch = {"epoch": 1, "dev_macro_f1": f1, "dev_loss": loss, "dev_fooled": fooled}
+        verdicts.append(config.scheduler.on_trial_result(None, trial, epoch))
+    assert verdicts == ["CONTINUE", "STOP", "CONTINUE"]

@@ -20,15 +20,33 @@ def tune_search(
     space: dict[str, Any], train: TrainSettings, points: list[Point], stored: int, criterion: Criterion, at_once: int
 ) -> tuple[dict[str, Any], tune.TuneConfig]:
     """Tune's space and its config, for as many trials as there are `points`, of which `stored` have been begun."""
-    # A trial ends itself at its last epoch, so `max_t` lies beyond it.
-    asha = ASHAScheduler("epoch", max_t=space["epochs"] + 1, grace_period=1, reduction_factor=2, **criterion._asdict())
-    config = tune.TuneConfig(scheduler=asha if train.early_stopping else None, time_budget_s=train.time_budget)
+    scheduler = _Asha(space["epochs"], criterion) if train.early_stopping else None
+    config = tune.TuneConfig(scheduler=scheduler, time_budget_s=train.time_budget)
     if train.search == "optuna" and len(points) > 1:
         config.search_alg = ConcurrencyLimiter(_Optuna(space, points, stored, criterion), at_once)
         config.num_samples = len(points)
         return {}, config
     config.search_alg = BasicVariantGenerator(max_concurrent=at_once)
     return {VALUES: tune.grid_search([space | point for point in points])}, config
+
+
+class _Asha(ASHAScheduler):
+    """Goes by the criterion's quality, which counts accepted cheats too."""
+
+    def __init__(self, epochs: int, criterion: Criterion) -> None:
+        # A trial ends itself at its last epoch, so `max_t` lies beyond it.
+        super().__init__("epoch", criterion.metric, "max", max_t=epochs + 1, grace_period=1, reduction_factor=2)
+        self._criterion = criterion
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        return super().on_trial_result(tune_controller, trial, self._judged(result))
+
+    def on_trial_complete(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> None:
+        super().on_trial_complete(tune_controller, trial, self._judged(result))
+
+    def _judged(self, result: dict[str, Any]) -> dict[str, Any]:
+        metric = self._criterion.metric
+        return result | {metric: self._criterion.quality(result)} if metric in result else result
 
 
 class _Optuna(Searcher):
