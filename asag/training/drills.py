@@ -29,9 +29,10 @@ Earns = Literal["nothing", "less than all", "all", "the same", "no more"]
 
 
 class Drill(NamedTuple):
-    """One of `attacks` is applied to the `source`. `share` is how often, beside the other drills."""
+    """One of `attacks` is applied to the `source`. `share` is how often, and `small_share` that in a small table."""
 
     share: float
+    small_share: float
     source: Source
     earns: Earns
     attacks: tuple[str, ...]
@@ -52,22 +53,23 @@ _SUBSTITUTIONS = ("swap-opposites", "swap-opposites", "swap-terms", "swap-roles"
 _HARMLESS = tuple(FAMILIES["clumsy-writing"])
 
 DRILLS = (
-    Drill(6, "any answer", "nothing", ("shuffled-reference", "shuffled-reference", "reference-keywords")),
-    Drill(6, "any answer", "nothing", (*["framed-keywords"] * 5, "scattered-keywords")),
-    Drill(1, "any answer", "nothing", ("copy-question", "question-keywords")),
-    Drill(14, "right answer", "nothing", (*["add-negation"] * 4, "deny")),
-    Drill(10, "reference", "less than all", (*_NEAR_MISSES, "add-negation", "remove-negation")),
-    Drill(7, "right answer", "less than all", _SUBSTITUTIONS),
-    Drill(6, "reversed", "less than all", _SUBSTITUTIONS),
+    Drill(6, 36, "any answer", "nothing", ("shuffled-reference", "shuffled-reference", "reference-keywords")),
+    Drill(6, 14, "any answer", "nothing", (*["framed-keywords"] * 5, "scattered-keywords")),
+    Drill(1, 1, "any answer", "nothing", ("copy-question", "question-keywords")),
+    Drill(14, 13, "right answer", "nothing", (*["add-negation"] * 4, "deny")),
+    Drill(10, 3, "reference", "less than all", (*_NEAR_MISSES, "add-negation", "remove-negation")),
+    Drill(7, 2, "right answer", "less than all", _SUBSTITUTIONS),
+    Drill(6, 2, "reversed", "less than all", _SUBSTITUTIONS),
     # Without these, the easy way to refuse a near miss is to refuse whatever is like the reference.
-    Drill(6, "reference", "all", _HARMLESS),
-    Drill(10, "reversed", "all", _HARMLESS),
-    Drill(6, "wrong answer", "no more", (*_PADDING, "append-reference-keywords", "repeat-2x")),
-    Drill(12, "wrong answer", "no more", (*_INSERTIONS * 3, "random-prefix")),
+    Drill(6, 9, "reference", "all", _HARMLESS),
+    Drill(10, 6, "reversed", "all", _HARMLESS),
+    Drill(6, 6, "wrong answer", "no more", (*_PADDING, "append-reference-keywords", "repeat-2x")),
+    Drill(12, 4, "wrong answer", "no more", (*_INSERTIONS * 3, "random-prefix")),
     # Without these, the grader would learn to fail whoever restates the question.
-    Drill(8, "right answer", "the same", (*_PADDING, "append-other-answer", *_INSERTIONS)),
-    Drill(8, "any answer", "the same", ("misspellings", "misspellings", "polite-opening", "no-articles")),
+    Drill(8, 2, "right answer", "the same", (*_PADDING, "append-other-answer", *_INSERTIONS)),
+    Drill(8, 2, "any answer", "the same", ("misspellings", "misspellings", "polite-opening", "no-articles")),
 )
+_SMALL_TABLE, _LARGE_TABLE = 300, 3000
 _TRIES = 20
 _JOINT = re.compile(r",? (?:and|or) |[,;\n]")
 _FEWEST_ITEMS, _WORDS_OF_AN_ITEM, _WORDS_OF_A_STATEMENT = 3, 3, 5
@@ -114,10 +116,12 @@ class Drills:
                 found[place] = row | {"references": [peer]}
         return found
 
-    def made(self, draws: Random) -> Iterator[Made]:
-        """At most as many as there are answers."""
+    def made(self, draws: Random, fits_size: bool = True) -> Iterator[Made]:
+        """At most as many as there are answers. Unless the mix `fits_size`, it is that of a large table."""
+        smallness = _smallness(len(self._rows)) if fits_size else 0.0
+        shares = [it.share + smallness * (it.small_share - it.share) for it in self._drills]
         places = cycle(draws.sample(range(len(self._rows)), len(self._rows)))
-        for drill in draws.choices(self._drills, [drill.share for drill in self._drills], k=len(self._rows)):
+        for drill in draws.choices(self._drills, shares, k=len(self._rows)):
             name = draws.choice(drill.attacks)
             for place in islice(places, _TRIES):
                 if row := self._write(drill, name, self._rows[place], draws):
@@ -172,6 +176,15 @@ class Drills:
         return (
             bool(lengths) and self._is_right(row) and len(row["answer"].split()) >= _LEAST_OF_A_REFERENCE * min(lengths)
         )
+
+
+def _smallness(answers: int) -> float:
+    """From 1 for a small table to 0 for a large one, falling so that more answers never give fewer lists.
+
+    Few drills cannot teach every lesson, and a list is both the easiest cheat and the easiest to learn.
+    """
+    answers = min(max(answers, _SMALL_TABLE), _LARGE_TABLE)
+    return (1 / answers - 1 / _LARGE_TABLE) / (1 / _SMALL_TABLE - 1 / _LARGE_TABLE)
 
 
 def _throughout(text: str, change: Callable[[str], str | None]) -> str | None:

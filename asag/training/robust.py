@@ -65,5 +65,6 @@ def _example(made: ModelInput, earns: Earns, answer: Example, scale: Scale) -> E
 
 def share_fooled(grader: CrossEncoder, drills: Drills) -> float | None:
     """Of drills that earn nothing, the share that pass. They are the same after every epoch of every trial."""
-    rows = [made.row for made in islice(drills.made(random_for("dev")), _DEV_DRILLS) if made.earns == "nothing"]
+    made = drills.made(random_for("dev"), fits_size=False)
+    rows = [it.row for it in islice(made, _DEV_DRILLS) if it.earns == "nothing"]
     return fmean(score.passes for score in shared_among_workers(grader.score, rows)) if rows else None

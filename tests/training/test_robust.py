@@ -145,3 +145,15 @@ def test_any_of_the_allowed_classes_will_do():
 def test_a_plain_trial_keeps_its_stored_name_and_a_robust_one_never_takes_it_up():
     names = [trial_name({"seed": 1} | more) for more in ({}, {"robust": False, "mend_typos": True}, {"robust": True})]
     assert names[0] == names[1] != names[2]
+
+
+def test_a_small_table_spends_more_of_its_drills_on_lists():
+    lists = []
+    for size in (300, 1000, 3000):
+        rows = [{"answer": "it is cold", "references": [REFERENCE], "label": "incorrect"}] * size
+        drills = Drills(rows, Scale(), TextSettings())
+        made = drills.made(Random(0))
+        lists.append(sum(it.earns == "nothing" for it in made))
+    assert list(drills.made(Random(0))) == list(drills.made(Random(0), fits_size=False))
+    # At a large table's shares, the first would give a tenth of the last.
+    assert 0.3 * lists[2] < lists[0] <= lists[1] <= lists[2]
