@@ -18,7 +18,10 @@ _SECONDS_TO_RESTART = 60.0
 
 @contextmanager
 def actors_ended() -> Iterator[Callable[[], dict[str, Any]]]:
-    """Gives the `ray_remote_args_fn` of a pool. No actor of that pool outlives the block."""
+    """Gives the `ray_remote_args_fn` of a pool. No actor of that pool outlives the block.
+
+    Ray Data only drops its own references to them, and the error that ended the pool holds others.
+    """
     names: list[str] = []
 
     def name_actor() -> dict[str, Any]:
@@ -39,15 +42,18 @@ class StrandedActorError(Exception):
 
 
 class EndIfStranded(ExecutionCallback):
-    """While other actors get work done, the pool goes on, since a new one would lose what they have in hand."""
+    """The pool goes on while other actors finish parcels, since a new one loses what they have in hand.
+
+    That they are merely busy proves nothing: their output may be held up behind that of the lost actor.
+    """
 
     def __init__(self) -> None:
         self._finished, self._since = 0, time.monotonic()
 
     def on_execution_step(self, executor: Any) -> None:
-        pools = [operator for operator in executor._topology if operator.get_autoscaling_actor_pools()]
-        finished = sum(pool.metrics.num_tasks_finished for pool in pools)
-        if finished > self._finished or not any(pool.get_actor_info().restarting for pool in pools):
+        (pool,) = [operator for operator in executor._topology if operator.get_autoscaling_actor_pools()]
+        finished = pool.metrics.num_tasks_finished
+        if finished > self._finished or not pool.get_actor_info().restarting:
             self._finished, self._since = finished, time.monotonic()
         elif time.monotonic() - self._since > _SECONDS_TO_RESTART:
             raise StrandedActorError

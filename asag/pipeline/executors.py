@@ -99,6 +99,7 @@ class OnRay:
 
         Then a new pool, sized for the nodes that are left, takes the shards that are left.
         """
+        from asag.engine.cluster.placement import live_node_ids
         from asag.engine.stream import stream
 
         left, fruitless, cluster = dict(work.bundles), 0, self.cluster
@@ -106,14 +107,15 @@ class OnRay:
             cluster = cluster.model_copy(update={"device": "cpu", "max_actors": 1, "cpus_per_actor": 1})
         with self.watched():
             while left:
-                before = len(left)
+                before, nodes = len(left), live_node_ids()
                 try:
                     for parcel in stream(replace(work, bundles=dict(left)), len(left), cluster):
                         left.pop(parcel.bundle, None)
                         yield parcel
                     return
                 except Exception as error:
-                    fruitless = fruitless + 1 if len(left) == before else 0
+                    # A lost node is no sign that the work itself kills workers.
+                    fruitless = fruitless + 1 if len(left) == before and nodes <= live_node_ids() else 0
                     if not is_lost_worker(error) or fruitless == _FRUITLESS_POOLS:
                         raise
                     self._progress.say("Workers were lost. A new pool takes the shards that are left.")

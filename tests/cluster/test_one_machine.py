@@ -16,7 +16,7 @@ from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from tests.cluster.network import is_alive, wait_for
 from tests.cluster.ray_cluster import ROOT
-from tests.rows import assert_same_rows
+from tests.rows import assert_same_rows, table
 from tests.tiny_models import COURSE
 
 ATTACK, SEEDS = "tests.cluster.pauses:slowly", list(range(16))
@@ -75,3 +75,15 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_nothing_is_left_behind_and_nothing_
     assert read_manifest(RunFolder(run)).note is None
     expected = asag.attack(asag.load_grader(tiny_model(), precision="float32"), course, ATTACK, seeds=SEEDS)
     assert_same_rows(ds.dataset(run / "attacks", partitioning="hive").to_table(), expected, "item_id")
+
+
+def test_a_trial_that_is_stopped_early_leaves_its_cpus_to_later_work(tiny_model, tmp_path):
+    search = {"seed": 1, "epochs": 24, "learning_rate": "[0.003,1.0e-9,2.0e-9]", "early_stopping": "true"}
+    settings = [f"--set=train.{key}={value}" for key, value in (search | {"robust": "false"}).items()]
+    settings += ["--set=train.calibration_share=0.2", "--set=cluster.cpus_per_actor=1"]
+    command = [sys.executable, "-m", "asag", "train", COURSE, "--model", tiny_model(), "--out", tmp_path, *settings]
+    # Each trial, and then the calibration, needs the only CPU.
+    one_cpu = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
+    subprocess.run(command, env=one_cpu, check=True, timeout=600)
+    trials = table(tmp_path, "trials").group_by("settings").aggregate([("epoch", "max")])
+    assert sorted(epochs == 24 for epochs in trials["epoch_max"].to_pylist()) == [False, False, True]

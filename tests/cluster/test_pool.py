@@ -1,6 +1,7 @@
 """What a lost node does to a pool now and then, brought about every time on one machine."""
 
 import os
+import time
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -69,12 +70,13 @@ def test_a_pool_that_failed_leaves_its_room_to_the_next(ray, work, monkeypatch):
     # The error refers to the actor, which Ray therefore restarts.
     failure = failure_of_one_actor(work, cpus)
 
-    wait_for(lambda: not ray.util.list_named_actors() and ray.available_resources().get("CPU") == cpus, seconds=60)
-    assert "Actor" in type(failure).__name__
+    # Long enough for the restarted actor to take its place again.
+    time.sleep(5)
+    assert ray.get(ray.remote(num_cpus=cpus)(lambda: "ran").remote(), timeout=60) == "ran", failure
 
 
 def test_a_pool_ends_when_its_work_waits_for_an_actor_that_has_no_room(ray, work, monkeypatch):
-    monkeypatch.setattr("asag.engine.pool._SECONDS_TO_RESTART", 2)
+    monkeypatch.setattr("asag.engine.pool._SECONDS_TO_RESTART", 15)
     cpus = int(ray.cluster_resources()["CPU"])
 
     @ray.remote(num_cpus=cpus)

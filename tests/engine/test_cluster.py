@@ -1,12 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
 from asag import InputError
-from asag.engine.cluster.placement import Placement, place
+from asag.engine.cluster.placement import Placement, place, require_room
 from asag.recipe import ClusterSettings
 
 ROOT = Path(__file__).parents[2]
@@ -75,3 +76,14 @@ def test_the_cluster_file_fits_rays_schema_and_the_tested_version():
         assert kind["node_config"].keys() >= {"SecurityGroupIds", "IamInstanceProfile", "ImageId"}
     version = config["docker"]["worker_image"].partition(":")[2].partition("-")[0]
     assert f"ray=={version}" in (ROOT / "constraints.txt").read_text().split()
+
+
+def test_workers_that_were_sized_for_two_nodes_do_not_fit_one(cluster):
+    cluster({"CPU": 8}, {"CPU": 8})
+    sized = place(ClusterSettings(), 2, together=2)
+    require_room(sized, 2)
+    cluster({"CPU": 8})
+    assert place(ClusterSettings(), 2, together=2).cpus == 4
+    with pytest.raises(InputError, match=r"needs 2 worker\(s\) of 8 CPU"):
+        require_room(sized, 2)
+    require_room(replace(sized, grows=True), 2)

@@ -24,7 +24,7 @@ REFERENCE = "the sun is hot so the ice is water"
 
 def made_from(rows, **options):
     drills = Drills(rows, Scale(), options.pop("text", TextSettings()), **options)
-    return [made for seed in range(3) for made in drills.made(Random(seed))]
+    return [made for seed in range(3) for made in drills.made(Random(seed), fits_size=False)]
 
 
 def test_every_recipe_but_the_studies_trains_robustly():

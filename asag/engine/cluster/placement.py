@@ -34,23 +34,35 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
     gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
     wanted = min(wanted, max(settings.max_actors or wanted, together))
 
-    def slots(cpus: int) -> int:
-        by_cpu = [int(node.get("CPU", 0) // cpus) for node in nodes]
-        by_gpu = [int(node.get("GPU", 0)) * int(1 / gpus) for node in nodes] if on_gpu else by_cpu
-        return sum(map(min, by_cpu, by_gpu))
-
     # Separate workers use cores better than the threads of one, so a worker gets only the cores that others leave.
-    roomy = (cpus for cpus in range(_MOST_CPUS_FOR_ONE, 1, -1) if not on_gpu and slots(cpus) >= wanted)
+    roomy = (cpus for cpus in range(_MOST_CPUS_FOR_ONE, 1, -1) if not on_gpu and _slots(nodes, cpus, gpus) >= wanted)
     cpus = settings.cpus_per_actor or next(roomy, 1)
-    if slots(cpus) < together:
+    placement = Placement(cpus, gpus, min(_slots(nodes, cpus, gpus), wanted), grows=bool(possible))
+    _require_slots(nodes, placement, together)
+    return placement
+
+
+def require_room(placement: Placement, together: int) -> None:
+    """Workers that have been sized must still fit the nodes that are left, unless an autoscaler replaces them."""
+    if not placement.grows:
+        _require_slots(_live_nodes(), placement, together)
+
+
+def _require_slots(nodes: list[dict[str, float]], placement: Placement, together: int) -> None:
+    if _slots(nodes, placement.cpus, placement.gpus) < together:
         totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
         raise InputError(
-            f"This job needs {together} worker(s) of {cpus} CPU and {gpus:g} GPU each, and the cluster has "
-            f"{totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
+            f"This job needs {together} worker(s) of {placement.cpus} CPU and {placement.gpus:g} GPU each, and the "
+            f"cluster has {totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
             "Add nodes, ask for less with train.workers and the cluster settings, "
             "or say in cluster.full_scale which nodes an autoscaler may start."
         )
-    return Placement(cpus, gpus, min(slots(cpus), wanted), grows=bool(possible))
+
+
+def _slots(nodes: list[dict[str, float]], cpus: int, gpus: float) -> int:
+    by_cpu = [int(node.get("CPU", 0) // cpus) for node in nodes]
+    by_gpu = [int(node.get("GPU", 0)) * int(1 / gpus) for node in nodes] if gpus else by_cpu
+    return sum(map(min, by_cpu, by_gpu))
 
 
 def spare_cpus(settings: ClusterSettings, placement: Placement) -> int:
@@ -66,6 +78,10 @@ def spare_cpus(settings: ClusterSettings, placement: Placement) -> int:
 def nodes_without_cpus() -> list[str]:
     """A head is given no CPUs to keep work off it."""
     return [node["NodeID"] for node in ray.nodes() if node["Alive"] and not node["Resources"].get("CPU")]
+
+
+def live_node_ids() -> set[str]:
+    return {node["NodeID"] for node in ray.nodes() if node["Alive"]}
 
 
 def _live_nodes() -> list[dict[str, float]]:
