@@ -55,7 +55,7 @@ def test_one_run_for_each_seed_reports_every_epoch_and_the_dev_set_chooses(demo)
     (average,) = [row for row in trials if row["trial"] == "average"]
     assert sorted((row["seed"], row["epoch"]) for row in runs) == [(1, 1), (1, 2), (2, 1), (2, 2)]
     assert len({row["trial"] for row in runs}) == 2
-    best = max(runs, key=lambda row: (row["dev_macro_f1"], -row["dev_loss"]))
+    best = max(runs, key=lambda row: (row["dev_macro_f1"] - row["dev_fooled"] / 4, -row["dev_loss"]))
     (chosen,) = [row for row in trials if row["chosen"]]
     assert chosen == min(best, average, key=lambda row: row["dev_loss"])
 
