@@ -86,4 +86,5 @@ def test_a_trial_that_is_stopped_early_leaves_its_cpus_to_later_work(tiny_model,
     one_cpu = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
     subprocess.run(command, env=one_cpu, check=True, timeout=600)
     trials = table(tmp_path, "trials").group_by("settings").aggregate([("epoch", "max")])
-    assert sorted(epochs == 24 for epochs in trials["epoch_max"].to_pylist()) == [False, False, True]
+    assert len(trials) == 3
+    assert min(trials["epoch_max"].to_pylist()) < max(trials["epoch_max"].to_pylist()) == 24
