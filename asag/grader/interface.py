@@ -115,6 +115,10 @@ class ScoringGrader(Profile, ABC):
         found, blank = iter(self._recall(list(compress(inputs, written)))), blank_outputs(self.scale)
         return np.reshape([next(found) if is_written else blank for is_written in written], (-1, len(blank)))
 
+    def outputs_of_column(self, inputs: pa.Array, written: np.ndarray) -> np.ndarray:
+        """The same, for inputs as the encoder's `to_arrow` gives them."""
+        return self.outputs(self.encoder.from_arrow(inputs), written.tolist())
+
     def log_odds(self, inputs: Sequence[Hashable]) -> np.ndarray:
         """The explained quantity for each input."""
         return np.array([log_odds for log_odds, *_ in self._recall(inputs)])

@@ -56,8 +56,7 @@ def encode_rows(grader: Profile, table: pa.Table, peers: Peers) -> pa.Table:
 
 
 def run_model(grader: ScoringGrader, table: pa.Table, peers: Peers) -> pa.Table:
-    inputs = grader.encoder.from_arrow(table["input"].combine_chunks())
-    outputs = grader.outputs(inputs, (table["windows"].to_numpy() > 0).tolist())
+    outputs = grader.outputs_of_column(table["input"].combine_chunks(), table["windows"].to_numpy() > 0)
     _, width = outputs.shape
     column = pa.FixedSizeListArray.from_arrays(pa.array(outputs.ravel(), pa.float64()), width)
     return table.drop_columns("input").append_column("outputs", column)
