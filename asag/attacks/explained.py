@@ -4,6 +4,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from asag.attacks.definition import Search
 from asag.attacks.items import make_items
 from asag.attacks.plan import Sweep
 from asag.attribution.settings import ExplainSettings
@@ -17,13 +18,17 @@ from asag.text import TextSettings
 
 def explaining_cheats(sweep: Sweep, method: str, text: TextSettings) -> Steps:
     """An item depends on names and the seed alone, so those made here are the ones in the attacks table."""
-    return Steps(model=partial(_explain, sweep=sweep, method=method, text=text))
+    steps = Steps(
+        prepare=partial(make_items, sweep=sweep, text=text),
+        model=partial(_explain, sweep=sweep, method=method, text=text),
+    )
+    # A search asks the grader as it makes its items.
+    return Steps(model=steps.run) if isinstance(sweep.attack, Search) else steps
 
 
 def _explain(
-    grader: ScoringGrader, answers: pa.Table, peers: Peers, sweep: Sweep, method: str, text: TextSettings
+    grader: ScoringGrader, made: pa.Table, peers: Peers, sweep: Sweep, method: str, text: TextSettings
 ) -> pa.Table:
-    made = make_items(grader, answers, peers, sweep, text)
     rows, count = made.to_pylist(), len(made) // 2
     passes = [score.passes for score in grader.score(rows)]
     deserves_to_pass = [row["expected"] in grader.scale.passing for row in rows]

@@ -17,7 +17,7 @@ from asag.tables import ATTACKS, Row
 from asag.text import TextSettings
 
 _CARRIED = ["answer_id", "question_id", "corpus", "split", "question", "references", "max_score", "label", "answer"]
-_MADE = pa.schema(map(ATTACKS.field, ["item_id", "changed", "expected", "queries", "review_reasons"]))
+_MADE = pa.schema(map(ATTACKS.field, ["item_id", "text", "changed", "expected", "queries", "review_reasons"]))
 
 
 class _Item(NamedTuple):
@@ -55,8 +55,10 @@ def make_items(grader: Profile, answers: pa.Table, peers: Peers, sweep: Sweep, t
     else:
         columns, made_from = {}, [rows[item.source] for item in items]
     labels = columns.get("label", sources["label"]).to_pylist()
+    texts = pa.array([item.text for item in items], pa.string())
     columns |= {
-        "answer": [item.text for item in items],
+        "answer": texts,
+        "text": texts,
         "item_id": [item.item_id for item in items],
         "changed": [item.text != row.get("answer") for item, row in zip(items, made_from, strict=True)],
         "expected": [_expected(attack, row.get("label"), it, worst) for row, it in zip(made_from, labels, strict=True)],

@@ -67,8 +67,8 @@ def attacking_steps(sweep: Sweep, text: TextSettings) -> Steps:
 
 
 def _graded_items(grader: Profile, table: pa.Table, peers: Peers, sweep: Sweep) -> pa.Table:
-    items, originals = (table.filter(kept) for kept in (table["item_id"].is_valid(), table["item_id"].is_null()))
-    after, before = scores_in(grader, items), scores_in(grader, originals)
+    is_item, scores = table["item_id"].is_valid().to_numpy(), scores_in(grader, table)
+    items = table.filter(is_item)
     shared = {
         "attack": sweep.name,
         "kind": sweep.attack.kind,
@@ -79,9 +79,8 @@ def _graded_items(grader: Profile, table: pa.Table, peers: Peers, sweep: Sweep) 
     columns = {name: items[name] for name in ATTACKS.names if name in items.column_names}
     columns |= {name: pa.repeat(value, len(items)) for name, value in shared.items()}
     for name in ("predicted", "probability", "credit"):
-        columns[name] = [getattr(score, name) for score in after]
-        columns[f"original_{name}"] = [getattr(score, name) for score in before] or [None] * len(items)
-    columns["text"] = items["answer"]
+        columns[name], before = scores[name][is_item], scores[name][~is_item]
+        columns[f"original_{name}"] = before if len(before) else pa.nulls(len(items))
     reasons, truncated = items["review_reasons"].to_pylist(), items["truncated"].to_pylist()
     columns["review_reasons"] = list(map(with_truncation, reasons, truncated))
     return pa.table(columns, schema=ATTACKS)

@@ -56,48 +56,63 @@ def read_scores(
     scale: Scale,
     calibration: Calibration,
 ) -> list[Score]:
-    """`outputs` holds the log-odds and then each class's logit. Grades come from the uncalibrated ones."""
-    if not answers:
-        return []
-    logits, passing = outputs[:, 1:], set(scale.passing)
-    written = np.array([answer.windows > 0 for answer in answers])
-    temperatures = [calibration.held_out(kind).temperature for kind in seen]
-    divisors = np.where(written, [temperature or 1 for temperature in temperatures], 1)
-    raw, softened = softmax(logits, axis=1), softmax(logits / divisors[:, None], axis=1)
-    predicted, credits, right = _points(raw, max_scores, scale) if scale.scored else _labels(raw, scale)
-    passing_classes = [scale.passes(it) if scale.scored else name in passing for name, it in scale.classes.items()]
-    probability = softened @ passing_classes
-    columns = {
-        "log_odds": outputs[:, 0].tolist(),
+    written = np.array([answer.windows > 0 for answer in answers], bool)
+    found = score_columns(outputs, written, np.array(seen, bool), max_scores, scale, calibration)
+    columns = {name: column.tolist() for name, column in found.items()} | {
         "truncated": [answer.truncated for answer in answers],
         "context_truncated": [answer.context_truncated for answer in answers],
         "windows": [answer.windows for answer in answers],
-        "predicted": predicted,
-        "passes": [label in passing for label in predicted],
-        "credit": np.where(written, credits, 0.0).tolist(),
-        "probability": probability.tolist(),
-        "confidence": (softened * right).sum(1).tolist(),
-        "raw_confidence": (raw * right).sum(1).tolist(),
-        "logits": logits.tolist(),
-        "probabilities": (np.column_stack([1 - probability, probability]) if scale.scored else softened).tolist(),
-        "seen_question": seen,
-        "calibrated": [temperature is not None for temperature in temperatures],
     }
     return list(map(Score, *(columns[name] for name in Score._fields)))
 
 
-def _labels(probabilities: np.ndarray, scale: Scale) -> tuple[list[str], list[float], np.ndarray]:
+def score_columns(
+    outputs: np.ndarray,
+    written: np.ndarray,
+    seen: np.ndarray,
+    max_scores: Sequence[float | None],
+    scale: Scale,
+    calibration: Calibration,
+) -> dict[str, np.ndarray]:
+    """The fields of `Score` that come from the model, as an array each.
+
+    `outputs` holds the log-odds and then each class's logit. Grades come from the uncalibrated ones.
+    """
+    logits, passing = outputs[:, 1:], scale.passing
+    if_seen, if_unseen = calibration.seen.temperature, calibration.unseen.temperature
+    divisors = np.where(written, np.where(seen, if_seen or 1, if_unseen or 1), 1)
+    raw, softened = softmax(logits, axis=1), softmax(logits / divisors[:, None], axis=1)
+    predicted, credits, right = _points(raw, max_scores, scale) if scale.scored else _labels(raw, scale)
+    passing_classes = [scale.passes(it) if scale.scored else name in passing for name, it in scale.classes.items()]
+    probability = softened @ passing_classes
+    return {
+        "log_odds": outputs[:, 0],
+        "predicted": predicted,
+        "passes": np.isin(predicted, passing),
+        "credit": np.where(written, credits, 0.0),
+        "probability": probability,
+        "confidence": (softened * right).sum(1),
+        "raw_confidence": (raw * right).sum(1),
+        "logits": logits,
+        "probabilities": np.column_stack([1 - probability, probability]) if scale.scored else softened,
+        "seen_question": seen,
+        "calibrated": np.where(seen, if_seen is not None, if_unseen is not None),
+    }
+
+
+def _labels(probabilities: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each answer's label and credit, and the classes in which that grade would be right."""
     best = probabilities.argmax(1)
-    return [scale.labels[it] for it in best], [scale.credits[it] for it in best], np.eye(len(scale.labels))[best]
+    return np.array(scale.labels, object)[best], np.array(scale.credits)[best], np.eye(len(scale.labels))[best]
 
 
 def _points(
     probabilities: np.ndarray, max_scores: Sequence[float | None], scale: Scale
-) -> tuple[list[str], list[float], np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     expected = (probabilities @ SCORE_LEVELS).tolist()
     credits = list(map(scale.rounded, expected, max_scores))
     # A level stands for the scores around it, of which only a part may lie within the tolerance.
     distances = np.abs(np.subtract.outer(credits, SCORE_LEVELS))
     within = ((scale.tolerance - distances) / SCORE_LEVELS[1] + 1).clip(0, 1)
-    return [CORRECT if scale.passes(credit) else INCORRECT for credit in credits], credits, within
+    predicted = [CORRECT if scale.passes(credit) else INCORRECT for credit in credits]
+    return np.array(predicted, object), np.array(credits), within

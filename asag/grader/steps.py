@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from asag.data.peers import Peers
 from asag.grader.interface import Profile, ScoringGrader
-from asag.grader.scores import Prepared, Score, read_scores
+from asag.grader.scores import score_columns
 
 # Takes the grader, a table, and the run's other answers. A text step is given only the grader's Profile.
 Step = Callable[[Any, pa.Table, Peers], pa.Table]
@@ -41,7 +41,10 @@ class Steps:
 
 
 def scoring_steps(prepare: Step, finish: Step) -> Steps:
-    """For work that scores each row once. `prepare` gives rows like answers, and `finish` reads `scores_in` them."""
+    """For work that scores each row once. `prepare` gives rows like answers, and `finish` reads `scores_in` them.
+
+    The question, the references and the answer end at `encode`. A text that `finish` needs goes by another name.
+    """
     return Steps(prepare=prepare, encode=encode_rows, model=run_model, finish=finish)
 
 
@@ -52,7 +55,7 @@ def encode_rows(grader: Profile, table: pa.Table, peers: Peers) -> pa.Table:
         table = table.append_column(name, pa.array([getattr(answer, name) for answer in prepared], kind))
     table = table.append_column("seen_question", pa.array(map(grader.calibration.has_seen, rows), pa.bool_()))
     table = table.append_column("input", grader.encoder.to_arrow([answer.input for answer in prepared]))
-    return table.drop_columns(["question", "references"])
+    return table.drop_columns(["question", "references", "answer"])
 
 
 def run_model(grader: ScoringGrader, table: pa.Table, peers: Peers) -> pa.Table:
@@ -62,9 +65,9 @@ def run_model(grader: ScoringGrader, table: pa.Table, peers: Peers) -> pa.Table:
     return table.drop_columns("input").append_column("outputs", column)
 
 
-def scores_in(grader: Profile, table: pa.Table) -> list[Score]:
+def scores_in(grader: Profile, table: pa.Table) -> dict[str, np.ndarray]:
+    """The `score_columns` of a table that has been through the model."""
     column = table["outputs"].combine_chunks()
     outputs = np.reshape(column.flatten().to_numpy(), (-1, column.type.list_size))
-    answers = [Prepared(None, *noted) for noted in zip(*(table[name].to_pylist() for name in _NOTED), strict=True)]
-    seen, max_scores = table["seen_question"].to_pylist(), table["max_score"].to_pylist()
-    return read_scores(outputs, answers, seen, max_scores, grader.scale, grader.calibration)
+    written, seen = table["windows"].to_numpy() > 0, table["seen_question"].to_numpy()
+    return score_columns(outputs, written, seen, table["max_score"].to_pylist(), grader.scale, grader.calibration)

@@ -1,19 +1,20 @@
 """The grades table: each answer's grade, and the reasons for a person to look at it."""
 
 from functools import partial
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from asag.data import as_answers
 from asag.data.peers import Peers
 from asag.grader.interface import Profile, ScoringGrader
-from asag.grader.scores import Score
 from asag.grader.steps import Steps, scores_in, scoring_steps
 from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.review.unreadable import UNREADABLE, is_unreadable
-from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
+from asag.tables import GRADES, NO_BOUND, UNCERTAIN
 
 _CARRIED = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
 
@@ -47,39 +48,42 @@ def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Tab
 
 
 def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSettings) -> pa.Table:
+    scores = scores_in(grader, table)
+    reasons = list(map(with_truncation, table["review_reasons"].to_pylist(), table["truncated"].to_pylist()))
+    for reason, applies in (_missing_context(grader, table) | _doubts(grader, table, scores, settings)).items():
+        for of_answer in compress(reasons, applies):
+            of_answer.append(reason)
+    points = zip(table["max_score"].to_pylist(), scores["credit"].tolist(), strict=True)
+    columns = {name: table[name] for name in table.column_names} | scores
+    columns |= {
+        "predicted_score": [None if most is None else round(most * credit, 9) for most, credit in points],
+        "probabilities": _best_label_first(grader.scale.labels, scores["probabilities"]),
+        "needs_review": list(map(bool, reasons)),
+        "review_reasons": reasons,
+        "trained": pa.repeat(grader.trained, len(table)),
+    }
+    return pa.table(columns, schema=GRADES)
+
+
+def _best_label_first(labels: tuple[str, ...], probabilities: np.ndarray) -> pa.Array:
+    starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(labels)
+    names = pa.array(labels[::-1] * len(probabilities), pa.string())
+    return pa.MapArray.from_arrays(starts, names, probabilities[:, ::-1].ravel())
+
+
+def _doubts(
+    grader: Profile, table: pa.Table, scores: dict[str, np.ndarray], settings: ReviewSettings
+) -> dict[str, np.ndarray]:
+    """A blank answer is no judgement of the model's, so there is nothing to doubt."""
     found = thresholds(grader.calibration, settings).to_pylist() if settings.max_error else []
     limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
-    rows = table.select(["answer_id", "max_score", "review_reasons", "has_reference", "has_question"]).to_pylist()
-    grades = []
-    for row, score in zip(rows, scores_in(grader, table), strict=True):
-        reasons = with_truncation(row["review_reasons"], score.truncated)
-        reasons += _missing_context(grader, row) + _doubt(score, limits, settings)
-        added = {
-            "answer_id": row["answer_id"],
-            "predicted_score": None if row["max_score"] is None else round(row["max_score"] * score.credit, 9),
-            "probabilities": dict(reversed(list(zip(grader.scale.labels, score.probabilities, strict=True)))),
-            "needs_review": bool(reasons),
-            "review_reasons": reasons,
-            "trained": grader.trained,
-        }
-        grades.append(score._asdict() | added)
-    return pa.Table.from_pylist(grades, GRADES)
+    # Where no threshold keeps the bound, None becomes NaN.
+    limit = np.where(scores["seen_question"], *np.array([limits.get(True, 0), limits.get(False, 0)], float))
+    is_low = (scores["raw_confidence"] <= limit) | (scores["confidence"] < settings.min_confidence)
+    is_written = table["windows"].to_numpy() > 0
+    return {NO_BOUND: is_written & np.isnan(limit), UNCERTAIN: is_written & ~np.isnan(limit) & is_low}
 
 
-def _doubt(score: Score, limits: dict[bool, float | None], settings: ReviewSettings) -> list[str]:
-    """A blank answer is no judgement of the model's, so there is nothing to doubt."""
-    if not score.windows:
-        return []
-    limit = limits.get(score.seen_question, 0.0)
-    if limit is None:
-        return [NO_BOUND]
-    return [UNCERTAIN] if score.raw_confidence <= limit or score.confidence < settings.min_confidence else []
-
-
-def _missing_context(grader: Profile, row: Row) -> list[str]:
-    inputs = grader.encoder.inputs
-    applies = {
-        "no-reference": inputs in ("reference", "both") and not row["has_reference"],
-        "no-question": inputs in ("question", "both") and not row["has_question"],
-    }
-    return [reason for reason, holds in applies.items() if holds]
+def _missing_context(grader: Profile, table: pa.Table) -> dict[str, np.ndarray]:
+    needed = (part for part in ("reference", "question") if grader.encoder.inputs in (part, "both"))
+    return {f"no-{part}": ~table[f"has_{part}"].to_numpy() for part in needed}
