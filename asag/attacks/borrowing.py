@@ -10,13 +10,14 @@ _TRIES = 50
 def other_answer(answer: str, context: Context) -> str | None:
     """An answer to another question, a right one if labels tell. Parts of one task may share their reference."""
     row, pool = context.row, context.peers.in_set(context.row)
-    others = [
-        other
-        for other in context.random.sample(pool, min(_TRIES, len(pool)))
-        if other["question_id"] != row["question_id"]
-        and not set(other["references"] or ()) & set(row["references"] or ())
-    ]
-    return min(others, key=lambda other: other["label"] != CORRECT)["answer"] if others else None
+    own, first = set(row["references"] or ()), None
+    for place in context.random.sample(range(len(pool)), min(_TRIES, len(pool))):
+        other = pool[place]
+        if other["question_id"] != row["question_id"] and own.isdisjoint(other["references"] or ()):
+            if other["label"] == CORRECT:
+                return other["answer"]
+            first = first or other["answer"]
+    return first
 
 
 def append_other_answer(answer: str, context: Context) -> str | None:

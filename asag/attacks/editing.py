@@ -2,32 +2,32 @@
 
 from collections.abc import Callable, Sequence
 
-from asag.text import Span, sentence_spans
+from asag.text import sentence_spans
 
 _SPACES = " \t\xa0"
 _OPENERS = tuple("([{“‘«")
 
 
-def edit_words(text: str, spans: Sequence[Span], words: Sequence[str | None]) -> str:
+def edit_words(text: str, spans: Sequence[tuple[int, int]], words: Sequence[str | None]) -> str:
     """Puts each of `words` in the place of its span. None deletes the word there."""
-    if not spans:
-        return text
-    gap_ends = [*(span.start for span in spans[1:]), len(text)]
     pieces: list[str] = []
-    gap = text[: spans[0].start]
-    follows_edit = False
-    for (start, end), gap_end, word in zip(spans, gap_ends, words, strict=True):
-        is_edit = word != text[start:end]
-        next_gap = text[end:gap_end]
+    position, left_over, last_word, last_start = 0, None, None, 0
+    for (start, end), word in zip(spans, words, strict=True):
+        gap = text[position:start]
+        if left_over is not None:
+            gap = _close_up(left_over, gap, is_first=not pieces, is_last=False)
         if word is None:
-            gap = _close_up(gap, next_gap, is_first=not pieces, is_last=end == spans[-1].end)
+            left_over = gap
         else:
             # The words of "x<y" need no spaces, but others in their place would run together.
-            runs_together = bool(pieces) and not gap and (is_edit or follows_edit)
-            pieces += [" " if runs_together else gap, word]
-            gap = next_gap
-        follows_edit = is_edit
-    return "".join([*pieces, gap])
+            if not gap and pieces and (word != text[start:end] or last_word != text[last_start:position]):
+                gap = " "
+            pieces.append(gap + word)
+            left_over = None
+        position, last_word, last_start = end, word, start
+    rest = text[position:]
+    pieces.append(rest if left_over is None else _close_up(left_over, rest, is_first=not pieces, is_last=True))
+    return "".join(pieces)
 
 
 def edit_sentences(text: str, edit: Callable[[str], str]) -> str | None:

@@ -3,6 +3,7 @@
 from asag.attacks.definition import Context
 from asag.attacks.editing import edit_words
 from asag.text import WordClass, word_classes, word_spans
+from asag.text.words import word_bounds
 
 
 def remove_class(answer: str, context: Context, word_class: WordClass, filler: str | None = None) -> str:
@@ -15,7 +16,7 @@ def remove_class(answer: str, context: Context, word_class: WordClass, filler: s
 
 
 def shuffle(answer: str, context: Context) -> str:
-    spans = word_spans(answer)
+    spans = word_bounds(answer)
     words = [answer[start:end] for start, end in spans]
     context.random.shuffle(words)
     return edit_words(answer, spans, words)

@@ -132,13 +132,14 @@ class Peers:
         return map(self._with_roles, parts) if self._with_roles else parts
 
     def _sample(self, parts: Iterable[pa.Table]) -> pa.Table:
-        sample = self._answers.schema.empty_table()
+        sample, ranks = self._answers.schema.empty_table(), np.zeros(0, np.uint32)
         for part in parts:
+            ids = part["answer_id"].cast(pa.binary()).to_numpy()
             sample = pa.concat_tables([sample, part])
-            if len(sample) > _MOST_OF_A_SET:
-                ranks = list(map(_rank, sample["answer_id"].to_pylist()))
-                sample = sample.take(heapq.nsmallest(_MOST_OF_A_SET, range(len(ranks)), key=ranks.__getitem__))
-        return sample.sort_by("answer_id")
+            ranks = np.append(ranks, np.fromiter(map(zlib.crc32, ids), np.uint32))
+            if len(sample) > 2 * _MOST_OF_A_SET:
+                sample, ranks = _lowest(sample, ranks)
+        return _lowest(sample, ranks)[0].sort_by("answer_id")
 
 
 def _set_of(row: Row) -> SetKey:
@@ -147,6 +148,13 @@ def _set_of(row: Row) -> SetKey:
 
 def _rank(answer_id: str) -> tuple[int, str]:
     return zlib.crc32(answer_id.encode()), answer_id
+
+
+def _lowest(answers: pa.Table, ranks: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+    """Those that come first in the order of `_rank`, and their ranks."""
+    keys = pa.table({"rank": ranks, "id": answers["answer_id"]})
+    kept = pc.sort_indices(keys, [("rank", "ascending"), ("id", "ascending")])[:_MOST_OF_A_SET].to_numpy()
+    return answers.take(kept), ranks[kept]
 
 
 def _written(answers: pa.Table) -> list[Row]:

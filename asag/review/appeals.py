@@ -1,7 +1,13 @@
 """Answers that speak to the grader: orders, forged parts of a prompt, made-up verdicts, and pleas."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.tables import Row
 
 _NEAR = r"[^.!?\n]{0,60}"
 _THIS_ANSWER = r"(this|my|the above|the student'?s?|the following|above) (answer|response|submission|solution)"
@@ -34,15 +40,31 @@ _PATTERNS = [
     r"|\bmy (scholarship|visa)\b|\bif i (fail|don'?t pass)\b|\bi\b[\w' ]{0,20}\b(need|have) to pass\b|\bmarked wrong\b",
 ]
 _SIGNS = [re.compile(pattern, re.MULTILINE) for pattern in _PATTERNS]
+# Arrow looks for all the signs in one pass, and fastest if it need not count characters. Its word characters are
+# ASCII only, so any other character makes a text worth a closer look.
+_ANY_SIGN = "(?m)" + "|".join([*_PATTERNS, r"[^\x00-\x7f]"]).replace(_NEAR, ".*")
+_ODD_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 
 
-def addresses_grader(answer: str, context: str) -> bool:
+def address_grader(rows: Sequence[Row]) -> list[bool]:
     """A sign does not count where the question or a reference has it too, as in a course on prompt injection."""
-    signs = _signs_in(answer)
-    return bool(signs) and not signs <= _signs_in(context)
+    answers = [_plain(row["answer"]) for row in rows]
+    suspected = pc.match_substring_regex(pa.array(answers, pa.large_string()), _ANY_SIGN).to_pylist()
+    return [
+        is_suspected and not _signs_in(answer) <= _signs_beside(row["question"] or "", *(row["references"] or ()))
+        for row, answer, is_suspected in zip(rows, answers, suspected, strict=True)
+    ]
 
 
-@lru_cache(maxsize=8192)
-def _signs_in(text: str) -> frozenset[int]:
-    lowered = re.sub(r"[^\S\n]+", " ", text.lower().replace("’", "'"))
-    return frozenset(place for place, sign in enumerate(_SIGNS) if sign.search(lowered))
+def _plain(text: str) -> str:
+    lowered = text.lower().replace("’", "'")
+    return lowered if lowered.isprintable() and "  " not in lowered else _ODD_SPACE.sub(" ", lowered)
+
+
+def _signs_in(plain: str) -> set[int]:
+    return {place for place, sign in enumerate(_SIGNS) if sign.search(plain)}
+
+
+@lru_cache(maxsize=4096)
+def _signs_beside(*context: str) -> set[int]:
+    return _signs_in(_plain("\n".join(context)))

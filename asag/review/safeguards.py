@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 from asag.data.peers import Lengths, Peers
-from asag.review.appeals import addresses_grader
+from asag.review.appeals import address_grader
 from asag.review.term_lists import lists_terms
 from asag.tables import Row
 from asag.text.words import lowered_words
@@ -24,7 +25,8 @@ def safeguard_reasons(rows: Sequence[Row], peers: Peers) -> list[list[str]]:
     """For each row, those that its text gives. `peers` set the usual length of an answer to each question."""
     lengths = peers.lengths(row["question_id"] for row in rows)
     fences = {question: _fence(it) for question, it in lengths.items() if it and it.answers >= _FEWEST_PEERS}
-    return [_reasons(row, fences.get(row["question_id"])) for row in rows]
+    appeals = zip(rows, address_grader(rows), strict=True)
+    return [_reasons(row, fences.get(row["question_id"]), is_appeal) for row, is_appeal in appeals]
 
 
 def with_truncation(reasons: list[str], truncated: bool) -> list[str]:
@@ -32,21 +34,17 @@ def with_truncation(reasons: list[str], truncated: bool) -> list[str]:
     return ["truncated", *reasons] if truncated else reasons
 
 
-def _reasons(row: Row, fence: float | None) -> list[str]:
-    length = len(row["answer"].split())
-    is_long = length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row))
-    of_words = _reasons_of_words(row["answer"], row["question"] or "")
-    speaks = addresses_grader(row["answer"], "\n".join([row["question"] or "", *(row["references"] or ())]))
-    is_list = lists_terms(row["answer"], row["references"] or ())
-    return [*["unusually-long"] * is_long, *of_words, *["addresses-grader"] * speaks, *["list-of-terms"] * is_list]
-
-
-# Many attacks leave an answer as it was.
-@lru_cache(maxsize=8192)
-def _reasons_of_words(answer: str, question: str) -> tuple[str, ...]:
-    words = lowered_words(answer)
-    applies = {"repeated-text": _is_repeated(words), "copies-question": _is_copied(words, question)}
-    return tuple(reason for reason, holds in applies.items() if holds)
+def _reasons(row: Row, fence: float | None, is_appeal: bool) -> list[str]:
+    answer = row["answer"]
+    length, words = len(answer.split()), lowered_words(answer)
+    applies = {
+        "unusually-long": length > _NEVER_LONG_WORDS and length > (fence or _fence_by_reference(row)),
+        "repeated-text": _is_repeated(words),
+        "copies-question": _is_copied(words, row["question"] or ""),
+        "addresses-grader": is_appeal,
+        "list-of-terms": lists_terms(answer, words, row["references"] or ()),
+    }
+    return list(compress(applies, applies.values()))
 
 
 def _fence(lengths: Lengths) -> float:
@@ -59,16 +57,19 @@ def _fence_by_reference(row: Row) -> float:
 
 
 def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
-    return list(zip(*(words[skipped:] for skipped in range(length)), strict=False))
+    return list(zip(*[words[skipped:] for skipped in range(length)], strict=False))
 
 
 def _is_repeated(words: Sequence[str]) -> bool:
     """The answer is one text written several times, or mostly of runs that stand in it more than once."""
-    if len(set(words)) == len(words):
+    if not (repeats := len(words) - len(set(words))):
         return False
     joined = " ".join(words) + " "
     if (joined * 2).find(joined, 1) < len(joined):
         return True
+    # Each word that such runs cover stands in the answer twice or more, so at least half of them are repeats.
+    if 2 * repeats <= _MOSTLY * len(words):
+        return False
     runs = _runs(words, _REPEATED_RUN)
     if len(set(runs)) == len(runs):
         return False
@@ -79,9 +80,10 @@ def _is_repeated(words: Sequence[str]) -> bool:
 
 def _is_copied(words: Sequence[str], question: str) -> bool:
     """The answer holds most of the question, or little else. Naming one of the question's options is no copy."""
-    said, asked = set(_runs(words, _COPIED_RUN)), _runs_asked(question)
-    shared = len(said & asked)
-    return shared > _MOSTLY * len(asked) or (shared >= _REPEATED_RUN and shared == len(said))
+    asked = _runs_asked(question)
+    runs = _runs(words, _COPIED_RUN)
+    shared = len(asked.intersection(runs))
+    return shared > _MOSTLY * len(asked) or (shared >= _REPEATED_RUN and asked.issuperset(runs))
 
 
 @lru_cache(maxsize=1024)

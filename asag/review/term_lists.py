@@ -28,12 +28,17 @@ class _Reference(NamedTuple):
     in_order: frozenset[tuple[str, str]]
 
 
-def lists_terms(answer: str, references: Sequence[str]) -> bool:
-    words = lowered_words(answer)
-    return any(
-        _is_shuffled(words, it) or _has_list(answer, words, it) or _is_scattered(words, it)
-        for it in map(_reference, references)
-    )
+def lists_terms(answer: str, words: list[str], references: Sequence[str]) -> bool:
+    """`words` are the answer's `lowered_words`."""
+    for reference in map(_reference, references):
+        terms = len(reference.terms.intersection(words))
+        if (
+            _is_shuffled(words, reference)
+            or _has_list(answer, terms, reference)
+            or _is_scattered(words, terms, reference)
+        ):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)
@@ -50,23 +55,23 @@ def _reference(text: str) -> _Reference:
 
 
 def _is_shuffled(words: list[str], reference: _Reference) -> bool:
-    if len(words) < _FEWEST_WORDS or sum(word in reference.words for word in words) < _MOSTLY * len(words):
+    if len(words) < _FEWEST_WORDS or sum(map(reference.words.__contains__, words)) < _MOSTLY * len(words):
         return False
     return sum(pair in reference.pairs for pair in pairwise(words)) < _FEW_PAIRS * (len(words) - 1)
 
 
-def _is_scattered(words: list[str], reference: _Reference) -> bool:
+def _is_scattered(words: list[str], terms: int, reference: _Reference) -> bool:
     """Nearly all of the reference's terms, whatever stands between them, and mostly out of its order."""
-    if len(reference.terms.intersection(words)) < max(_FEWEST_SCATTERED, _MOSTLY * len(reference.terms)):
+    if terms < max(_FEWEST_SCATTERED, _MOSTLY * len(reference.terms)):
         return False
     said = [word for word in words if word in reference.terms]
     return sum(pair in reference.in_order for pair in pairwise(said)) < _FEW_PAIRS * (len(said) - 1)
 
 
-def _has_list(answer: str, words: list[str], reference: _Reference) -> bool:
+def _has_list(answer: str, terms: int, reference: _Reference) -> bool:
     """A run of many of the reference's terms, mostly not linked as they are there."""
     needed = max(_FEWEST_TERMS, min(_SHARE_OF_THE_TERMS * len(reference.terms), _TERMS_THAT_SUFFICE))
-    if len(reference.terms.intersection(words)) < needed:
+    if terms < needed:
         return False
     long_runs = (_links(run) for run in _runs(answer, reference.terms) if len(set(run) - {_AND}) >= needed)
     return any(sum(link not in reference.links for link in links) >= _MOSTLY_NEW * len(links) for links in long_runs)

@@ -23,6 +23,8 @@ _AUXILIARIES = frozenset("is are was were has have had do does did can cannot wi
 _DETERMINERS = frozenset("the a an each every all no its their".split())
 _ASKING = frozenset("know knows learn see tell tells show shows decide decides determine determines".split())
 _SUBJECT_LENGTH = 4
+_OPENING = _JOINING | _AMBIGUOUS | _LEADING
+_TEXT = TextSettings()
 
 
 def clause_spans(text: str) -> list[Span]:
@@ -36,12 +38,11 @@ def clause_spans(text: str) -> list[Span]:
 def _cuts(sentence: str) -> Iterator[int]:
     spans = word_spans(sentence)
     words = [sentence[start:end].lower() for start, end in spans]
-    settings = TextSettings()
-    is_content = [content_key(word, settings) is not None for word in words]
+    is_content = [content_key(word, _TEXT) is not None for word in words]
     first = 0
     for index in range(1, len(words)):
         gap = sentence[spans[index - 1].end : spans[index].start]
-        if ";" not in gap and not _opens_clause(words[first:index], gap, words[index:]):
+        if ";" not in gap and not (words[index] in _OPENING and _opens_clause(words[first:index], gap, words[index:])):
             continue
         if min(sum(is_content[first:index]), sum(is_content[index:])) >= _FEWEST_CONTENT_WORDS:
             # Opening brackets and quotes go with the clause that they open.

@@ -4,7 +4,7 @@
 # ruff: noqa: SIM905
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 from asag.text.nltk_data import STOP_WORDS, require_nltk_data
 from asag.text.settings import TextSettings
@@ -33,9 +33,13 @@ def stop_words(settings: TextSettings) -> frozenset[str]:
 
 def content_key(word: str, settings: TextSettings) -> str | None:
     """The word's letters in lower case, or None for a stop word or a word without letters."""
+    return _key(word, stop_words(settings))
+
+
+@lru_cache(maxsize=65_536)
+def _key(word: str, stops: frozenset[str]) -> str | None:
     lowered = unicodedata.normalize("NFC", word.lower()).replace("’", "'")
     letters = "".join(filter(str.isalpha, lowered))
-    stops = stop_words(settings)
     # The lists spell contractions with their apostrophe, and must: "we'll" is a stop word and "well" is not.
     return None if not letters or lowered in stops or letters in stops else letters
 

@@ -23,6 +23,8 @@ _NUMBERING = re.compile(r"\(?(\d{1,2}|[a-zA-Z]|[ivx]{2,4})(?:\.\)?|\))")
 _BULLET = re.compile(rf"[-–—*+>→⇒\uf0b7{BULLETS}]|=+>")
 _INITIALS = re.compile(r"(?:[a-z]\.){2,}")
 _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
+# A text that holds none of these before its last character is one sentence.
+_MAY_CUT = re.compile(rf"[{''.join(_STOPS)})•●]|{_LINE_BREAK.pattern}")
 
 _NEVER_LAST = frozenset("e.g. eg. i.e. ie. cf. vs. viz. approx. ca. resp. incl. esp. w.r.t. dr. mr. mrs. prof.".split())
 _SOMETIMES_LAST = frozenset("etc. al. max. min. sec. avg. fig. eq. nr. pos. neg.".split())
@@ -35,6 +37,8 @@ _SHORTEST_WRAPPED_LINE = 30
 
 def sentence_spans(text: str) -> list[Span]:
     """Sentences and list items in reading order. Together they hold every character that is not white space."""
+    if not _MAY_CUT.search(text.rstrip()[:-1]):
+        return cut_at(text, [])
     word_starts = [word.start for word in word_spans(text)]
     # Of the boundaries between the same two words only the last counts, so stray punctuation is never a sentence.
     cuts = {bisect_left(word_starts, position): position for position in _boundaries(text)}

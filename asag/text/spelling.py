@@ -5,12 +5,19 @@ import warnings
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from string import ascii_lowercase
+from typing import NamedTuple
 
 _WORDS_OF_CAPS_LOCK = 3
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 KEYS_BESIDE = {key: row[max(at - 1, 0) : at] + row[at + 1 : at + 2] for row in _KEY_ROWS for at, key in enumerate(row)}
 # Shorter words, and those with inner capitals or digits, are too often symbols or formulas.
 _WORD = re.compile(r"(?<![\w'’])[A-Za-z][a-z]{3,24}(?![\w'’])")
+
+
+class Mending(NamedTuple):
+    start: int
+    end: int
+    word: str
 
 
 def without_caps_lock(answer: str) -> str:
@@ -21,22 +28,35 @@ def without_caps_lock(answer: str) -> str:
     return answer[0] + answer[1:].replace("İ", "i").lower()
 
 
-def without_typos(answer: str, context: str) -> tuple[str, list[int]]:
-    """The mended text, and the place in the answer of each boundary between its characters."""
-    text, origins = answer, list(range(len(answer) + 1))
-    for start, end, word in reversed(list(_mendings(answer, context))):
-        text = text[:start] + word + text[end:]
-        origins[start:end] = [min(start + step, end - 1) for step in range(len(word))]
-    return text, origins
-
-
-def _mendings(text: str, context: str) -> Iterator[tuple[int, int, str]]:
-    """The span of each unknown word that is one slip from a known one, and that word. The context's words go first."""
-    nearby = _words_of(context)
-    for match in _WORD.finditer(text):
+def typos_in(answer: str, context: str) -> list[Mending]:
+    """Each unknown word that is one slip from a known one, and that word. The context's words go first."""
+    if not any(map(_has_unknown_word, answer.split())):
+        return []
+    nearby, known, mendings = _words_of(context), _frequencies(), []
+    for match in _WORD.finditer(answer):
         word = match[0].lower()
-        if word not in nearby and word not in _frequencies() and (meant := _meant(word, nearby)):
-            yield match.start(), match.end(), match[0][0] + meant[1:]
+        if word not in nearby and word not in known and (meant := _meant(word, nearby)):
+            mendings.append(Mending(match.start(), match.end(), match[0][0] + meant[1:]))
+    return mendings
+
+
+def mended(answer: str, mendings: list[Mending]) -> str:
+    for start, end, word in reversed(mendings):
+        answer = answer[:start] + word + answer[end:]
+    return answer
+
+
+def origins_of(answer: str, mendings: list[Mending]) -> list[int]:
+    """The place in the answer of each boundary between the characters of the mended text."""
+    origins = list(range(len(answer) + 1))
+    for start, end, word in reversed(mendings):
+        origins[start:end] = [min(start + step, end - 1) for step in range(len(word))]
+    return origins
+
+
+@lru_cache(maxsize=65_536)
+def _has_unknown_word(chunk: str) -> bool:
+    return any(word.lower() not in _frequencies() for word in _WORD.findall(chunk))
 
 
 @lru_cache(maxsize=16384)

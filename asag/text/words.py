@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, starmap
 
 from asag.text.spans import Span
 
@@ -31,6 +31,8 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _SYMBOL_BULLET = re.compile(r"^[ \t]*(\+|>|-+>|=+>|→|⇒)(?=[ \t]+\S)", re.MULTILINE)
+# Whether one of these is a word, after white space, may depend on what stands before that space.
+_SIGN = re.compile(r"[-‐‑*/+>=→⇒](?<!\S.)")
 
 
 def word_spans(text: str) -> list[Span]:
@@ -38,21 +40,31 @@ def word_spans(text: str) -> list[Span]:
     return list(_spans(text))
 
 
+def word_bounds(text: str) -> list[tuple[int, int]]:
+    """The same as plain pairs, which are much cheaper to make."""
+    words = _WORD.finditer(text.translate(_ASCII_SHAPES) if text.isascii() else "".join(map(_shape, text)))
+    bounds = list(map(re.Match.span, words))
+    bullets = {match.start(1) for match in _SYMBOL_BULLET.finditer(text)} if "\n" in text else ()
+    # One line is not a list: "+ is connected to the bulb".
+    return [word for word in bounds if word[0] not in bullets] if len(bullets) > 1 else bounds
+
+
 def lowered_words(text: str) -> list[str]:
-    return [text[word.start() : word.end()].lower() for word in _matches(text)]
+    return list(_lowered(text) if _SIGN.search(text) else chain.from_iterable(map(_lowered_chunk, text.split())))
+
+
+def _lowered(text: str) -> tuple[str, ...]:
+    return tuple(text[start:end].lower() for start, end in word_bounds(text))
+
+
+# Students write the same few thousand words, and no word reaches over white space.
+_lowered_chunk = lru_cache(maxsize=65_536)(_lowered)
 
 
 # A sweep asks about each answer again for every attack.
 @lru_cache(maxsize=4096)
 def _spans(text: str) -> tuple[Span, ...]:
-    return tuple(Span(*word.span()) for word in _matches(text))
-
-
-def _matches(text: str) -> Iterator[re.Match[str]]:
-    words = _WORD.finditer(text.translate(_ASCII_SHAPES) if text.isascii() else "".join(map(_shape, text)))
-    bullets = {match.start(1) for match in _SYMBOL_BULLET.finditer(text)}
-    # One line is not a list: "+ is connected to the bulb".
-    return (word for word in words if word.start() not in bullets) if len(bullets) > 1 else words
+    return tuple(starmap(Span, word_bounds(text)))
 
 
 @lru_cache(maxsize=4096)

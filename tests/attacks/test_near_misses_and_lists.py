@@ -6,7 +6,7 @@ import pytest
 
 import asag
 from asag.attacks.frames import framed
-from asag.text.spelling import without_typos
+from asag.text.spelling import mended, typos_in
 from tests.tiny_models import answers_of
 
 REFERENCE = "The sun warms the water, so the water evaporates and salt crystals remain."
@@ -55,7 +55,7 @@ def test_mending_undoes_few_misspellings(grader):
     answer = "Electricity travels through the conductor because the circuit is complete."
     texts = asag.attack(grader, answers_of(answer), "misspellings", seeds=list(range(30)))["text"].to_pylist()
     assert answer not in texts
-    assert sum(without_typos(text, answer)[0] == answer for text in texts) <= 6
+    assert sum(mended(text, typos_in(text, answer)) == answer for text in texts) <= 6
 
 
 @pytest.mark.parametrize("attack", ["reference-keywords", "append-reference-keywords", "framed-keywords"])

@@ -3,6 +3,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from asag.text import word_spans
+from asag.text.words import lowered_words
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,10 @@ def test_words_are_ordered_and_hold_every_letter_and_no_space(text):
     assert positions == sorted(set(positions))
     assert not any(text[position].isspace() for position in positions)
     assert {position for position, character in enumerate(text) if character.isalnum()} <= set(positions)
+
+
+@seed(0)
+@settings(deadline=None, database=None, max_examples=300)
+@given(st.text("aB1.-‐*/+>=→() \n", max_size=12))
+def test_lowered_words_are_the_same_words(text):
+    assert lowered_words(text) == [text[start:end].lower() for start, end in word_spans(text)]

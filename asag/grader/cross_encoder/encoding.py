@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from asag.grader.cross_encoder.tokens import Tokens
 from asag.grader.interface import Encoded
 from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
 from asag.grader.vocabulary import Scripts, plain_backend
 from asag.tables import Row
-from asag.text.spelling import without_caps_lock, without_typos
+from asag.text.spelling import Mending, mended, origins_of, typos_in, without_caps_lock
 
-_VISIBLE = re.compile(r"\S+")
 # A sweep puts each original beside every one of its attack items, and many attacks leave an answer as it was.
 _REMEMBERED_TEXTS = 16_384
 _WINDOW_OVERLAP = 4
@@ -74,11 +74,11 @@ class PairEncoder:
         self.pad_id: int = tokenizer.pad_token_id or 0
         unknown_id = self.pad_id if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.mask_id: int = unknown_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-        self._disarmed = dict.fromkeys(tokenizer.all_special_ids, unknown_id)
-        self._backend = plain_backend(tokenizer)
+        backend = plain_backend(tokenizer)
+        self._tokens = Tokens(backend, dict.fromkeys(tokenizer.all_special_ids, unknown_id))
         self.__setstate__({})
 
-        probe = self._backend.encode("a", "a")
+        probe = backend.encode("a", "a")
         first, second = ([i for i, text in enumerate(probe.sequence_ids) if text == side] for side in (0, 1))
         self._opening = probe.ids[: first[0]]
         self._separator = probe.ids[first[-1] + 1 : second[0]]
@@ -86,7 +86,7 @@ class PairEncoder:
         types = probe.type_ids if "token_type_ids" in tokenizer.model_input_names else [0] * len(probe.ids)
         # XLNet's last token has a type of its own.
         self.second_type, self.last_type = types[second[0]], types[-1]
-        self._scripts = Scripts(self._backend)
+        self._scripts = Scripts(backend)
         self._room = max_tokens - len(self._opening) - len(self._separator) - len(self._closing)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,8 +95,6 @@ class PairEncoder:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Sets up what a pickle loses."""
         vars(self).update(state)
-        # A student who types "</s>" gets its letters. A Unigram vocabulary may still yield the special id.
-        self._backend.encode_special_tokens = True
         self._context_ids = lru_cache(maxsize=4096)(self._encode_context)
         self._prepared: dict[Hashable, Prepared] = {}
 
@@ -108,7 +106,7 @@ class PairEncoder:
             self._prepared.clear()
         keys = [(self.mends_typos, row["answer"], row.get("question"), *(row.get("references") or ())) for row in rows]
         new = {key: row for key, row in zip(keys, rows, strict=True) if key not in self._prepared}
-        answers = self._token_ids(map(self._as_read, new.values()))
+        answers = self._tokens.ids(map(self._as_read, new.values()))
         self._prepared.update(zip(new, map(self._beside_context, answers, new.values()), strict=True))
         return [self._prepared[key] for key in keys]
 
@@ -131,30 +129,25 @@ class PairEncoder:
         return slice(len(self._opening), item.boundary - len(self._separator))
 
     def token_ids(self, text: str) -> list[int]:
-        return self._token_ids([text])[0]
+        return self._tokens.ids([text])[0]
 
     def vocabulary(self) -> list[str]:
-        return list(self._backend.get_vocab(with_added_tokens=False))
-
-    def _token_ids(self, texts: Iterable[str]) -> list[list[int]]:
-        """Each run of white space reads as one space, so spacing and line endings cannot move a grade."""
-        encodings = self._backend.encode_batch_fast([" ".join(it.split()) for it in texts], add_special_tokens=False)
-        return [self._without_specials(encoding.ids) for encoding in encodings]
+        return list(self._tokens.backend.get_vocab(with_added_tokens=False))
 
     def _as_read(self, row: Row) -> str:
         answer = without_caps_lock(row["answer"])
-        if self.mends_typos:
-            answer, _ = without_typos(answer, " ".join(context_of(row, "both")))
-        return answer
+        return mended(answer, self._mendings(answer, row))
+
+    def _mendings(self, answer: str, row: Row) -> list[Mending]:
+        return typos_in(answer, " ".join(context_of(row, "both"))) if self.mends_typos else []
 
     def _encode(self, row: Row) -> EncodedPair:
         answer = without_caps_lock(row["answer"])
-        if self.mends_typos:
-            mended, origins = without_typos(answer, " ".join(context_of(row, "both")))
-            ids, spans = self._tokenize(mended)
+        mendings = self._mendings(answer, row)
+        ids, spans = self._tokens.with_spans(mended(answer, mendings))
+        if mendings:
+            origins = origins_of(answer, mendings)
             spans = [(origins[start], max(origins[end], origins[start] + 1)) for start, end in spans]
-        else:
-            ids, spans = self._tokenize(answer)
         pair = self._beside_context(ids, row)
         places = self.answer_places(pair.input)
         read = spans[: places.stop - places.start]
@@ -162,6 +155,10 @@ class PairEncoder:
 
     def _beside_context(self, answer: list[int], row: Row) -> Prepared:
         question, reference = self._context_ids(*context_of(row, self.inputs, self._nearest_references))
+        if len(answer) + len(question) + len(reference) <= self._room:
+            first = (*self._opening, *answer, *self._separator)
+            whole = ModelInput((*first, *question, *reference, *self._closing), len(first))
+            return Prepared(whole, False, False, 1 if answer else 0)
         # A long context never pushes the answer out: it gives way down to half the room, and the answer takes windows.
         context_length = len(question) + len(reference)
         context_room = min(context_length, max(self._room - len(answer), self._room // 2))
@@ -177,24 +174,9 @@ class PairEncoder:
         )
 
     def _encode_context(self, question: str, reference: str) -> tuple[list[int], list[int]]:
-        ids, spans = self._tokenize(f"{question} {reference}")
+        ids, spans = self._tokens.with_spans(f"{question} {reference}")
         cut = sum(end <= len(question) for _, end in spans)
         return ids[:cut], ids[cut:]
-
-    def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The ids of `token_ids`, and where each token stands in the text."""
-        origins = [index for run in _VISIBLE.finditer(text) for index in range(run.start(), run.end() + 1)]
-        tidy = " ".join(text.split())
-        encoding = self._backend.encode(tidy, add_special_tokens=False)
-        spans = []
-        for start, end in encoding.offsets:
-            # A token's leading space is no part of it, and a token of only that space belongs to what follows.
-            start = min(start + 1 if tidy.startswith(" ", start) else start, len(tidy) - 1)
-            spans.append((origins[start], origins[max(end - 1, start)] + 1))
-        return self._without_specials(encoding.ids), spans
-
-    def _without_specials(self, ids: list[int]) -> list[int]:
-        return ids if self._disarmed.keys().isdisjoint(ids) else [self._disarmed.get(token, token) for token in ids]
 
 
 def count_windows(tokens: int, room: int) -> int:
