@@ -3,15 +3,14 @@
 import ctypes
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-# The GPU benchmark runs this file where pydantic is not installed.
-if TYPE_CHECKING:
-    from asag.grader.settings import Precision
+from asag.grader.settings import Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Encoders that normalise after every block, which keeps their activations small. Others, such as T5, overflow.
@@ -19,13 +18,20 @@ _SAFE_IN_FLOAT16 = {"bert", "roberta", "xlm-roberta", "camembert", "distilbert",
 # In transformers, the first DeBERTa masks its attention with a number that no 16-bit type can hold.
 _ONLY_IN_FLOAT32 = {"deberta"}
 _FIRST_WITH_TENSOR_CORES = (7, 0)
+# A CPU is fastest while activations fit its cache. A GPU is busy long before the most, and more would only add padding.
+_CPU_TOKENS, _FEWEST_GPU_TOKENS, _MOST_GPU_TOKENS = 1536, 512, 65536
+# A generous count of the values that one layer holds for a token, in widths of the model.
+_WIDTHS_A_LAYER = 32
+_LAYERS_HELD_IN_SCORING = 3
+# The rest is for an explainer's own tensors, an optimiser's state, and what the allocator cannot reuse.
+_SHARE_FOR_A_PASS = 0.5
 
 
 def best_device() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
 
 
-def resolve_precision(precision: "Precision", device: torch.device, model_type: str | None = None) -> "Precision":
+def resolve_precision(precision: Precision, device: torch.device, model_type: str | None = None) -> Precision:
     """`auto` is a 16-bit type only where it is native: emulated, it is slower than float32."""
     if precision != "auto":
         return precision
@@ -41,14 +47,20 @@ def resolve_precision(precision: "Precision", device: torch.device, model_type: 
 
 
 @contextmanager
-def float32_products(precision: "Precision") -> Iterator[None]:
+def float32_products(precision: Precision | torch.dtype) -> Iterator[None]:
     """Beside a 16-bit type, the products that stay in float32 may use TF32, on a GPU that has it."""
-    products = torch.backends.cuda.matmul
-    before, products.fp32_precision = products.fp32_precision, "ieee" if precision == "float32" else "tf32"
+    products, is_exact = torch.backends.cuda.matmul, precision in ("float32", torch.float32)
+    before, products.fp32_precision = products.fp32_precision, "ieee" if is_exact else "tf32"
     try:
         yield
     finally:
         products.fp32_precision = before
+
+
+def attention_kernels(device: torch.device) -> AbstractContextManager[Any]:
+    """All but cuDNN's, which builds a plan for each new shape, and nearly every batch has one."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels) if device.type == "cuda" else nullcontext()
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
@@ -64,9 +76,35 @@ def is_out_of_memory(error: BaseException) -> bool:
     return says_so or isinstance(error, MemoryError | torch.OutOfMemoryError)
 
 
-def default_batch_tokens(device: torch.device) -> int:
-    """A CPU is fastest while activations fit its cache; a GPU needs large batches to be busy."""
-    return 16384 if device.type == "cuda" else 1536
+def take_share(gpus: float) -> None:
+    """Keeps a process that was given part of a GPU to that part of its memory, so that it cannot starve the others."""
+    if gpus and torch.cuda.is_available():
+        torch.cuda.set_per_process_memory_fraction(min(float(gpus), 1.0))
+
+
+def default_batch_tokens(model: Any, precision: Precision, every_layer: bool = True) -> int:
+    """What fits beside `model` on its device. A pass with gradients holds `every_layer`, and scoring only a few."""
+    device = model.device
+    if device.type != "cuda":
+        return _CPU_TOKENS
+    config = model.config.get_text_config()
+    layers = config.num_hidden_layers if every_layer else _LAYERS_HELD_IN_SCORING
+    token_bytes = layers * _WIDTHS_A_LAYER * config.hidden_size * getattr(torch, precision).itemsize
+    tokens = int(_SHARE_FOR_A_PASS * _spare_bytes(device) / token_bytes)
+    # A power of two, so that a little more or less free memory leaves the batches as they were.
+    return min(2 ** (max(tokens, _FEWEST_GPU_TOKENS).bit_length() - 1), _MOST_GPU_TOKENS)
+
+
+def _spare_bytes(device: torch.device) -> float:
+    free, total = torch.cuda.mem_get_info(device)
+    share = total * torch.cuda.get_per_process_memory_fraction(device)
+    return min(share, free + torch.cuda.memory_reserved(device)) - torch.cuda.memory_allocated(device)
+
+
+def memory_bytes_a_second(device: torch.device) -> float:
+    """Of a GPU, whose clock torch gives in kHz and bus in bits. Each tick makes two transfers."""
+    gpu = torch.cuda.get_device_properties(device)
+    return 2 * gpu.memory_clock_rate * 1000 * gpu.memory_bus_width / 8
 
 
 def keep_freed_memory() -> None:

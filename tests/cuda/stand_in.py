@@ -6,11 +6,14 @@ autocast follows the CPU's rules. It says nothing of real kernels, NCCL or speed
 
 import math
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import torch
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, handle_torch_function
 from torch.utils._pytree import tree_leaves
+
+from tests.cuda import flash
 
 CUDA, CPU = torch.device("cuda", 0), torch.device("cpu")
 _PROPERTIES = {torch.Tensor.device: CUDA, torch.Tensor.is_cuda: True, torch.Tensor.is_cpu: False}
@@ -19,7 +22,8 @@ _WAITING = {"item", "tolist", "nonzero", "__bool__", "__float__", "__int__"}
 
 
 class StandIn(TorchFunctionMode):
-    """A test may set `largest_tensor`, in bytes, above which memory runs out, and `capability`.
+    """A test may set `largest_tensor`, in bytes, above which memory runs out, `capability`, `memory` and
+    `bytes_a_second`, and the `compiler` that stands in for Inductor.
 
     `operations` counts the calls that ran on the device, `waits` those that read from it, and `refusals` the times
     that memory ran out.
@@ -28,7 +32,8 @@ class StandIn(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.largest_tensor = math.inf
-        self.capability = (9, 0)
+        self.capability, self.memory, self.bytes_a_second = (9, 0), 80 * 2**30, 3e12
+        self.memory_fraction, self.compiler = 1.0, "aot_eager"
         self.operations = self.waits = self.refusals = 0
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
@@ -98,6 +103,21 @@ def _require_possible(function, name, inputs):
         raise RuntimeError(f"Expected all tensors to be on the same device, in {name}")
 
 
+def _compile_with(gpu, real_compile):
+    def compile_as_one_kernel(function, options, **named):
+        """Dynamo would trace into the stand-in, so the compiled function is one operation to it, on a plain CPU."""
+        compiled = real_compile(function, backend=gpu.compiler, **named)
+
+        def on_the_cpu(*args):
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(torch.cuda, "is_available", lambda: False)
+                return compiled(*args)
+
+        return lambda *args: handle_torch_function(on_the_cpu, _tensors(args), *args)
+
+    return compile_as_one_kernel
+
+
 @contextmanager
 def pretend_cuda():
     gpu, start_autocast = StandIn(), torch.autocast.__init__
@@ -106,13 +126,23 @@ def pretend_cuda():
         "device_count": lambda: 1,
         "current_device": lambda: 0,
         "get_device_capability": lambda device=None: gpu.capability,
+        "get_device_properties": lambda device=None: SimpleNamespace(
+            total_memory=gpu.memory, memory_bus_width=4, memory_clock_rate=gpu.bytes_a_second / 1000
+        ),
         "is_bf16_supported": lambda including_emulation=True: including_emulation or gpu.capability >= (8, 0),
         "is_current_stream_capturing": lambda: False,
         "synchronize": lambda device=None: None,
+        "mem_get_info": lambda device=None: (gpu.memory, gpu.memory),
+        "memory_allocated": lambda device=None: 0,
+        "memory_reserved": lambda device=None: 0,
+        "get_per_process_memory_fraction": lambda device=None: gpu.memory_fraction,
+        "set_per_process_memory_fraction": lambda fraction, device=None: setattr(gpu, "memory_fraction", fraction),
     }
+    flash.register()
     with pytest.MonkeyPatch.context() as patch, gpu:
         for name, answer in answers.items():
             patch.setattr(torch.cuda, name, answer)
+        patch.setattr(torch, "compile", _compile_with(gpu, torch.compile))
         patch.setattr(
             torch.autocast,
             "__init__",

@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
+import transformers
 
 import asag
+from asag.grader import hardware
 from tests.tiny_models import answers_of
 
 
@@ -73,3 +77,24 @@ def test_small_gradients_survive_float16(tiny_model, gpu, shortcuts):
 
     rough, exact = scores("float16"), scores("float32")
     assert np.abs(rough - exact).sum() < 0.03 * np.abs(exact).sum()
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "share", "layers", "precision", "with_gradients", "scoring"),
+    [
+        # Half of 80 GiB, over 24 layers of 32 times 1,024 values of 2 bytes, is 27,306 tokens.
+        (80, 1, 24, "bfloat16", 16384, 65536),
+        (80, 1, 6, "bfloat16", 65536, 65536),
+        (80, 0.25, 24, "bfloat16", 4096, 32768),
+        (16, 1, 24, "float32", 2048, 16384),
+        (1, 0.1, 24, "float32", 512, 512),
+    ],
+)
+def test_the_token_budget_follows_the_memory_the_share_and_the_model(
+    gpu, gigabytes, share, layers, precision, with_gradients, scoring
+):
+    gpu.memory = gigabytes * 2**30
+    hardware.take_share(share)
+    config = transformers.BertConfig(hidden_size=1024, num_hidden_layers=layers, num_attention_heads=16)
+    model = SimpleNamespace(config=config, device=torch.device("cuda"))
+    assert [hardware.default_batch_tokens(model, precision, it) for it in (True, False)] == [with_gradients, scoring]

@@ -1,21 +1,18 @@
+import numpy as np
 import pytest
 import torch
 
 import asag
 from asag.grader import Grader
 from asag.grader.batching import collate
-from asag.grader.cross_encoder.fast import packed, prepacked
+from asag.grader.cross_encoder.fast import layout, packed, prepacked
 from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "deberta-v3"])
-@pytest.mark.parametrize("in_runs", [True, False], ids=["as on a CPU", "as on a GPU"])
 @pytest.mark.parametrize("training", [True, False])
-def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(
-    tiny_model, monkeypatch, architecture, in_runs, training
-):
-    monkeypatch.setattr(packed, "attends_in_runs", lambda device: in_runs)
+def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(tiny_model, architecture, training):
     grader = Grader.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"), "cpu")
     network = grader.network.train(training)
     rows = answers_of("the sun", "the water", "it is cold and so the water turns into ice", "no").to_pylist()
@@ -67,3 +64,17 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     for every_fourth in (dropped.flatten()[start::4] for start in range(4)):
         assert (every_fourth == 0).float().mean().item() == pytest.approx(0.1, abs=0.005)
     assert dropped.mean().item() == pytest.approx(1, abs=0.005)
+
+
+def test_groups_are_cut_where_that_saves_the_most_padding():
+    assert layout.grouped_lengths(np.array([300, 290, *[50] * 10, 48])).tolist() == [300, 300, *[50] * 11]
+    assert layout.grouped_lengths(np.array([60, 50, 10])).tolist() == [60] * 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_groups_hold_every_token_with_little_padding(seed):
+    lengths = -np.sort(-np.random.default_rng(seed).lognormal(3.8, 0.5, 1000).astype(int))
+    room = layout.grouped_lengths(lengths)
+    assert (room >= lengths).all()
+    assert len(layout.runs(room)) <= 6
+    assert room.sum() < 1.25 * lengths.sum() < 0.5 * lengths[0] * len(lengths)

@@ -70,8 +70,9 @@ class CrossEncoder(GradientGrader):
             model.config.pad_token_id = tokenizer.eos_token_id
         self.device = device
         self.precision = hardware.resolve_precision(settings.precision, device, model.config.model_type)
-        self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(device)
         self.network = Network(model.to(device), self.encoder, self.precision, settings.shortcuts).eval()
+        self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(model, self.precision)
+        self.scoring_tokens = settings.batch_tokens or hardware.default_batch_tokens(model, self.precision, False)
 
     @classmethod
     def open(
@@ -129,8 +130,9 @@ class CrossEncoder(GradientGrader):
         def of_batch(indices: list[int]) -> torch.Tensor:
             return compute(indices, self.collate([inputs[index] for index in indices]))
 
+        budget = self.scoring_tokens if torch.is_inference_mode_enabled() else self.batch_tokens
         with hardware.float32_products(self.precision):
-            return compute_in_batches(of_batch, list(map(self.tokens, inputs)), self.batch_tokens, self.network.pads)
+            return compute_in_batches(of_batch, list(map(self.tokens, inputs)), budget, self.network.pads)
 
     def tokens(self, item: ModelInput) -> int:
         """What an input takes of the token budget. Each of its windows holds the context again."""

@@ -13,9 +13,11 @@ from asag.grader.batching import Batch
 from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
 from asag.grader.cross_encoder.encoding import PairEncoder
 from asag.grader.cross_encoder.fast import packed, prepacked
+from asag.grader.cross_encoder.fast.gpu import GpuPass
+from asag.grader.cross_encoder.fast.trial import Trial
 from asag.grader.cross_encoder.plain import plain_pass
 from asag.grader.cross_encoder.windows import Windows
-from asag.grader.hardware import to_device
+from asag.grader.hardware import attention_kernels, to_device
 from asag.grader.settings import Precision
 from asag.grader.tensors import credit_log_odds, embed
 
@@ -36,11 +38,15 @@ class Network(torch.nn.Module):
         self._positive = positive_class(model.config)
         negatives = [index for index in range(model.config.num_labels) if index != self._positive]
         self._negatives = torch.tensor(negatives, dtype=torch.long, device=model.device)
+        self.on_gpu: GpuPass | None = None
+        if self.packed and model.device.type == "cuda":
+            self.on_gpu = GpuPass.checked(model, self.dtype, self._trial)
+            self.packed = self.on_gpu is not None
 
     @property
     def pads(self) -> bool:
         """Whether padding costs work and memory, so that it must count against the token budget."""
-        return not (self.packed and packed.attends_in_runs(self.model.device))
+        return not (self.packed and self.model.device.type == "cpu")
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
         return embed(self.model, ids)
@@ -89,12 +95,23 @@ class Network(torch.nn.Module):
 
     def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, Any]:
         hidden: Any
-        if self.packed:
-            logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
-        else:
-            with torch.autocast(batch.ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
-                logits, hidden = plain_pass(self.model, batch, embeddings, self._has_segments, with_hidden)
+        with attention_kernels(batch.ids.device):
+            if not self.packed:
+                logits, hidden = self._plain_pass(batch, embeddings, self.dtype, with_hidden)
+            elif self.on_gpu:
+                logits, hidden = self.on_gpu(batch, embeddings)
+            else:
+                logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
         return self.class_logits(logits.float()), hidden
+
+    def _plain_pass(
+        self, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype, with_hidden: bool = True
+    ) -> tuple[torch.Tensor, Any]:
+        with torch.autocast(batch.ids.device.type, dtype, enabled=dtype != torch.float32):
+            return plain_pass(self.model, batch, embeddings, self._has_segments, with_hidden)
+
+    def _trial(self) -> Trial:
+        return Trial(self.model, self._plain_pass, self.dtype, self._max_tokens, self._has_segments)
 
     def class_logits(self, logits: torch.Tensor) -> torch.Tensor:
         """From the model's own outputs, of which an NLI model has two that mean `incorrect`."""
@@ -120,6 +137,8 @@ class Network(torch.nn.Module):
     def freeze(self) -> None:
         """Ends training for good: the linear layers' weights are cast and laid out once, not on every pass."""
         self.eval().requires_grad_(False)
+        if self.on_gpu:
+            self.on_gpu.allow_compiling(self._trial)
         if self.packed:
             prepacked.freeze_layers(self.model, self.dtype)
         else:

@@ -1,7 +1,6 @@
 """A classifier's own forward pass, from embeddings. Given no ids, several kinds need help to find what they pool."""
 
 from inspect import signature
-from itertools import groupby
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ import torch.nn.functional as F
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from asag.grader.batching import Batch
+from asag.grader.cross_encoder.fast.layout import runs
 
 
 def plain_pass(
@@ -21,9 +21,9 @@ def plain_pass(
     if not _pools_last_token(model.config):
         return _pass(model, inputs, with_hidden)
     # Its last token must be a real one, so each run of inputs of one length goes alone, with no padding.
-    logits, states, start = [], [], 0
-    for length, run in groupby(batch.lengths.tolist()):
-        rows = slice(start, start := start + len(list(run)))
+    logits, states = [], []
+    for rows in runs(batch.lengths):
+        length = int(batch.lengths[rows.start])
         of_run, hidden = _pass(model, {name: it[rows, :length] for name, it in inputs.items()}, with_hidden)
         logits.append(of_run)
         if hidden is not None:

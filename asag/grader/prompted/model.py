@@ -29,7 +29,7 @@ class PromptedGrader(GradientGrader):
         """`model` is on its device, in the precision of `settings`."""
         super().__init__(**vars(profile))
         self.device, self.precision = model.device, settings.precision
-        self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(self.device)
+        self.batch_tokens = settings.batch_tokens or hardware.default_batch_tokens(model, self.precision)
         inputs = [answer.input for answer in self.encoder.encode(_TRIAL_ROWS)]
         kind = f"This model ({type(model).__name__})"
         advice = "Try --set shortcuts=false, or another model." if settings.shortcuts else "Choose another model."

@@ -4,17 +4,16 @@ It runs the model's own weights, with two savings. The linear layers see only re
 head reads only the first token, so the last layer computes nothing else.
 """
 
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
+from torch.nn.attention.varlen import varlen_attn
 
-from asag.grader.batching import Batch, padding_mask
+from asag.grader.batching import Batch
+from asag.grader.cross_encoder.fast.layout import Layout
 from asag.grader.cross_encoder.fast.relative_positions import TERMS, Bias, RelativePositions, is_v3
-from asag.grader.hardware import to_device
 
 _ARCHITECTURES = {
     "BertForSequenceClassification",
@@ -22,8 +21,6 @@ _ARCHITECTURES = {
     "XLMRobertaForSequenceClassification",
 }
 _DEBERTA = "DebertaV2ForSequenceClassification"
-# oneDNN compiles and keeps a kernel for each shape that it meets, so token counts are rounded up to few shapes.
-_ROW_MULTIPLE = 16
 
 
 def supports(model: Any) -> bool:
@@ -37,73 +34,61 @@ def projection_names(attention: Any) -> list[str]:
     return [name if hasattr(attention, name) else f"{name}_proj" for name in ("query", "key", "value")]
 
 
-class _Layout:
-    """Moves between padded [inputs, length, width] and packed [tokens, width]."""
+def has_relative_positions(model: Any) -> bool:
+    return type(model).__name__ == _DEBERTA
 
-    def __init__(self, batch: Batch) -> None:
-        self.mask = batch.mask
-        is_real = padding_mask(batch.lengths).ravel()
-        self.spare = int(-batch.lengths.sum() % _ROW_MULTIPLE)
-        self.runs = [(len(list(run)), length) for length, run in groupby(batch.lengths.tolist())]
-        self._to_packed = to_device(np.pad(np.flatnonzero(is_real), (0, self.spare)), self.mask.device)
-        # A padding slot repeats a real token, which the attention mask hides.
-        self._to_padded = to_device(is_real.cumsum() - 1, self.mask.device)
 
-    def pack(self, padded: torch.Tensor) -> torch.Tensor:
-        return padded.flatten(0, 1).index_select(0, self._to_packed)
-
-    def unpack(self, packed: torch.Tensor) -> torch.Tensor:
-        return packed.index_select(0, self._to_padded).unflatten(0, self.mask.shape)
-
-    def cut(self, packed: torch.Tensor) -> list[torch.Tensor]:
-        """Each run of inputs of one length, as a view of [inputs, length, width]."""
-        *parts, _ = packed.split([*(count * length for count, length in self.runs), self.spare])
-        return [part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True)]
-
-    def join(self, parts: list[torch.Tensor]) -> torch.Tensor:
-        spare = parts[0].new_zeros(self.spare, parts[0].shape[-1])
-        return torch.cat([*(part.flatten(0, 1) for part in parts), spare])
+def after_attention(layer: Any, mixed: torch.Tensor, residual: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rest of a layer, which treats each token alone. Gives its output in float32, and in the type of `mixed`."""
+    hidden = _add_and_norm(layer.attention.output, mixed, residual)
+    hidden = _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
+    return hidden, hidden.to(mixed.dtype)
 
 
 def packed_pass(
-    model: Any, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype
+    model: Any,
+    batch: Batch,
+    embeddings: torch.Tensor,
+    dtype: torch.dtype,
+    varlen: bool = False,
+    rest_of_layer: Callable[..., tuple[torch.Tensor, torch.Tensor]] = after_attention,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The logits, and each token's state as the last layer gets it.
 
     Matrix products run in `dtype`. The residual stream, the norms and the head stay in float32.
+    `varlen` takes flash attention, which has neither dropout nor relative positions.
     """
     base = model.base_model
-    layout = _Layout(batch)
+    layout = Layout(batch, varlen)
     hidden = layout.pack(base.embeddings(inputs_embeds=embeddings, token_type_ids=batch.type_ids))
+    narrow = hidden.to(dtype)
     *layers, last = base.encoder.layer
-    positions = RelativePositions(base.encoder, batch.mask.shape[1]) if type(model).__name__ == _DEBERTA else None
+    positions = RelativePositions(base.encoder, layout.longest) if has_relative_positions(model) else None
     with torch.autocast(hidden.device.type, dtype, enabled=dtype != torch.float32):
         for layer in layers:
-            hidden = _after_attention(layer, _attend(layer.attention.self, hidden.to(dtype), layout, positions), hidden)
+            hidden, narrow = rest_of_layer(layer, _attend(layer.attention.self, narrow, layout, positions), hidden)
         padded = layout.unpack(hidden)
         if positions:
-            mixed = layout.unpack(_attend(last.attention.self, hidden.to(dtype), layout, positions))[:, 0]
+            mixed = layout.first_tokens(_attend(last.attention.self, narrow, layout, positions))
         else:
             mixed = _attend_from_first(last.attention.self, padded, batch.mask)
-        first = _after_attention(last, mixed, padded[:, 0])[:, None]
+        first = after_attention(last, mixed, layout.first_tokens(hidden))[0][:, None]
     pooler = model.pooler if positions else base.pooler
     return model.classifier(first if pooler is None else model.dropout(pooler(first))), padded
 
 
-def attends_in_runs(device: torch.device) -> bool:
-    """A CPU pays for padding, and a GPU for the number of kernels launched."""
-    return device.type == "cpu"
-
-
-def _attend(attention: Any, hidden: torch.Tensor, layout: _Layout, positions: RelativePositions | None) -> torch.Tensor:
+def _attend(attention: Any, hidden: torch.Tensor, layout: Layout, positions: RelativePositions | None) -> torch.Tensor:
     projected = [getattr(attention, name)(hidden) for name in projection_names(attention)]
-    bias = positions.bias(attention) if positions else None
-    if not attends_in_runs(hidden.device):
-        return layout.pack(_mix(attention, map(layout.unpack, projected), layout.mask[:, None, None, :], bias))
-    # These small products come in too many shapes for oneDNN's bfloat16 kernels to pay.
+    if layout.starts is not None:
+        query, key, value = (part.unflatten(-1, (attention.num_attention_heads, -1)) for part in projected)
+        mixed: Any = varlen_attn(query, key, value, layout.starts, layout.starts, layout.longest, layout.longest)
+        return mixed.flatten(1)
+    # On a CPU, these small products come in too many shapes for oneDNN's bfloat16 kernels to pay.
+    dtype = torch.float32 if hidden.is_cpu else hidden.dtype
+    bias = positions.bias(attention, dtype) if positions else None
     with torch.autocast(hidden.device.type, enabled=False):
-        runs = zip(*(layout.cut(tensor.float()) for tensor in projected), strict=True)
-        return layout.join([_mix(attention, run, None, bias).to(hidden.dtype) for run in runs])
+        groups = zip(layout.groups, *(layout.cut(tensor.to(dtype)) for tensor in projected), strict=True)
+        return layout.join([_mix(attention, parts, group.mask, bias).to(hidden.dtype) for group, *parts in groups])
 
 
 def _mix(
@@ -113,8 +98,8 @@ def _mix(
     dropout = attention.dropout.p if attention.training else 0.0
     scale = (query.shape[-1] * (TERMS if bias else 1)) ** -0.5
     if bias:
-        added = bias(query, key) * scale
-        mask = added if mask is None else added.masked_fill(~mask, float("-inf"))
+        added = bias(query, key)
+        mask = added if mask is None else added.masked_fill_(~mask, float("-inf"))
     return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale).transpose(1, 2).flatten(2)
 
 
@@ -130,11 +115,6 @@ def _attend_from_first(attention: Any, hidden: torch.Tensor, mask: torch.Tensor)
         pooled = weights @ hidden
     values = torch.einsum("bhw,hdw->bhd", pooled, attention.value.weight.unflatten(0, heads))
     return (values + weights.sum(-1, keepdim=True) * attention.value.bias.unflatten(0, heads)).flatten(1)
-
-
-def _after_attention(layer: Any, mixed: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
-    hidden = _add_and_norm(layer.attention.output, mixed, residual)
-    return _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
 
 
 def _add_and_norm(block: Any, hidden: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:

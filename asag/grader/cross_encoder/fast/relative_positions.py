@@ -4,15 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 
 from asag.grader.hardware import to_device
 
-# Takes queries and keys of [inputs, heads, length, width], and gives what is added to their product.
+# Takes queries and keys of [inputs, heads, length, width], and gives what is added to their scaled product.
 Bias = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 # The scores are a sum of three products, and are scaled as one of three times the width.
 TERMS = 3
 # Few lengths make few shapes, each of which oneDNN compiles a kernel for.
 _LENGTH_MULTIPLE = 16
+# cuBLAS has its fast kernels only for rows of a whole number of 16 bytes.
+_GPU_ROW_MULTIPLE = 8
 
 
 def is_v3(config: Any) -> bool:
@@ -31,19 +34,23 @@ class RelativePositions:
         rows = (distances + len(table) // 2).clamp(0, len(table) - 1)
         # The row grows with the query's place and falls with the key's, so the corners hold the extremes.
         self._first_rows, self._last_rows = (rows[0] - rows[0, -1]).tolist(), (rows[:, 0] - rows[0, -1]).tolist()
-        self._table = table[int(rows[0, -1]) : int(rows[-1, 0]) + 1]
+        self._multiple = 1 if table.is_cpu else _GPU_ROW_MULTIPLE
+        self._table = F.pad(table[int(rows[0, -1]) : int(rows[-1, 0]) + 1], (0, 0, 0, self._multiple - 1))
         self._rows = to_device((rows - rows[0, -1]).numpy(), table.device)
 
-    def bias(self, attention: Any) -> Bias:
+    def bias(self, attention: Any, dtype: torch.dtype) -> Bias:
         table, heads = attention.pos_dropout(self._table), (attention.num_attention_heads, -1)
+        scale = (attention.attention_head_size * TERMS) ** -0.5
         as_queries, as_keys = (
-            project(table).float().unflatten(-1, heads) for project in (attention.query_proj, attention.key_proj)
+            project(table).to(dtype).unflatten(-1, heads) * scale
+            for project in (attention.query_proj, attention.key_proj)
         )
 
         def added(query: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
             length = query.shape[2]
-            near = slice(self._first_rows[length - 1], self._last_rows[length - 1] + 1)
-            rows = (self._rows[:length, :length] - near.start).expand(*query.shape[:2], -1, -1)
+            start, stop = self._first_rows[length - 1], self._last_rows[length - 1] + 1
+            near = slice(start, stop + (start - stop) % self._multiple)
+            rows = (self._rows[:length, :length] - start).expand(*query.shape[:2], -1, -1)
             to_position = torch.einsum("bhtd,rhd->bhtr", query, as_keys[near]).gather(3, rows)
             from_position = torch.einsum("bhtd,rhd->bhtr", key, as_queries[near]).gather(3, rows.mT).mT
             return to_position + from_position
