@@ -34,7 +34,7 @@ def growth(bench: Bench) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         model, figures = save_tiny_model(bench.folder, Path(scratch, "model")), []
         for copies in _COPIES:
-            data, run = _save_copies(bench, copies, Path(scratch)), RunFolder(Path(scratch, f"run-{copies}"))
+            data, run = save_copies(bench, copies, Path(scratch)), RunFolder(Path(scratch, f"run-{copies}"))
             options = [f"--model={model}", f"--out={run}", *(f"--attack={name}" for name in _BORROWING)]
             measured = run_on_ray("attack", str(data), *options, "--set=precision=float32")
             figures.append({name: run.dataset(name).count_rows() for name in ("answers", "attacks")} | measured)
@@ -45,7 +45,7 @@ def growth(bench: Bench) -> Figures:
 def many_gpus(bench: Bench) -> Figures:
     """Ray is told that this machine has 64 GPUs, and a grader that only waits stands in for each one's work."""
     with tempfile.TemporaryDirectory() as scratch:
-        data, notes = _save_copies(bench, _COPIES_FOR_GPUS, Path(scratch)), Path(scratch, "notes")
+        data, notes = save_copies(bench, _COPIES_FOR_GPUS, Path(scratch)), Path(scratch, "notes")
         notes.mkdir()
         environment = {
             "RAY_OVERRIDE_RESOURCES": json.dumps({"CPU": _GPUS + 2, "GPU": _GPUS}),
@@ -58,7 +58,7 @@ def many_gpus(bench: Bench) -> Figures:
     return [{"gpus": _GPUS, "that_got_work": len(graded), "fewest_answers": min(graded), "most_answers": max(graded)}]
 
 
-def _save_copies(bench: Bench, copies: int, folder: Path) -> Path:
+def save_copies(bench: Bench, copies: int, folder: Path) -> Path:
     """Each with ids and texts of its own, so that no memory of a scored input saves work."""
     answers = bench.sample(bench.semeval.filter(pc.field("corpus") == "scientsbank"), _ANSWERS_IN_A_COPY)
     tables = []

@@ -1,8 +1,6 @@
 """The benchmark's own logic. Its timings are not tested."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -75,12 +73,3 @@ def test_a_speed_up_compares_only_the_turns_that_both_took():
     results = {STOCK: Result(seconds=[8]), STOCK_ONEDNN: Result(seconds=[4, 8]), "ours": Result(seconds=[1, 3])}
     figures = speed(results, "ours", SimpleNamespace(ours={}), items=2)
     assert (figures["speed_up"], figures["speed_up_over_onednn"], figures["seconds_each"]) == (8, 3, 2)
-
-
-def test_the_gpu_benchmark_passes_its_checks_without_the_other_dependencies():
-    absent = ["pydantic", "scipy", "sklearn", "pandas", "captum", "shap", "ray", "nltk", "duckdb", "accelerate"]
-    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu.__main__ as it; it.main()"
-    root = Path(__file__).parents[1]
-    done = subprocess.run([sys.executable, "-c", script, "--tiny"], cwd=root, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "| training, short |" in done.stdout

@@ -14,12 +14,15 @@ from asag.grader.batching import Batch
 from asag.grader.cross_encoder.fast import packed
 from asag.grader.cross_encoder.fast.trial import MismatchError, Trial
 
+IS_OFF = "is off on this GPU, so the job is slower"
+
 _FIRST_WITH_FLASH = (8, 0)
 _FLASH_HEAD_WIDTHS = range(8, 129, 8)
 # It launches a row of blocks for each input, and CUDA allows no more rows.
 _FLASH_MOST_INPUTS = 65535
 # Fusing a layer's sums, norms and casts saves this much traffic for each value of a token, without and with gradients.
 _BYTES_SAVED = {False: 24, True: 64}
+# An estimate, which `python -m benchmarks.gpu` measures.
 _SECONDS_TO_COMPILE = 15
 # The compiler tunes its kernels for the first size that it meets.
 _TOKENS_TO_TUNE_FOR = 32768
@@ -65,8 +68,8 @@ class GpuPass:
         """Attention stays outside, so the number of tokens is the only size that varies: one graph serves them all."""
         trial, self._trial = self._trial, None
         if trial:
-            self._compiled_rest = self._compiled_rest or _compiled(packed.after_attention)
             with _giving_way("Compiling"):
+                self._compiled_rest = self._compiled_rest or _compiled(packed.after_attention)
                 trial.require(partial(self._run, rest_of_layer=self._compiled_rest), gradients, tokens)
                 self.compiled.add(gradients)
                 self._trial = trial
@@ -101,7 +104,9 @@ def _suits_flash(model: Any, dtype: torch.dtype) -> bool:
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """There are few kernels, so a pool of compilers would take longer to start than to work, on the tasks' cores."""
-    options = {"compile_threads": 1}
+    options: dict[str, Any] = {"compile_threads": 1}
+    # Or a user's explainer that retains its graph would fail in mid-job. Torch's error names this as the only cure.
+    torch._functorch.config.donated_buffer = False
     return torch.compile(function, fullgraph=True, dynamic=True, isolate_recompiles=True, options=options)
 
 
@@ -113,5 +118,5 @@ def _giving_way(shortcut: str, passed_on: Callable[[Exception], bool] = lambda e
         if passed_on(error):
             raise
         cause = str(error) if isinstance(error, MismatchError) else f"it failed with {type(error).__name__}: {error}"
-        message = f"{shortcut} is off on this GPU, so the job is slower, since {shorten(cause, _LONGEST_CAUSE)}"
+        message = f"{shortcut} {IS_OFF}, since {shorten(cause, _LONGEST_CAUSE)}"
         logging.getLogger("asag").warning(f"{message.rstrip('.')}.")
