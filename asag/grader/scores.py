@@ -58,7 +58,8 @@ def read_scores(
 ) -> list[Score]:
     written = np.array([answer.windows > 0 for answer in answers], bool)
     found = score_columns(outputs, written, np.array(seen, bool), max_scores, scale, calibration)
-    columns = {name: column.tolist() for name, column in found.items()} | {
+    columns: dict[str, list[Any]] = {name: column.tolist() for name, column in found.items()}
+    columns |= {
         "truncated": [answer.truncated for answer in answers],
         "context_truncated": [answer.context_truncated for answer in answers],
         "windows": [answer.windows for answer in answers],

@@ -23,7 +23,8 @@ class Tokens:
     """
 
     def __init__(self, backend: Tokenizer, disarmed: dict[int, int]) -> None:
-        self.__setstate__({"backend": backend, "_disarmed": disarmed})
+        self.backend, self._disarmed = backend, disarmed
+        self.__setstate__({})
         self._is_wordwise = self._reads_word_by_word()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -32,8 +33,6 @@ class Tokens:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Sets up what a pickle loses."""
         vars(self).update(state)
-        self.backend: Tokenizer
-        self._disarmed: dict[int, int]
         # A student who types "</s>" gets its letters. A Unigram vocabulary may still yield the special id.
         self.backend.encode_special_tokens = True
         self._word_ids = lru_cache(_REMEMBERED_WORDS)(lambda word: tuple(self._whole_ids([word])[0]))
