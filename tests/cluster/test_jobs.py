@@ -43,15 +43,15 @@ def test_a_job_that_could_never_work_is_refused(cluster, tiny_model, tmp_path, a
 
 
 def test_only_code_is_uploaded(cluster, tmp_path):
-    code = ["asag/recipes/course/answers.csv", "asag/report/page.html", "asag/runs/lock.py", "jobs/own.py"]
-    for name in [*code, ".venv/lib.py", "runs/a/manifest.json", "data/notes", "exam.csv", "old/exam.xlsx"]:
+    code = [COURSE, "asag/report/templates/page.html", "asag/runs/lock.py", "jobs/own.py"]
+    for name in [*code, ".venv/lib.py", "runs/a/manifest.json", "data/notes", "exam.CSV", "asag/exam.xls"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("import os; os.system('find . -type f')")
     # Ray also leaves out what git ignores.
     shutil.copy(ROOT / ".gitignore", tmp_path)
     upload = ["--working-dir", tmp_path, "--runtime-env", "jobs/runtime-env.yaml"]
     log = cluster.submit("own", upload=upload).succeed()
-    assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == [".gitignore", *code]
+    assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == code
 
 
 def test_a_trial_whose_loss_becomes_nan_fails_alone(cluster, tiny_model):
