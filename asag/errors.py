@@ -1,5 +1,8 @@
 """The errors that get one message and no traceback."""
 
+# An unsupported Python imports this on its way to the message that says so.
+from __future__ import annotations
+
 import difflib
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +17,10 @@ class JobError(RuntimeError):
 
 class GraderError(RuntimeError):
     """The grader gave no usable output for an answer."""
+
+
+class DivergedError(ArithmeticError):
+    """Training would end the same way if it were tried again."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Sharing work and gradients in a torch.distributed group. A process outside any is a group of one."""
+"""Sharing work in a torch.distributed group. A process outside any is a group of one."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -34,23 +34,9 @@ def shared_among_workers(work: Callable[[Sequence[Given]], list[Result]], items:
     return [shares[index % workers][index // workers] for index in range(len(items))]
 
 
-def take_first_workers_weights(network: torch.nn.Module) -> None:
+def read_total(of_this_worker: torch.Tensor) -> float:
+    """The sum over all workers. It waits for the device."""
+    total = of_this_worker.clone()
     if dist.is_initialized():
-        for parameter in network.parameters():
-            dist.broadcast(parameter.detach(), 0)
-
-
-def sum_over_workers(loss: torch.Tensor, parameters: Sequence[torch.Tensor]) -> None:
-    """Adds up the loss and the gradients, in place.
-
-    DistributedDataParallel would do so during the backward pass, which a worker that ran out of memory could then not
-    repeat.
-    """
-    if not dist.is_initialized():
-        return
-    for parameter in parameters:
-        if parameter.grad is None:
-            parameter.grad = torch.zeros_like(parameter)
-    tensors = [loss, *(parameter.grad for parameter in parameters)]
-    for exchange in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
-        exchange.wait()
+        dist.all_reduce(total)
+    return total.item()

@@ -41,6 +41,7 @@ class FineTuning:
         settings: TrialSettings,
         on_step: OnStep | None = None,
         text: TextSettings | None = None,
+        halves_passes: bool = True,
     ) -> None:
         self.grader, self._dev, self._seed = grader, dev, settings.seed
         self._drills = self._dev_drills = None
@@ -50,7 +51,7 @@ class FineTuning:
             self._drills, self._dev_drills = (_drills_on(grader, rows, text) for rows in (train, dev))
             grader.trained_against = sorted(self._drills.families.union(grader.trained_against))
         self._answers = training_examples(grader, train, settings.rationale_weight)
-        self._optimiser = Optimiser(grader, settings, len(self._answers), on_step)
+        self._optimiser = Optimiser(grader, settings, len(self._answers), on_step, halves_passes)
 
     def __iter__(self) -> Iterator[Epoch]:
         for epoch in self._optimiser.epochs_left:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
 from asag.grader.batching import collate
 from asag.grader.cross_encoder.encoding import EncodedPair, ModelInput
 from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.hardware import to_device
 from asag.tables import Row
 
 
@@ -63,20 +65,25 @@ def summed_loss(grader: CrossEncoder, answers: Sequence[list[Example]]) -> torch
     batch = collate([example.input for example in examples], grader.encoder, grader.device)
     outputs = grader.network(batch, by_class=True)
     log_odds, logits = outputs[:, 0], outputs[:, 1:]
-    return example_losses(examples, log_odds, log_odds[firsts], logits).sum()
+    of_first = log_odds.index_select(0, to_device(np.array(firsts), grader.device))
+    return example_losses(examples, log_odds, of_first, logits).sum()
 
 
 def example_losses(
     examples: Sequence[Example], log_odds: torch.Tensor, of_first: torch.Tensor, logits: torch.Tensor | None = None
 ) -> torch.Tensor:
     """`of_first` are the log-odds of each one's answer's first example. Only `classes` and `among` need `logits`."""
-    terms = log_odds.new_tensor([(it.target, it.weight, it.rise, it.fall, it.anchor, it.hold) for it in examples])
+
+    def sent(rows: list[Any], dtype: type = np.float32) -> torch.Tensor:
+        return to_device(np.array(rows, dtype), log_odds.device)
+
+    terms = sent([(it.target, it.weight, it.rise, it.fall, it.anchor, it.hold) for it in examples])
     target, weight, rise, fall, anchor, hold = terms.T
     graded = F.binary_cross_entropy_with_logits(log_odds, target, reduction="none")
     if logits is not None:
-        classes = logits.new_tensor([example.classes or [0.0] * logits.shape[1] for example in examples])
+        classes = sent([example.classes or [0.0] * logits.shape[1] for example in examples])
         graded = torch.where(classes.any(1), F.cross_entropy(logits, classes, reduction="none"), graded)
-        among = logits.new_tensor([example.among or [True] * logits.shape[1] for example in examples], dtype=torch.bool)
+        among = sent([example.among or [True] * logits.shape[1] for example in examples], bool)
         missed = -logits.log_softmax(1).masked_fill(~among, -torch.inf).logsumexp(1)
         graded = torch.where(among.all(1), graded, missed)
     tie = torch.where(log_odds > of_first, rise, fall)

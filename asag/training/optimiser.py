@@ -8,13 +8,12 @@ import torch
 from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
-from asag.errors import JobError
-from asag.grader.batching import batch_indices
+from asag.errors import DivergedError
 from asag.grader.calibration import Calibration
 from asag.grader.cross_encoder.model import CrossEncoder
-from asag.grader.hardware import float32_products, is_out_of_memory
-from asag.training.distributed import rank_and_workers, sum_over_workers, take_first_workers_weights
-from asag.training.loss import Example, summed_loss
+from asag.training.distributed import rank_and_workers, read_total
+from asag.training.loss import Example
+from asag.training.passes import Passes
 from asag.training.settings import TrialSettings
 
 _MAX_GRADIENT_NORM = 1.0
@@ -22,36 +21,37 @@ _MAX_GRADIENT_NORM = 1.0
 _FIRST_LOSS_SCALE = 1024.0
 # Batches are cut from sorted pools of this many, which keeps padding low and the order still random.
 _BATCHES_IN_A_POOL = 32
+# A step never waits for the device, so a long epoch that has diverged is noticed only this often.
+_STEPS_BETWEEN_READS = 200
 
 # Is told how many steps of the whole training are left, as an epoch begins and after each step.
 OnStep = Callable[[int], None]
-
-
-class DivergedError(ArithmeticError):
-    """Training would end the same way if it were tried again."""
 
 
 class Optimiser:
     """`batch_size` is global: each worker takes its share of every batch, so their number changes no update."""
 
     def __init__(
-        self, grader: CrossEncoder, settings: TrialSettings, answers_an_epoch: int, on_step: OnStep | None = None
+        self,
+        grader: CrossEncoder,
+        settings: TrialSettings,
+        answers_an_epoch: int,
+        on_step: OnStep | None = None,
+        halves_passes: bool = True,
     ) -> None:
         self._grader, self._settings, self._on_step = grader, settings, on_step or (lambda steps_left: None)
-        self._rank, self._workers = rank_and_workers()
+        self._rank, _ = rank_and_workers()
         grader.calibration = Calibration(questions=grader.calibration.questions)
         network = grader.network
         network.model.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
         network.freeze_lowest(settings.frozen_layers)
-        take_first_workers_weights(network)
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._steps = settings.epochs * math.ceil(answers_an_epoch / settings.batch_size)
         self._adam = _adam(self._trained, settings)
         self._schedule = get_linear_schedule_with_warmup(self._adam, int(settings.warmup * self._steps), self._steps)
         # Small gradients would underflow in float16.
         self._scaler = torch.GradScaler(grader.device.type, _FIRST_LOSS_SCALE, enabled=grader.precision == "float16")
-        # Apart from the grader's own, since a pass without gradients needs far less memory.
-        self._batch_tokens = grader.batch_tokens
+        self._passes = Passes(grader, self._trained, self._scaler, halves_passes)
         self._epochs_done = 0
 
     @property
@@ -79,66 +79,42 @@ class Optimiser:
         loss = torch.zeros((), device=grader.device)
         network.train(self._settings.dropout)
         self._on_step(self._steps_left)
-        for batch in _shuffled_batches(answers, self._settings, epoch, by_length=not network.packed):
-            batch_loss = self._backward(batch[self._rank :: self._workers], 1 / len(batch))
-            sum_over_workers(batch_loss, self._trained)
-            loss += batch_loss
-            self._step(batch_loss, epoch)
+        batches = _shuffled_batches(answers, self._settings, epoch, by_length=not network.packed)
+        for number, batch in enumerate(batches, start=1):
+            loss += self._passes.backward(batch)
+            loss.masked_fill_(self._step(), math.nan)
             self._on_step(self._steps_left)
+            if number % _STEPS_BETWEEN_READS == 0:
+                _read_loss(loss, epoch)
+        total = _read_loss(loss, epoch)
         self._epochs_done = epoch
         network.eval()
         grader.forget()
-        return loss.item() / len(answers)
+        return total / len(answers)
 
     @property
     def _steps_left(self) -> int:
         return int(self._steps - self._schedule.last_epoch)
 
-    def _step(self, loss: torch.Tensor, epoch: int) -> None:
+    def _step(self) -> torch.Tensor:
+        """Returns whether the gradients were past saving. That stays on the device, since reading it would wait."""
         self._scaler.unscale_(self._adam)
-        if not torch.nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite():
-            # Where only the scaled gradients overflow, the scaler skips the step and lowers its scale.
-            is_overflow = self._scaler.get_scale() > 1 and loss.isfinite()
-            if not is_overflow:
-                raise DivergedError(f"the loss became NaN in epoch {epoch}. Try a lower learning rate.")
+        is_lost = ~torch.nn.utils.clip_grad_norm_(self._trained, _MAX_GRADIENT_NORM).isfinite()
+        if self._scaler.is_enabled():
+            # While the scale can still come down, this is an overflow, and the scaler has Adam skip the step.
+            is_lost &= self._scaler.scale(torch.ones((), device=is_lost.device)) <= 1
         self._scaler.step(self._adam)
         self._scaler.update()
         self._adam.zero_grad()
         self._schedule.step()
-
-    def _backward(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
-        """Leaves the gradients of the weighted loss, and returns the loss. Halves passes that run out of memory."""
-        padded = self._grader.network.pads
-        sizes = _sizes(self._grader, answers)
-        while True:
-            total = torch.zeros((), device=self._grader.device)
-            try:
-                for indices in batch_indices(sizes, self._batch_tokens, padded):
-                    total += self._pass([answers[index] for index in indices], weight)
-                return total
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                if len(indices) == 1:
-                    raise JobError("Training on a single answer ran out of memory. Lower max_tokens.") from error
-                failed = [sizes[index] for index in indices]
-                self._batch_tokens = (max(failed) * len(failed) if padded else sum(failed)) // 2
-            # The pass may have added part of its gradients, so the whole batch starts again.
-            self._adam.zero_grad()
-
-    def _pass(self, answers: Sequence[list[Example]], weight: float) -> torch.Tensor:
-        with float32_products(self._grader.precision):
-            loss = summed_loss(self._grader, answers)
-            self._scaler.scale(loss * weight).backward()
-        return loss.detach()
+        return is_lost
 
 
-def _sizes(grader: CrossEncoder, answers: Sequence[list[Example]]) -> list[int]:
-    """What each answer takes of the token budget. Its examples share a pass, to be compared in it."""
-    lengths = [[grader.tokens(example.input) for example in examples] for examples in answers]
-    # A short answer with many examples is padded to the length of a long one with few.
-    most_examples = max(map(len, answers), default=0)
-    return [max(group) * most_examples if grader.network.pads else sum(group) for group in lengths]
+def _read_loss(loss: torch.Tensor, epoch: int) -> float:
+    """Every worker reads the same, so that they stop together."""
+    if not math.isfinite(total := read_total(loss)):
+        raise DivergedError(f"the loss became NaN in epoch {epoch}. Try a lower learning rate.")
+    return total
 
 
 def _adam(trained: Sequence[torch.Tensor], settings: TrialSettings) -> torch.optim.Optimizer:

@@ -1,10 +1,12 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
-from asag.errors import JobError
+from asag.errors import DivergedError, JobError
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
 from asag.text import TextSettings
@@ -12,8 +14,9 @@ from asag.training.fine_tuning import FineTuning
 from asag.training.hardening.rounds import Hardening
 from asag.training.hardening.settings import HardenSettings
 from asag.training.loss import Example, training_examples
-from asag.training.optimiser import DivergedError, Optimiser
+from asag.training.optimiser import Optimiser
 from asag.training.settings import TrialSettings
+from tests.cuda.stand_in import CUDA
 
 # A large epsilon keeps Adam from blowing up rounding errors in gradients that should be zero.
 TWO_STEPS = TrialSettings(epochs=1, batch_size=8, learning_rate=1e-2, adam_epsilon=1e-3, warmup=0, dropout=False)
@@ -71,6 +74,58 @@ def test_an_overflow_in_float16_skips_a_step_and_a_lasting_one_diverges(tiny_mod
     assert (bias.tolist(), optimiser.state_dict()["scaler"]["scale"]) == (before, 512)
     with pytest.raises(DivergedError):
         optimiser.run_epoch(answers * 12)
+
+
+class BlockingCopies(TorchFunctionMode):
+    """Counts what the stand-in may let by: a copy from the host that first waits for the device's queue."""
+
+    count = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name, kwargs = getattr(function, "__name__", ""), kwargs or {}
+        result = function(*args, **kwargs)
+        if name in ("tensor", "as_tensor", "new_tensor"):
+            self.count += result.is_cuda and not isinstance(args[-1], torch.Tensor)
+        elif name in ("to", "cuda"):
+            self.count += result.is_cuda and not args[0].is_cuda and not kwargs.get("non_blocking")
+        elif name in ("__getitem__", "__setitem__") and args[0].is_cuda:
+            self.count += any(map(indexing_waits, args[1] if isinstance(args[1], tuple) else args[1:2]))
+        return result
+
+
+def indexing_waits(index):
+    if isinstance(index, torch.Tensor):
+        return not index.is_cuda or index.dtype == torch.bool
+    return isinstance(index, list | np.ndarray)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "precision"), [("roberta", "float16"), ("roberta", "bfloat16"), ("deberta-v3", "float32")]
+)
+def test_no_step_after_the_first_waits_for_the_device(tiny_model, course, gpu, monkeypatch, architecture, precision):
+    # Torch's optimiser asks for its tensors' device in C++, where the stand-in's are on the CPU.
+    group = torch._C._group_tensors_by_device_and_dtype
+    monkeypatch.setattr(
+        torch._C,
+        "_group_tensors_by_device_and_dtype",
+        lambda *given: {(CUDA, dtype): tensors for (_, dtype), tensors in group(*given).items()},
+    )
+    grader, waits = opened(tiny_model(architecture), precision=precision, batch_tokens=300), []
+    answers, settings = training_examples(grader, course[:24].to_pylist()), TrialSettings(epochs=1, batch_size=8)
+    with BlockingCopies() as copies:
+        Optimiser(grader, settings, 24, lambda _: waits.append(gpu.waits + copies.count)).run_epoch(answers)
+    _, first, *later = waits
+    assert later == [first, first]
+    assert gpu.waits + copies.count == first + 1, "the epoch's loss is read once"
+
+
+def test_a_long_epoch_that_diverges_is_not_run_to_its_end(tiny_model, course, gpu, monkeypatch):
+    monkeypatch.setattr("asag.training.optimiser._STEPS_BETWEEN_READS", 2)
+    grader, left = opened(tiny_model()), []
+    grader.network.model.classifier.dense.bias.register_hook(lambda gradient: gradient * math.inf)
+    with pytest.raises(DivergedError):
+        Optimiser(grader, TWO_STEPS, 40, left.append).run_epoch(training_examples(grader, course[:40].to_pylist()))
+    assert left == [5, 4, 3]
 
 
 def test_a_gpu_hardens_as_a_cpu_does(tiny_model, course, gpu):

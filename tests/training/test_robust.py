@@ -23,8 +23,9 @@ REFERENCE = "the sun is hot so the ice is water"
 
 
 def made_from(rows, **options):
+    """In the mix of a small table, and in that of a large one."""
     drills = Drills(rows, Scale(), options.pop("text", TextSettings()), **options)
-    return [made for seed in range(3) for made in drills.made(Random(seed), fits_size=False)]
+    return [made for seed, fits in enumerate([True, False, False]) for made in drills.made(Random(seed), fits)]
 
 
 def test_every_recipe_but_the_studies_trains_robustly():

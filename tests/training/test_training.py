@@ -1,17 +1,24 @@
+import itertools
+import math
+from datetime import timedelta
+
 import pyarrow as pa
 import pytest
 import torch
 import torch.distributed as dist
 from sklearn.metrics import f1_score
+from torch.nn.parallel import DistributedDataParallel
 from transformers import AutoModelForSequenceClassification
 
 import asag
-from asag.errors import GraderError
+from asag.errors import DivergedError, GraderError, JobError
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
 from asag.training.distributed import shared_among_workers
 from asag.training.fine_tuning import FineTuning
-from asag.training.loss import training_examples
+from asag.training.loss import summed_loss, training_examples
+from asag.training.memory import training_bytes
+from asag.training.optimiser import Optimiser
 from asag.training.roles import assign_roles
 from asag.training.settings import TrainSettings, TrialSettings
 
@@ -64,18 +71,50 @@ def test_every_step_is_told_with_how_many_are_left(tiny_model):
     assert told == [6, 5, 4, 3, 3, 2, 1, 0]
 
 
-def train_briefly(folder, batch_tokens=None):
+def train_briefly(folder, batch_tokens=None, prepare=lambda grader: None):
     """17 rows in batches of 8 leave a last batch of one, so a second worker has no share of it."""
     grader = Grader.open(folder, GraderSettings(precision="float32", batch_tokens=batch_tokens), "cpu")
+    grader.network.unused = torch.nn.Parameter(torch.ones(2, 2))
+    prepare(grader)
     rows = keyword_rows(24)
     settings = TrialSettings(epochs=2, batch_size=8, learning_rate=1e-2, adam_epsilon=1e-3)
     epochs = list(FineTuning(grader, rows[:17], rows[17:], settings))
     return grader.network.state_dict(), torch.tensor([epoch[:4] for epoch in epochs])
 
 
+def late_in_a_backward_pass(fault):
+    def prepare(grader):
+        grader.network.model.base_model.embeddings.LayerNorm.weight.register_hook(fault)
+
+    return prepare
+
+
 def worker(rank, folder, scratch):
-    dist.init_process_group("gloo", (scratch / "store").as_uri(), rank=rank, world_size=2)
-    torch.save(train_briefly(folder, batch_tokens=30), scratch / f"{rank}.pt")
+    dist.init_process_group("gloo", (scratch / "store").as_uri(), timedelta(seconds=120), world_size=2, rank=rank)
+    passes, overlaps = itertools.count(1), []
+
+    def run_out_once(gradient):
+        if rank == 1 and gradient is not None and next(passes) == 2:
+            raise torch.OutOfMemoryError
+
+    def start_apart(grader):
+        grader.network.model.classifier.dense.bias.data += rank
+
+    def watch(module, inputs):
+        if isinstance(module, DistributedDataParallel) and inputs[0]:
+            overlaps.append(module.require_backward_grad_sync)
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(watch):
+        found = {"whole": train_briefly(folder, prepare=start_apart), "split": train_briefly(folder, batch_tokens=30)}
+    assert set(overlaps) == {False, True}
+    found["ran out"] = train_briefly(folder, prepare=late_in_a_backward_pass(run_out_once))
+    assert rank == 0 or next(passes) > 2
+    torch.save(found, scratch / f"{rank}.pt")
+
+    with pytest.raises(DivergedError, match="epoch 1"):
+        train_briefly(
+            folder, prepare=late_in_a_backward_pass(lambda it: it * math.nan if rank and it is not None else it)
+        )
 
     def unusable_on_the_first(share):
         if rank == 0:
@@ -84,6 +123,16 @@ def worker(rank, folder, scratch):
 
     with pytest.raises(GraderError, match="NaN"):
         shared_among_workers(unusable_on_the_first, [1, 2, 3])
+
+    def run_out_while_sending(gradient):
+        if overlaps[-1] and gradient is not None:
+            raise torch.OutOfMemoryError
+
+    # Both workers get the same answers, so that they fail in the same step and neither is left waiting here.
+    grader = Grader.open(folder, FLOAT32, "cpu")
+    late_in_a_backward_pass(run_out_while_sending)(grader)
+    with torch.nn.modules.module.register_module_forward_pre_hook(watch), pytest.raises(JobError, match="batch_tokens"):
+        Optimiser(grader, TrialSettings(batch_size=4), 16).run_epoch(training_examples(grader, keyword_rows(1) * 16))
     # Gloo's threads abort a process that exits while they are at work.
     dist.barrier()
     dist.destroy_process_group()
@@ -98,7 +147,9 @@ def test_two_workers_give_the_update_of_one_and_fail_together(tiny_model, tmp_pa
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     folder = tiny_model(dropout=0.0)
     torch.multiprocessing.spawn(worker, (folder, tmp_path), nprocs=2)
-    torch.testing.assert_close(torch.load(tmp_path / "1.pt"), train_briefly(folder), atol=1e-4, rtol=1e-3)
+    expected = dict.fromkeys(["whole", "split", "ran out"], train_briefly(folder))
+    for rank in range(2):
+        torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), expected, atol=1e-4, rtol=1e-3)
 
 
 def test_a_rationale_adds_its_words_alone_and_the_answer_without_them(tiny_model):
@@ -155,3 +206,20 @@ def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, archite
     moved = [name for name, weights in grader.network.named_parameters() if not weights.equal(before[name])]
     assert any(".layer.1." in name for name in moved)
     assert not [name for name in moved if ".layer.0." in name or "embeddings" in name]
+
+
+@pytest.mark.parametrize(("architecture", "shortcuts"), [("roberta", True), ("roberta", False), ("deberta-v3", True)])
+def test_the_estimate_of_memory_is_near_what_a_pass_keeps(tiny_model, architecture, shortcuts):
+    grader = Grader.open(tiny_model(architecture), GraderSettings(precision="float32", shortcuts=shortcuts))
+    rows, kept = [{"answer": "the sun " * 15, "references": ["the sun"], "label": "correct"}] * 16, {}
+
+    def keep(tensor):
+        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor
+
+    grader.network.train()
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        summed_loss(grader, training_examples(grader, rows))
+    weights_and_state = 16 * sum(parameter.numel() for parameter in grader.network.parameters())
+    used = sum(storage.nbytes() for storage in kept.values()) + weights_and_state
+    assert 0.85 < training_bytes(grader, rows, TrialSettings(robust=False)) / used < 2
