@@ -1,5 +1,11 @@
 """The `asag` command. Each command imports what it needs, so that `--help` is instant."""
 
+# ruff: noqa: E402
+from asag.supported import exit_if_unsupported
+
+# Before any import that would fail there with a traceback.
+exit_if_unsupported()
+
 import os
 import sys
 from collections.abc import Callable, Sequence
