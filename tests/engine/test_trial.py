@@ -5,6 +5,7 @@ import ray.train
 
 from asag.engine.train import trial
 from asag.engine.train.trial_store import TrialStore
+from asag.errors import DivergedError
 from asag.grader import Grader
 from asag.grader.settings import GraderSettings
 from asag.recipe import Recipe
@@ -12,7 +13,6 @@ from asag.runs.folder import RunFolder
 from asag.text import TextSettings
 from asag.training.hardening.rounds import Hardening
 from asag.training.hardening.settings import HardenSettings
-from asag.training.optimiser import DivergedError
 from asag.training.settings import search_space
 
 

@@ -2,36 +2,32 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import torch
 from ray import tune
 
-from asag.engine.cluster.placement import Placement, place
+from asag.engine.cluster.placement import place
 from asag.engine.train.averaging import average_seeds
+from asag.engine.train.fine_tuning_trial import FineTuningTrial
 from asag.engine.train.out_of_fold import grade_out_of_fold
+from asag.engine.train.sharing import place_trials
 from asag.engine.train.steps import StepBar
 from asag.engine.train.strategy import tune_search
 from asag.engine.train.tracking import trackers
 from asag.engine.train.trial import VALUES, TrialPlan
 from asag.engine.train.trial_store import stored_trials
 from asag.engine.train.tuning import Report, TrialLog, run_trials
-from asag.engine.train.worker import open_grader
 from asag.errors import JobError
 from asag.progress import Progress
 from asag.recipe import Recipe
-from asag.runs.answers import answers_in_role
 from asag.runs.folder import RunFolder
 from asag.scale import Scale
-from asag.tables import DEV, TRAIN, TRIALS
-from asag.text import TextSettings
-from asag.training.fine_tuning import FineTuning
-from asag.training.optimiser import OnStep
+from asag.tables import TRIALS
 from asag.training.points import choose_points
-from asag.training.ranking import Quality, deciding_criterion, epoch_quality
-from asag.training.settings import FOLD, TWIN_FOLD, search_space, searched_names, split_trial
+from asag.training.ranking import deciding_criterion
+from asag.training.settings import FOLD, TWIN_FOLD, search_space, searched_names
 
 
 class SearchOutcome(NamedTuple):
@@ -40,33 +36,6 @@ class SearchOutcome(NamedTuple):
     model: str
     failed_trials: int
     twin: str | None = None
-
-
-@dataclass(frozen=True)
-class _FineTuningTrial:
-    base: str
-    eligible_epochs: list[int]
-    scale: Scale
-    folds: dict[str, int]
-    text: TextSettings
-
-    def start(self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None) -> FineTuning:
-        grader_settings, settings = split_trial(values)
-        # A new classification head is drawn as the model loads.
-        torch.manual_seed(settings.seed)
-        grader = open_grader(run, self.base, grader_settings, placement, self.scale)
-        held_out = {answer_id for answer_id, fold in self.folds.items() if fold == values.get(FOLD)}
-        train, dev = (
-            [row for row in answers_in_role(run, role).to_pylist() if row["answer_id"] not in held_out]
-            for role in (TRAIN, DEV)
-        )
-        return FineTuning(grader, train, dev, settings, on_step, self.text)
-
-    def quality(self, figures: Report) -> Quality | None:
-        return epoch_quality(figures, self.scale.scored) if figures["epoch"] in self.eligible_epochs else None
-
-    def is_last(self, figures: Report) -> bool:
-        return bool(figures["epoch"] == self.eligible_epochs[-1])
 
 
 def search(
@@ -90,8 +59,8 @@ def search(
     stored = [record.values for record in stored_trials(run) if record.values and FOLD not in record.values]
     points = choose_points(space, train, stored)
     points += [point | {FOLD: fold} for fold in sorted(set(folds.values())) for point in points]
-    placement = place(recipe.cluster, len(points) * train.workers, together=train.workers, whole_gpus=True)
-    kind = _FineTuningTrial(base, train.eligible_epochs, scale, folds, recipe.text)
+    placement = place_trials(run, base, recipe, [space | point for point in points])
+    kind = FineTuningTrial(base, train.eligible_epochs, scale, folds, recipe.text)
     plan = TrialPlan(run, kind, placement, train.workers, on_cluster)
 
     def show(epoch: Report) -> None:

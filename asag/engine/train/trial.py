@@ -1,9 +1,14 @@
-"""One trial: a Ray Train run that reports every epoch, keeps the best one's weights, and survives its workers."""
+"""One trial: a Ray Train run that reports every epoch, keeps the best one's weights, and survives its workers.
 
+The trial's own process and its Train controller start one after the other, so this imports none of the model's code.
+"""
+
+import math
+import os
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 import ray.train
 from ray import tune
@@ -17,15 +22,21 @@ from asag.engine.train.rendezvous import Rendezvous
 from asag.engine.train.steps import StepSender
 from asag.engine.train.storage import filesystem_for_ray
 from asag.engine.train.trial_store import SEARCH, TrialRecord, TrialStore
-from asag.errors import GraderError
-from asag.grader.cross_encoder.model import CrossEncoder
+from asag.environment import environment
+from asag.errors import DivergedError, GraderError
+from asag.grader.hardware import is_out_of_memory
 from asag.runs.folder import RunFolder
-from asag.training.optimiser import DivergedError, OnStep
 from asag.training.ranking import Quality
+
+if TYPE_CHECKING:
+    from asag.grader.cross_encoder.model import CrossEncoder
+    from asag.training.optimiser import OnStep
 
 # Tune's config of a trial holds all its values under this key.
 VALUES = "values"
 _WORKER_LOSSES = 5
+# Train takes one report from a worker each time that it looks, so by default no epoch would last under two seconds.
+_LOOK_OFTEN = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
 # These change no result, so a job that sets them anew still takes up the stored trial.
 _MECHANICS = {"batch_tokens", "shortcuts", "trust_remote_code", "allow_pickle"}
 # A plain trial keeps the name under which a release without these stored it.
@@ -35,7 +46,7 @@ _OF_ROBUST_TRAINING = {"robust", "mend_typos"}
 class Training(Protocol):
     """Yields the figures of each epoch that is still to run."""
 
-    grader: CrossEncoder
+    grader: "CrossEncoder"
 
     def __iter__(self) -> Iterator[Any]: ...
     def state_dict(self) -> dict[str, Any]: ...
@@ -46,7 +57,7 @@ class TrialKind(Protocol):
     """What a trial trains, and how its epochs are ranked. An epoch whose quality is None cannot be chosen."""
 
     def start(
-        self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: OnStep | None
+        self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: "OnStep | None"
     ) -> Training: ...
     def quality(self, figures: dict[str, Any]) -> Quality | None: ...
     def is_last(self, figures: dict[str, Any]) -> bool: ...
@@ -68,17 +79,30 @@ def trial_name(values: dict[str, Any]) -> str:
     return digest({name: value for name, value in values.items() if name not in unnamed})[:8]
 
 
+def shares_gpu(placement: Placement) -> bool:
+    return 0 < placement.gpus < 1
+
+
 def run_trial(config: dict[str, Any], plan: TrialPlan, steps: Queue) -> None:
+    """A trial that runs out of memory on a shared GPU goes on from its last epoch with a whole one."""
     values = config[VALUES]
     store = TrialStore(plan.run, trial_name(values))
     record = store.read()
     for report in record.reports:
         tune.report(report)
+    if not record.finished and shares_gpu(plan.placement) and not record.needs_whole_gpu:
+        record = _fit(values, plan, steps)
     if not record.finished:
-        _trainer(values, plan, steps).fit()
-        record = store.read()
+        whole = replace(plan.placement, gpus=float(math.ceil(plan.placement.gpus)))
+        record = _fit(values, replace(plan, placement=whole), steps)
     if record.failure:
         raise DivergedError(record.failure)
+
+
+def _fit(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TrialRecord:
+    with environment({name: os.environ.get(name, value) for name, value in _LOOK_OFTEN.items()}):
+        _trainer(values, plan, steps).fit()
+    return TrialStore(plan.run, trial_name(values)).read()
 
 
 def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrainer:
@@ -132,6 +156,11 @@ def _train_on_worker(config: dict[str, Any]) -> None:
         # Raised from here, it would be taken for a lost worker and tried again.
         if writes:
             store.write(record.model_copy(update={"finished": True, "failure": str(error)}))
+    except (RuntimeError, MemoryError) as error:
+        if not (shares_gpu(plan.placement) and is_out_of_memory(error)):
+            raise
+        # The record in hand may be an epoch ahead of the stored state.
+        store.write(store.read().model_copy(update={"values": record.values, "needs_whole_gpu": True}))
 
 
 def _report(kind: TrialKind, figures: dict[str, Any], record: TrialRecord, store: TrialStore) -> dict[str, Any]:

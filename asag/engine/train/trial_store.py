@@ -4,25 +4,31 @@ import io
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from pydantic import BaseModel
 
-from asag.grader.cross_encoder.model import CrossEncoder
 from asag.runs.folder import RunFolder
 from asag.runs.models import store_model
+
+if TYPE_CHECKING:
+    from asag.grader.cross_encoder.model import CrossEncoder
 
 SEARCH = "search"
 
 
 class TrialRecord(BaseModel):
-    """`reports` hold each epoch's figures, and under `model` the place of its weights if they were the best so far."""
+    """`reports` hold each epoch's figures, and under `model` the place of its weights if they were the best so far.
+
+    A trial `needs_whole_gpu` once it has run out of memory on a shared one.
+    """
 
     values: dict[str, Any] = {}
     reports: list[dict[str, Any]] = []
     finished: bool = False
     failure: str | None = None
+    needs_whole_gpu: bool = False
 
 
 def stored_trials(run: RunFolder) -> list[TrialRecord]:
@@ -45,7 +51,7 @@ class TrialStore:
     def model(self, report: int) -> str:
         return self._path(f"model-{report}")
 
-    def write_model(self, grader: CrossEncoder, name: str) -> None:
+    def write_model(self, grader: "CrossEncoder", name: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             grader.save(Path(folder))
             store_model(Path(folder), self.run, name)
