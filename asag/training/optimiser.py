@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.nn import Parameter
 from transformers import get_linear_schedule_with_warmup
 
 from asag.draws import random_for
@@ -59,9 +60,17 @@ class Optimiser:
         return range(self._epochs_done + 1, self._settings.epochs + 1)
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: part.state_dict() for name, part in self._parts.items()} | {"epochs_done": self._epochs_done}
+        """Without the frozen weights, which a resumed training loads with its model."""
+        weights = self._grader.network.state_dict(keep_vars=True)
+        changed = {
+            name: it.detach() for name, it in weights.items() if it.requires_grad or not isinstance(it, Parameter)
+        }
+        state = {name: part.state_dict() for name, part in self._parts.items()}
+        return state | {"network": changed, "epochs_done": self._epochs_done}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        network = self._grader.network
+        network.load_state_dict(network.state_dict() | state["network"])
         for name, part in self._parts.items():
             part.load_state_dict(state[name])
         self._epochs_done = state["epochs_done"]
@@ -69,7 +78,7 @@ class Optimiser:
 
     @property
     def _parts(self) -> dict[str, Any]:
-        parts = {"network": self._grader.network, "adam": self._adam, "schedule": self._schedule}
+        parts = {"adam": self._adam, "schedule": self._schedule}
         return parts | {"scaler": self._scaler} if self._scaler.is_enabled() else parts
 
     def run_epoch(self, answers: Sequence[list[Example]]) -> float:

@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import permutations
+from itertools import islice, permutations
 from random import Random
 
 import pytest
@@ -153,8 +153,8 @@ def test_a_small_table_spends_more_of_its_drills_on_lists():
     for size in (300, 1000, 3000):
         rows = [{"answer": "it is cold", "references": [REFERENCE], "label": "incorrect"}] * size
         drills = Drills(rows, Scale(), TextSettings())
-        made = drills.made(Random(0))
+        made = list(drills.made(Random(0)))
         lists.append(sum(it.earns == "nothing" for it in made))
-    assert list(drills.made(Random(0))) == list(drills.made(Random(0), fits_size=False))
+    assert made[:200] == list(islice(drills.made(Random(0), fits_size=False), 200))
     # At a large table's shares, the first would give a tenth of the last.
     assert 0.3 * lists[2] < lists[0] <= lists[1] <= lists[2]

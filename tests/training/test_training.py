@@ -1,3 +1,4 @@
+import copy
 import itertools
 import math
 from datetime import timedelta
@@ -69,6 +70,19 @@ def test_every_step_is_told_with_how_many_are_left(tiny_model):
     grader, settings = Grader.open(tiny_model(), FLOAT32), TrialSettings(epochs=2, batch_size=8)
     list(FineTuning(grader, rows[:17], rows[17:], settings, told.append))
     assert told == [6, 5, 4, 3, 3, 2, 1, 0]
+
+
+def test_a_stored_state_leaves_out_frozen_weights_and_resumes_to_the_same_end(tiny_model):
+    def training():
+        grader, rows = Grader.open(tiny_model(), FLOAT32), keyword_rows(12)
+        return FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=2, batch_size=4, frozen_layers=1))
+
+    whole, resumed = training(), training()
+    next(iter(whole))
+    state = copy.deepcopy(whole.state_dict())
+    assert state["network"] and not [name for name in state["network"] if ".layer.0." in name or "embeddings" in name]
+    resumed.load_state_dict(state)
+    assert [epoch[:4] for epoch in resumed] == [epoch[:4] for epoch in whole] != []
 
 
 def train_briefly(folder, batch_tokens=None, prepare=lambda grader: None):

@@ -37,6 +37,8 @@ VALUES = "values"
 _WORKER_LOSSES = 5
 # Train takes one report from a worker each time that it looks, so by default no epoch would last under two seconds.
 _LOOK_OFTEN = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
+# Nobody takes away the machine of a private Ray, and the watcher is one more process for each trial to start.
+_NO_PREEMPTION = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
 # These change no result, so a job that sets them anew still takes up the stored trial.
 _MECHANICS = {"batch_tokens", "shortcuts", "trust_remote_code", "allow_pickle"}
 # A plain trial keeps the name under which a release without these stored it.
@@ -100,7 +102,8 @@ def run_trial(config: dict[str, Any], plan: TrialPlan, steps: Queue) -> None:
 
 
 def _fit(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TrialRecord:
-    with environment({name: os.environ.get(name, value) for name, value in _LOOK_OFTEN.items()}):
+    defaults = _LOOK_OFTEN if plan.on_cluster else _LOOK_OFTEN | _NO_PREEMPTION
+    with environment({name: os.environ.get(name, value) for name, value in defaults.items()}):
         _trainer(values, plan, steps).fit()
     return TrialStore(plan.run, trial_name(values)).read()
 
