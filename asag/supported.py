@@ -3,9 +3,9 @@
 import platform
 import sys
 
-# scikit-learn and transformers need the first, and Ray has no build past the last.
+# scikit-learn and transformers need the first, and Ray supports none past the last.
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
-# Torch has no build for a Mac with an Intel processor, and asag's private Ray needs a POSIX shell.
+# Ray has no build for a Mac with an Intel processor, and asag's private Ray needs a POSIX shell.
 _SYSTEMS = {("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")}
 
 
