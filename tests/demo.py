@@ -13,10 +13,12 @@ from tests.isolation import LOOPBACK_ONLY, can_isolate, can_run
 QUICK = {
     "precision": "float32",
     "train.learning_rate": "0.003",
+    "train.seed": "[1,2]",
     "train.epochs": "2",
+    "train.frozen_layers": "0",
     "train.average_seeds": "true",
     "explain.limit": "20",
-    "attack.random_items": "20",
+    "attack.limit": "null",
 }
 
 

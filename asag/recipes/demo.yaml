@@ -3,17 +3,20 @@ note: >-
   A language model wrote and labelled this course. It shows how asag works, and its figures say nothing about
   how well asag grades real students.
 data: {path: example-course/answers.csv}
+# All of this is cut to take about three minutes on two cores.
 train:
-  seed: [1, 2]
-  # So few answers give few drills in an epoch.
-  epochs: 7
+  seed: 1
+  epochs: 3
+  frozen_layers: 3
+  learning_rate: 1.0e-4
   batch_size: 8
   dev_share: 0.15
 explain:
   methods: [ig, shap, random]
   splits: [unseen-answers, unseen-questions]
-  limit: 60
+  limit: 10
 attack:
-  random_items: 50
+  limit: 24
+  random_items: 20
   splits: [unseen-answers, unseen-questions]
 cluster: {executor: ray}

@@ -13,6 +13,9 @@ EXPLAINER, ATTACK = "tests.cluster.pauses:occlusion", "tests.cluster.pauses:shuf
 TRAINING = ["--set=train.seed=1", "--set=train.epochs=6", "--set=train.learning_rate=0.003", "--set=train.workers=2"]
 WORK = [
     "--set=precision=float32",
+    "--set=train.frozen_layers=0",
+    "--set=explain.limit=60",
+    "--set=attack.limit=null",
     f"--set=explain.methods=[{EXPLAINER}]",
     "--set=explain.omissions=false",
     f"--set=attack.attacks=[repeat-1x,random-short,{ATTACK},typos]",

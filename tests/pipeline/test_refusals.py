@@ -65,7 +65,8 @@ def test_a_bad_table(cli, tiny_model, tmp_path, csv, cause):
     ],
 )
 def test_a_bad_argument(cli, tiny_model, tmp_path, argument, cause):
-    assert_refused(cli("demo", "--model", tiny_model(), "--out", tmp_path / "run", argument), cause)
+    demo = ["demo", "--model", tiny_model(), "--set=train.frozen_layers=0"]
+    assert_refused(cli(*demo, "--out", tmp_path / "run", argument), cause)
     assert not (tmp_path / "run").exists()
 
 

@@ -36,7 +36,8 @@ def test_a_run_hardens_a_trained_grader_unless_it_is_hardened(checked, tiny_mode
     grader = Grader.open(tiny_model(), GraderSettings())
     grader.hardened_against = families
     grader.save(tmp_path)
-    request = checked(load_recipe("demo").with_values({"model": str(tmp_path), "harden.enabled": True}), list(STAGES))
+    values = {"model": str(tmp_path), "harden.enabled": True, "train.frozen_layers": 0}
+    request = checked(load_recipe("demo").with_values(values), list(STAGES))
     assert ("train" in request.stages, bool(request.training and request.training.fine_tunes)) == (hardens, False)
 
 
