@@ -62,9 +62,9 @@ def test_a_share_changes_no_result_since_its_passes_are_never_halved(run, gpu):
         return epoch.train_loss
 
     whole = trained(1.0)
-    gpu.memory = 4 * GIB + 4_000_000
+    gpu.memory = 4_000_000
     assert trained(0.25) == whole
-    assert gpu.memory_fraction * gpu.memory == pytest.approx(1_000_000)
+    assert gpu.memory_fraction == 0.25
     gpu.largest_tensor = 40_000
     with pytest.raises(torch.OutOfMemoryError):
         trained(0.25)

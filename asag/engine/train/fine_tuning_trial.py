@@ -33,12 +33,11 @@ class FineTuningTrial:
     def start(
         self, run: RunFolder, values: dict[str, Any], placement: Placement, on_step: "OnStep | None"
     ) -> "FineTuning":
-        from asag.engine.train.worker import keep_to_share, open_grader
+        from asag.engine.train.worker import open_grader
         from asag.runs.answers import answers_in_role
         from asag.training.fine_tuning import FineTuning
 
         grader_settings, settings = split_trial(values)
-        keep_to_share(placement)
         # A new classification head is drawn as the model loads.
         torch.manual_seed(settings.seed)
         grader = open_grader(run, self.base, grader_settings, placement, self.scale)

@@ -8,7 +8,7 @@ import ray
 import torch
 
 from asag.engine.cluster.placement import Placement, place
-from asag.engine.train.worker import CUDA_OWN_BYTES, open_grader
+from asag.engine.train.worker import open_grader
 from asag.recipe import Recipe
 from asag.runs.answers import answers_in_role
 from asag.runs.folder import RunFolder
@@ -20,6 +20,8 @@ from asag.training.settings import split_trial
 _MOST_ON_A_GPU = 8
 # Torch's allocator cannot use every gap between its blocks.
 _SLACK = 1.2
+# What a process takes of a GPU outside that allocator: its context, its kernels and its libraries' workspaces.
+_CUDA_OWN_BYTES = 2**30
 # Ray counts a resource in ten-thousandths.
 _PARTS = 10_000
 
@@ -57,6 +59,6 @@ def trials_that_fit(run: RunFolder, base: str, values: dict[str, Any], alone: Pl
     grader = open_grader(run, base, grader_settings, alone)
     if grader.device.type != "cuda":
         return 1
-    needed = _SLACK * training_bytes(grader, answers_in_role(run, TRAIN).to_pylist(), settings) + CUDA_OWN_BYTES
+    needed = _SLACK * training_bytes(grader, answers_in_role(run, TRAIN).to_pylist(), settings) + _CUDA_OWN_BYTES
     free, _ = torch.cuda.mem_get_info(grader.device)
     return max(1, math.floor(free / needed))
