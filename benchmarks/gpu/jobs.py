@@ -19,6 +19,7 @@ import torch
 import asag
 from asag.grader.cross_encoder.fast.gpu import IS_OFF
 from asag.runs.folder import RunFolder
+from asag.tables import TRAIN
 from benchmarks.gpu.checks import Check, at_least, at_most
 from benchmarks.gpu.setup import Setup
 from benchmarks.scale import save_copies
@@ -32,6 +33,8 @@ _TINY_RUN = [
     "attack.limit=3",
 ]
 _GRADES_COMPARED = 2000
+# Shows that training on the GPU learns: calling every answer incorrect would get 0.58.
+_LEAST_ACCURACY = 0.65
 # What bfloat16 may cost beside float32. The last is the L1 distance between an answer's word scores, over their size.
 _SAME_GRADES, _PROBABILITY_ERROR, _WORD_ERROR = 0.99, 0.01, 0.1
 # Of 10,000 answers each.
@@ -49,6 +52,9 @@ def semeval(setup: Setup) -> Iterator[Check]:
     answers = run.dataset("answers").to_table()
 
     grades = run.dataset("grades").to_table()
+    unseen = _paired(grades, _answers_of(answers, grades).filter(pc.field("split") != TRAIN))
+    accuracy = fmean(grade["predicted"] == answer["label"] for grade, answer in unseen)
+    yield at_least("accuracy on the test sets", accuracy, _LEAST_ACCURACY, needs_gpu=True)
     sample = bench.sample(_answers_of(answers, grades), _GRADES_COMPARED)
     pairs = _paired(grades, asag.grade(on_cpu, sample))
     same = fmean(found["predicted"] == expected["predicted"] for found, expected in pairs)

@@ -103,11 +103,12 @@ def _suits_flash(model: Any, dtype: torch.dtype) -> bool:
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """There are few kernels, so a pool of compilers would take longer to start than to work, on the tasks' cores."""
-    options: dict[str, Any] = {"compile_threads": 1}
-    # Or a user's explainer that retains its graph would fail in mid-job. Torch's error names this as the only cure.
+    # Or a user's explainer that retains its graph would fail in mid-job. Torch's error names this as the cure.
     torch._functorch.config.donated_buffer = False
-    return torch.compile(function, fullgraph=True, dynamic=True, isolate_recompiles=True, options=options)
+    # There are few kernels, so a pool of compilers would take longer to start than to work, on the text tasks' cores.
+    # Isolated, one grader's graphs do not count against another's limit.
+    how: dict[str, Any] = {"options": {"compile_threads": 1}, "isolate_recompiles": True}
+    return torch.compile(function, fullgraph=True, dynamic=True, **how)
 
 
 @contextmanager
