@@ -24,22 +24,25 @@ from asag.runs.folder import RunFolder
 from benchmarks.bench import Bench, Figures
 
 _ANSWERS_IN_A_COPY = 10_000
-_COPIES = (4, 40)
-_BORROWING = ["append-other-answer", "random-prefix"]
+_COPIES = (2, 20)
+_SWEEP = ["shuffle", "append-other-answer"]
 _TINY = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
 _GPUS, _COPIES_FOR_GPUS = 64, 10
 
 
 def growth(bench: Bench) -> Figures:
+    """The last row has the ratios, and what each further row of the attacks table costs in all the processes."""
     with tempfile.TemporaryDirectory() as scratch:
         model, figures = save_tiny_model(bench.folder, Path(scratch, "model")), []
         for copies in _COPIES:
             data, run = save_copies(bench, copies, Path(scratch)), RunFolder(Path(scratch, f"run-{copies}"))
-            options = [f"--model={model}", f"--out={run}", *(f"--attack={name}" for name in _BORROWING)]
+            options = [f"--model={model}", f"--out={run}", *(f"--attack={name}" for name in _SWEEP)]
             measured = run_on_ray("attack", str(data), *options, "--set=precision=float32")
             figures.append({name: run.dataset(name).count_rows() for name in ("answers", "attacks")} | measured)
     small, large = figures
-    return [small, large, {name: large[name] / small[name] for name in small}]
+    further = 1000 * (large["cpu_seconds"] - small["cpu_seconds"]) / (large["attacks"] - small["attacks"])
+    ratios = {name: large[name] / small[name] for name in small}
+    return [row | {"cpu_ms_a_further_row": cost} for row, cost in ((small, None), (large, None), (ratios, further))]
 
 
 def many_gpus(bench: Bench) -> Figures:
@@ -82,20 +85,26 @@ def save_tiny_model(like: Path, folder: Path) -> Path:
 
 
 def run_on_ray(*arguments: str, environment: Mapping[str, str] = {}) -> dict[str, float]:
-    """The command's time, and the highest peak of memory among each kind of its processes. Needs Linux's /proc."""
+    """The command's time, the CPU time of all its processes, and the highest peak of memory among each kind of them.
+
+    Nobody waits for Ray's workers, so each process is read twice a second while it lives. Needs Linux's /proc.
+    """
     command = [sys.executable, "-m", "asag", *arguments, "--set=cluster.executor=ray"]
     peaks: dict[str, float] = defaultdict(float)
+    cpu_seconds: dict[psutil.Process, float] = {}
     started = time.perf_counter()
     with psutil.Popen(command, env={**os.environ, **environment}, stdout=subprocess.DEVNULL) as driver:
         while driver.poll() is None:
-            with suppress(psutil.NoSuchProcess, OSError):
-                for process in [driver, *driver.children(recursive=True)]:
+            for process in [driver, *driver.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess, OSError):
+                    cpu_seconds[process] = sum(process.cpu_times()[:2])
                     if kind := "driver_gb" if process is driver else _kind_of_worker(process):
                         peaks[kind] = max(peaks[kind], _peak_gb(process))
             time.sleep(0.5)
     if driver.returncode:
         raise subprocess.CalledProcessError(driver.returncode, command)
-    return {"seconds": time.perf_counter() - started} | dict(sorted(peaks.items()))
+    times = {"seconds": time.perf_counter() - started, "cpu_seconds": sum(cpu_seconds.values())}
+    return times | dict(sorted(peaks.items()))
 
 
 def _kind_of_worker(process: psutil.Process) -> str | None:
