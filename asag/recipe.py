@@ -37,6 +37,7 @@ class ClusterSettings(Settings):
     cpus_per_actor: int | None = Field(default=None, ge=1)
     max_actors: int | None = Field(default=None, ge=1)
     full_scale: list[NodeGroup] = []
+    patience: float = Field(default=30.0, ge=2)
 
 
 class Recipe(Settings):

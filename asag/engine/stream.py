@@ -1,135 +1,129 @@
-"""The Ray Data pipeline: read Parquet, text work in CPU tasks, model work in a pool of actors, and shards out."""
+"""The Ray Data pipeline: text work in CPU tasks, model work in a pool of actors, and shards out."""
 
 import logging
-import pickle
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, Protocol, cast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
+from typing import Any, Protocol
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import ray.data
 
-from asag.engine.cluster.placement import Placement, nodes_without_cpus, place, spare_cpus
-from asag.engine.pool import EndIfStranded, actors_ended
+from asag.engine.attempts import Attempt
+from asag.engine.cluster.placement import Placement, live_nodes, spare_cpus
+from asag.engine.health import run_pools
+from asag.engine.roster import Roster
 from asag.recipe import ClusterSettings
-from asag.runs.folder import RunFolder
 
-_RETRIES = 5
 _FEWEST_TEXT_TASKS = 2
-_WHOLE_BLOCKS: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
+# Ray would let text work run ahead of the model until it had filled a share of the machine's memory.
+_BYTES_FOR_EACH_WORKER = 64 * 2**20
+# While one block is computed, another thread of the actor fetches the next, or stores the last.
+_BLOCKS_IN_AN_ACTOR = 2
 
 
 class Work(Protocol):
-    """A parcel is whatever these hand on. Between them it travels as one row, so that Ray never cuts or joins one."""
+    """Every block has one row, with its number under `bundle`. So Ray never cuts or joins what becomes a shard."""
 
-    @property
-    def run(self) -> RunFolder: ...
-    @property
-    def files(self) -> list[str]: ...
-    def cut(self, file: str, answers: pa.Table) -> Iterator[Any]: ...
-    def before_model(self, parcel: Any) -> Any: ...
+    def before_model(self, bundle: int, attempt: Attempt) -> pa.Table: ...
     def load_graders(self, device: str | None, threads: int | None) -> Any: ...
-    def through_model(self, parcel: Any, graders: Any) -> Any: ...
-    def after_model(self, parcel: Any) -> Any: ...
+    def through_model(self, block: pa.Table, graders: Any, attempt: Attempt) -> pa.Table: ...
+    def after_model(self, block: pa.Table, attempt: Attempt) -> pa.Table: ...
 
 
-def stream(work: Work, parcels: int, cluster: ClusterSettings) -> Iterator[Any]:
-    """Yields each parcel as it comes out of the last step."""
+def stream(work: Work, bundles: Iterable[int], cluster: ClusterSettings, on_done: Callable[[pa.Table], None]) -> None:
+    """`on_done` is given each bundle's block as it comes out of the last step."""
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    with actors_ended() as name_actor:
-        written = _pipeline(work, parcels, cluster, name_actor)
-        for batch in written.iter_batches(prefetch_batches=0, **_WHOLE_BLOCKS):
-            yield from _parcels(batch)
+    left, stored = set(bundles), ray.put(work)
+
+    def run_pool(placement: Placement, roster: Roster) -> None:
+        written = _pipeline(_Shared(stored, roster), sorted(left), placement, spare_cpus(cluster, placement))
+        for block in written.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            on_done(block)
+            left.remove(_bundle(block))
+
+    run_pools(cluster, left, run_pool)
 
 
-def _pipeline(
-    work: Work, parcels: int, cluster: ClusterSettings, name_actor: Callable[[], dict[str, Any]]
-) -> ray.data.Dataset:
-    placement, shared = place(cluster, parcels), _Shared(ray.put(work))
-    spare = spare_cpus(cluster, placement)
+def _pipeline(shared: "_Shared", bundles: list[int], placement: Placement, spare: int) -> ray.data.Dataset:
+    text_tasks = min(max(spare, placement.slots, _FEWEST_TEXT_TASKS), len(bundles))
     # Where the actors hold every CPU, a task that asked for one would wait for ever.
-    where: dict[str, Any] = {"num_cpus": 1 if spare else 0}
-    if idle := nodes_without_cpus():
-        where["label_selector"] = {"ray.io/node-id": f"!in({','.join(idle)})"}
-    text_tasks = ray.data.TaskPoolStrategy(size=max(spare, placement.slots, _FEWEST_TEXT_TASKS))
-    text: dict[str, Any] = _WHOLE_BLOCKS | where | {"compute": text_tasks, "max_retries": _RETRIES}
-
-    # Ray 2.61 has no other way to name actors or limit retries. Its default is to retry for ever what kills a worker.
-    warnings.filterwarnings("ignore", "`ray_remote_args(_fn)?` is deprecated")
-    warnings.filterwarnings("ignore", "The maximum number of concurrent tasks")
-    with ray.data.DataContext.current(_context()):
-        files = [work.run.path(file) for file in work.files]
-        answers = ray.data.read_parquet(
-            files,
-            filesystem=work.run.filesystem,
-            partitioning=None,
-            include_paths=True,
-            override_num_blocks=len(files),
-            concurrency=_FEWEST_TEXT_TASKS,
-            **where,
-        )
+    text: dict[str, Any] = {"num_cpus": 1 if spare else 0, "compute": ray.data.TaskPoolStrategy(size=text_tasks)}
+    # A head is given no CPUs to keep work off it.
+    if idle := [node_id for node_id, node in live_nodes().items() if not node["Resources"].get("CPU")]:
+        text["label_selector"] = {"ray.io/node-id": f"!in({','.join(idle)})"}
+    actors = ray.data.ActorPoolStrategy(
+        min_size=1 if placement.grows else placement.slots,
+        max_size=placement.slots,
+        max_concurrent_calls_per_actor=_BLOCKS_IN_AN_ACTOR,
+        # Ray hands out blocks ten times a second, and a GPU may finish one sooner.
+        max_tasks_in_flight_per_actor=_BLOCKS_IN_AN_ACTOR + bool(placement.gpus),
+    )
+    with ray.data.DataContext.current(_context(workers=text_tasks + placement.slots)):
         return (
-            _one_row_a_block(answers.map_batches(shared.cut, **text), where | {"max_retries": _RETRIES})
-            .map_batches(shared.before_model, **text)
+            ray.data.from_items([{"bundle": number} for number in bundles], override_num_blocks=len(bundles))
+            .map_batches(shared.before_model, batch_format="pyarrow", **text)
             .map_batches(
                 ModelActor,
                 fn_constructor_args=(shared, placement),
-                compute=ray.data.ActorPoolStrategy(
-                    min_size=1 if placement.grows else placement.slots,
-                    max_size=placement.slots,
-                    max_tasks_in_flight_per_actor=2,
-                ),
+                compute=actors,
                 num_cpus=placement.cpus,
                 num_gpus=placement.gpus,
-                max_task_retries=_RETRIES,
-                ray_remote_args_fn=name_actor,
                 batch_size=1,
                 batch_format="pyarrow",
             )
-            .map_batches(shared.after_model, **text)
+            .map_batches(shared.after_model, batch_format="pyarrow", **text)
         )
 
 
-def _one_row_a_block(parcels: ray.data.Dataset, remote_args: dict[str, Any]) -> ray.data.Dataset:
-    """`repartition` takes no resources, and would ask for a whole CPU, which the actors may all hold."""
-    blocks = parcels.repartition(target_num_rows_per_block=1)
-    cast(Any, blocks._logical_plan.dag).ray_remote_args.update(remote_args)
-    return blocks
-
-
-def _context() -> ray.data.DataContext:
+def _context(workers: int) -> ray.data.DataContext:
     context = ray.data.DataContext.get_current().copy()
-    # The newer reader lists files in a task that takes a whole CPU, which a pool on a small cluster never frees.
-    context.use_datasource_v2 = False
     # By default, nothing of a worker's error reaches the driver but its text.
     context.raise_original_map_exception = True
     # Spot GPUs may stay away for longer than the half hour after which Ray Data gives up.
     context.execution_no_progress_timeout_s = -1
-    context.custom_execution_callback_classes = [*context.custom_execution_callback_classes, EndIfStranded]
+    # Ray counts an actor as fully used when it holds all its blocks, and its defaults are for an actor that holds one.
+    usual = context.autoscaling_config
+    context.autoscaling_config = replace(
+        usual,
+        actor_pool_util_upscaling_threshold=usual.actor_pool_util_upscaling_threshold / _BLOCKS_IN_AN_ACTOR,
+        actor_pool_util_downscaling_threshold=usual.actor_pool_util_downscaling_threshold / _BLOCKS_IN_AN_ACTOR,
+    )
+    limits = ray.data.ExecutionResources.for_limits(object_store_memory=workers * _BYTES_FOR_EACH_WORKER)
+    context.execution_options.resource_limits = limits
     return context
 
 
 @dataclass(frozen=True)
 class _Shared:
-    """The text steps over Ray's batches."""
+    """All that a worker does stands inside an attempt, since Ray starts it again however often it kills the worker."""
 
     stored: ray.ObjectRef
+    roster: Roster
 
-    def cut(self, batch: pa.Table) -> pa.Table:
-        work, parcels = _fetch(self.stored), list[Any]()
-        for path in batch["path"].unique().to_pylist():
-            answers = batch.filter(pc.field("path") == path).drop_columns("path")
-            parcels += work.cut(path.removeprefix(work.run.path("")), answers)
-        return _rows(parcels)
+    def before_model(self, block: pa.Table) -> pa.Table:
+        with self.roster.at_work(f"before {_bundle(block)}") as attempt:
+            return _fetch(self.stored).before_model(_bundle(block), attempt)
 
-    def before_model(self, batch: pa.Table) -> pa.Table:
-        return _rows(map(_fetch(self.stored).before_model, _parcels(batch)))
+    def after_model(self, block: pa.Table) -> pa.Table:
+        with self.roster.at_work(f"after {_bundle(block)}") as attempt:
+            return _fetch(self.stored).after_model(block, attempt)
 
-    def after_model(self, batch: pa.Table) -> pa.Table:
-        return _rows(map(_fetch(self.stored).after_model, _parcels(batch)))
+
+class ModelActor:
+    def __init__(self, shared: _Shared, placement: Placement) -> None:
+        shared.roster.enrol_this_actor()
+        self._shared = shared
+        # Not yet, since Ray would hide the cause of a failure here behind the actor's death.
+        self._graders = cache(partial(_load_graders, shared.stored, placement))
+
+    def __call__(self, block: pa.Table) -> pa.Table:
+        with self._shared.roster.at_work(f"model {_bundle(block)}") as attempt:
+            return _fetch(self._shared.stored).through_model(block, self._graders(), attempt)
+
+
+def _load_graders(work: ray.ObjectRef, placement: Placement) -> Any:
+    return _fetch(work).load_graders(None if placement.gpus else "cpu", placement.cpus)
 
 
 @lru_cache(maxsize=1)
@@ -138,23 +132,5 @@ def _fetch(work: ray.ObjectRef) -> Work:
     return ray.get(work)
 
 
-class ModelActor:
-    def __init__(self, shared: _Shared, placement: Placement) -> None:
-        self._work = _fetch(shared.stored)
-        self._placement = placement
-
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        return _rows(self._work.through_model(parcel, self._graders) for parcel in _parcels(batch))
-
-    @cached_property
-    def _graders(self) -> Any:
-        """Not in the constructor, where Ray would hide the cause of a failure behind the actor's death."""
-        return self._work.load_graders(None if self._placement.gpus else "cpu", self._placement.cpus)
-
-
-def _rows(parcels: Iterable[Any]) -> pa.Table:
-    return pa.table({"parcel": pa.array(map(pickle.dumps, parcels), pa.large_binary())})
-
-
-def _parcels(batch: pa.Table) -> Iterator[Any]:
-    return (pickle.loads(row.as_buffer()) for row in batch["parcel"])
+def _bundle(block: pa.Table) -> int:
+    return int(block["bundle"][0].as_py())

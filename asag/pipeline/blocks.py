@@ -1,10 +1,9 @@
 """A stage's steps as building blocks, for a Ray Data pipeline of the user's own. docs/own-pipeline.md shows one."""
 
-import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,11 +16,10 @@ from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.kinds import Model, find_grader
 from asag.grader.settings import GraderSettings
 from asag.grader.steps import Steps
+from asag.pipeline.nesting import nested, unnested
 from asag.pipeline.stages import STAGES
 from asag.recipe import Recipe
 from asag.tables import ANSWERS
-
-_PACKED = "asag_batch"
 
 
 def steps_for(stage: str, model: Model, peers: Any = None, **settings: Any) -> "Blocks":
@@ -56,19 +54,12 @@ def steps_for(stage: str, model: Model, peers: Any = None, **settings: Any) -> "
     )
 
 
-class _Batch(NamedTuple):
-    """`given` is the batch as it came, and `tables` holds what each of the stage's tasks has made of it so far."""
-
-    given: pa.Table
-    answers: pa.Table
-    tables: list[pa.Table]
-
-
 @dataclass(frozen=True)
 class Blocks:
     """Apply `prepare`, `Model` and `finish`, in that order. Only `Model` needs the model's device.
 
-    Between them a batch travels as one row, so it does not matter how the pipeline cuts or joins rows there.
+    Between them a batch travels as one row, so it does not matter how the pipeline cuts or joins rows there. It holds
+    the batch as it was `given`, its `answers`, and what each of the stage's tasks has made of them so far.
     """
 
     model: Model
@@ -84,7 +75,7 @@ class Blocks:
             raise InputError("Two answers of one batch have the same answer_id.")
         peers = self._peers_of(answers)
         tables = [it.encode(self.profile, it.prepare(self.profile, answers, peers), peers) for it in self.steps]
-        return _packed([_Batch(given, answers, tables)])
+        return _row(_sealed(given), answers, tables)
 
     @property
     def Model(self) -> type:
@@ -96,22 +87,24 @@ class Blocks:
                 self._grader = find_grader(blocks.model, blocks.settings).load(blocks.settings, None)
 
             def __call__(self, rows: Any) -> pa.Table:
-                return _packed(blocks._through_model(batch, self._grader) for batch in _unpacked(rows))
+                return _joined(blocks._through_model(batch, self._grader) for batch in unnested(rows))
 
         return Model
 
     def finish(self, rows: Any) -> pa.Table:
         """The rows of the stage's table, each with the columns of the answer that it came from."""
-        finished = [
-            _with_given_columns(steps.finish(self.profile, table, self._peers_of(batch.answers)), batch)
-            for batch in _unpacked(rows)
-            for steps, table in zip(self.steps, batch.tables, strict=True)
-        ]
-        return pa.concat_tables(finished, promote_options="default") if finished else pa.table({})
+        return _joined(table for batch in unnested(rows) for table in self._finished(batch))
 
-    def _through_model(self, batch: _Batch, grader: ScoringGrader) -> _Batch:
-        peers, pairs = self._peers_of(batch.answers), zip(self.steps, batch.tables, strict=True)
-        return batch._replace(tables=[steps.model(grader, table, peers) for steps, table in pairs])
+    def _through_model(self, batch: dict[str, Any], grader: ScoringGrader) -> pa.Table:
+        peers = self._peers_of(batch["answers"])
+        tables = [steps.model(grader, batch[f"task {place}"], peers) for place, steps in enumerate(self.steps)]
+        return _row(batch["given"], batch["answers"], tables)
+
+    def _finished(self, batch: dict[str, Any]) -> Iterable[pa.Table]:
+        given, answers = pa.ipc.open_stream(batch["given"]).read_all(), batch["answers"]
+        for place, steps in enumerate(self.steps):
+            results = steps.finish(self.profile, batch[f"task {place}"], self._peers_of(answers))
+            yield _with_given_columns(results, given, answers)
 
     def _peers_of(self, answers: pa.Table) -> Peers:
         return self._given_peers or Peers(answers, self.profile.scale)
@@ -121,9 +114,9 @@ class Blocks:
         return None if self.peers is None else Peers(self.peers, self.profile.scale)
 
 
-def _with_given_columns(results: pa.Table, batch: _Batch) -> pa.Table:
+def _with_given_columns(results: pa.Table, given: pa.Table, answers: pa.Table) -> pa.Table:
     """A column of the user's own that has the name of a result's gets `given_` before it."""
-    given = batch.given.take(pc.index_in(results["answer_id"], batch.answers["answer_id"]))
+    given = given.take(pc.index_in(results["answer_id"], answers["answer_id"]))
     for name in given.column_names:
         if name not in results.column_names:
             results = results.append_column(name, given[name])
@@ -132,9 +125,17 @@ def _with_given_columns(results: pa.Table, batch: _Batch) -> pa.Table:
     return results
 
 
-def _packed(batches: Iterable[_Batch]) -> pa.Table:
-    return pa.table({_PACKED: pa.array(map(pickle.dumps, batches), pa.large_binary())})
+def _row(given: bytes, answers: pa.Table, tables: list[pa.Table]) -> pa.Table:
+    return nested({"answers": answers} | {f"task {place}": table for place, table in enumerate(tables)}, given=given)
 
 
-def _unpacked(rows: Any) -> Iterator[_Batch]:
-    return map(pickle.loads, as_arrow(rows)[_PACKED].to_pylist())
+def _sealed(given: pa.Table) -> bytes:
+    """The user's columns may be of any type, and a pipeline that passes them through NumPy would change some."""
+    buffer = pa.BufferOutputStream()
+    with pa.ipc.new_stream(buffer, given.schema) as writer:
+        writer.write_table(given)
+    return bytes(buffer.getvalue())
+
+
+def _joined(tables: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables(list(tables) or [pa.table({})], promote_options="default")

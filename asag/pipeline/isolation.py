@@ -1,22 +1,21 @@
 """Finding the answers that a step fails on, whether they raise an error or kill its process, and doing the others."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from asag.draws import digest
+from asag.engine.attempts import Attempt, Starts
 from asag.errors import InputError, JobError, last_line
 from asag.locations import without_credentials
 from asag.runs.folder import RunFolder
 
-ATTEMPTS = ".attempts"
+_ATTEMPTS = ".attempts"
 # When this many answers have failed and none has worked, the fault is not theirs.
 HOPELESS = 16
-# A worker may be lost for reasons of its own, so work is only suspected once it has outlived two.
-_PLAIN_STARTS = 2
 _KILLED = "The worker died on this answer, perhaps for lack of memory."
 _NOT_TRIED = f"Not tried, since {HOPELESS} answers of its shard failed and none worked. --allow-errors tries them all."
 
@@ -24,27 +23,30 @@ _NOT_TRIED = f"Not tried, since {HOPELESS} answers of its shard failed and none 
 Failures = dict[str | None, str]
 
 
-@dataclass
-class Attempt:
-    """A dead process reports nothing, so a worker notes in the run folder what it is about to do."""
+@dataclass(frozen=True)
+class StoredNotes:
+    """For a job that is its own worker. If it is killed, the next one learns from them."""
 
     run: RunFolder
-    name: str
-    starts: int
-    killers: list[list[str]]
 
-    def note(self, *in_hand: list[str]) -> None:
-        self.run.write_json(self.name, {"starts": self.starts, "killers": [*self.killers, *in_hand]})
+    def begin(self, work: str) -> Starts:
+        before: Starts = self.run.read_json(_file(work)) if self.run.exists(_file(work)) else []
+        self.write(work, [*before, None])
+        return before
+
+    def write(self, work: str, starts: Starts) -> None:
+        self.run.write_json(_file(work), starts)
+
+    def end(self, work: str) -> None:
+        self.run.remove(_file(work))
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            self.run.remove(_ATTEMPTS)
 
 
-@contextmanager
-def attempting(run: RunFolder, work: str) -> Iterator[Attempt]:
-    name = f"{ATTEMPTS}/{work}.json"
-    before = run.read_json(name) if run.exists(name) else {}
-    attempt = Attempt(run, name, before.get("starts", 0) + 1, before.get("killers", []))
-    attempt.note()
-    yield attempt
-    run.remove(name)
+def _file(work: str) -> str:
+    return f"{_ATTEMPTS}/{work}.json"
 
 
 def isolate(
@@ -54,32 +56,36 @@ def isolate(
 
     `name` tells the step from the attempt's others. If it `gives_up`, it stops once it looks hopeless.
     """
-    is_suspected = attempt.starts > _PLAIN_STARTS
-    ids = table["answer_id"].unique().to_pylist()
-    failures: Failures = {answer_id: _KILLED for answer_id in ids if [name, answer_id] in attempt.killers}
-    waiting = (
-        [[answer_id] for answer_id in reversed(ids) if answer_id not in failures] if is_suspected and ids else [ids]
-    )
     results: list[pa.Table] = []
+    failures: Failures = {}
+    # None stands for all the answers, whose ids are not read unless one fails.
+    waiting: list[list[str] | None] = [None]
+    if attempt.is_suspected and len(table):
+        failures = {answer_id: _KILLED for answer_id in _ids(table) if f"{name} {answer_id}" in attempt.killers}
+        waiting = [[answer_id] for answer_id in reversed(_ids(table)) if answer_id not in failures]
     while waiting and not (gives_up and not results and len(failures) >= HOPELESS):
         part = waiting.pop()
-        if is_suspected:
-            attempt.note(*([name, answer_id] for answer_id in part))
+        if attempt.is_suspected and part:
+            attempt.hold(f"{name} {part[0]}")
         try:
-            rows = table if len(part) == len(ids) else table.filter(pc.field("answer_id").isin(part))
-            results.append(step(rows))
+            is_whole = part is None or len(table) == 1
+            results.append(step(table if is_whole else table.filter(pc.field("answer_id").isin(part))))
         except Exception as error:
             if _is_no_fault_of_the_answers(error):
                 raise
+            # Shuffled, so that the first to be tried alone are not all to one question.
+            part = sorted(part or _ids(table), key=digest)
             if len(part) > 1:
-                # Shuffled, so that the first to be tried alone are not all to one question.
-                part = sorted(part, key=digest)
                 waiting += [part[len(part) // 2 :], part[: len(part) // 2]]
             else:
                 failures[next(iter(part), None)] = without_credentials(f"{type(error).__name__}: {last_line(error)}")
-    if is_suspected:
-        attempt.note()
-    return results, failures | {answer_id: _NOT_TRIED for part in waiting for answer_id in part}
+    if attempt.is_suspected:
+        attempt.hold(None)
+    return results, failures | {answer_id: _NOT_TRIED for part in waiting for answer_id in part or ()}
+
+
+def _ids(table: pa.Table) -> list[str]:
+    return list(table["answer_id"].unique().to_pylist())
 
 
 def _is_no_fault_of_the_answers(error: Exception) -> bool:

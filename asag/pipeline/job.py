@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,13 +14,13 @@ from asag.errors import InputError, JobError
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader
 from asag.pipeline.executors import Executor, InProcess, OnRay, start_executor
-from asag.pipeline.isolation import ATTEMPTS, HOPELESS
+from asag.pipeline.isolation import HOPELESS
 from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished, remove_damaged
 from asag.pipeline.request import Order, Request, check_request
-from asag.pipeline.shards import Plan, Shard, plan_bundles
+from asag.pipeline.shards import Backlog, Shard, find_backlog, plan_bundles
 from asag.pipeline.stages import STAGES
 from asag.pipeline.training import train_grader
-from asag.pipeline.work import Target, Work
+from asag.pipeline.work import Outcome, Target, Work
 from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.review.notes import UNTRAINED
@@ -77,15 +77,15 @@ class _Run:
     folder: RunFolder
     request: Request
     manifest: Manifest
+    backlog: Backlog = field(init=False)
 
     def sharing_key(self) -> str:
         """Runs with the same key have the same tasks on the same answers, and so share their text work."""
         request, roles = self.request, self.folder.dataset("roles").to_table()
         fixed = [STAGES[name].fixed_settings(request) for name in request.stages]
         own = [request.recipe.dotted(section) for name in request.stages for section in STAGES[name].sections]
-        return digest(
-            request.fingerprint, roles.to_pydict(), request.scale.model_dump(), fixed, own, request.model.is_remote
-        )
+        variants, scale = [task.variant for task in request.tasks], request.scale.model_dump()
+        return digest(request.fingerprint, roles.to_pydict(), scale, fixed, own, variants, request.model.is_remote)
 
 
 @dataclass
@@ -115,23 +115,30 @@ class _Job:
             self._prepare(run, passes=sum(run.request.passes for run in runs))
         sharing = defaultdict(list)
         for run in runs:
+            self._find_backlog(run)
             sharing[run.sharing_key() if len(runs) > 1 else ""].append(run)
-        plans = [
-            (group, plan_bundles([run.folder for run in group], group[0].request.tasks)) for group in sharing.values()
-        ]
-        for group, plan in plans:
-            self._announce(group, plan)
-        passes = sum(bundle.passes for _, plan in plans for bundle in plan.bundles)
-        failures = [failure for group, plan in plans for failure in self._compute(group, plan, passes)]
+        passes = sum(run.backlog.passes for run in runs)
+        failures = [failure for group in sharing.values() for failure in self._compute(group, passes)]
         if self._executor is None:
             self._remark([f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."])
         return "\n".join(failures) or None
 
-    def _announce(self, runs: Sequence[_Run], plan: Plan) -> None:
-        for place, run in enumerate(runs):
-            if passes := plan.passes_for(place, run.request.tasks):
-                for note in run.request.model.announce(passes, run.folder):
-                    self._progress.say(note)
+    def _find_backlog(self, run: _Run) -> None:
+        """Says what the user must know of the work that is left."""
+        run.backlog = backlog = find_backlog(run.folder, run.request.tasks)
+        if backlog.set_apart:
+            run.request = replace(run.request, tasks=backlog.tasks)
+            # Their former variants will never be finished.
+            record_unfinished(run.folder, run.manifest, backlog.set_apart, set())
+        pending = {backlog.tasks[task].prefix for task in backlog.pending}
+        for task in backlog.set_apart:
+            if (renamed := task.naming_its_algorithm()).prefix in pending:
+                self._progress.say(
+                    f"{run.folder} holds rows of {task.title} from another algorithm. They stay as they are, "
+                    f"and {task.title} is computed for all its answers under the variant {renamed.variant}."
+                )
+        for note in run.request.model.announce(backlog.passes, run.folder) if backlog.passes else ():
+            self._progress.say(note)
 
     def _remark(self, notes: Iterable[str]) -> None:
         for note in notes:
@@ -198,18 +205,22 @@ class _Job:
         assert training and isinstance(self._executor, OnRay)
         record_stages(run.folder, run.manifest, run.request, {"train"})
         run.folder.write_table(_ROLES, training.roles)
-        with self._executor.watched(recipe.train.workers, whole_gpus=True):
-            run.manifest.model = train_grader(run.folder, training, recipe, self._progress, self._executor.on_cluster)
+        run.manifest.model = train_grader(run.folder, training, recipe, self._progress, self._executor.on_cluster)
         run.manifest.save(run.folder)
 
-    def _compute(self, runs: Sequence[_Run], plan: Plan, passes: int) -> Iterator[str]:
-        tasks = runs[0].request.tasks
-        shards = [shard for bundle in plan.bundles for shard in bundle.shards]
-        pending = [{shard.task for shard in shards if shard.run == place} for place in range(len(runs))]
-        tallies = {shard: _Tally(worked_before=shard in plan.begun) for shard in shards}
-        if shards or self._options.repair:
+    def _compute(self, runs: Sequence[_Run], passes: int) -> Iterator[str]:
+        tasks, pending = runs[0].request.tasks, [run.backlog.pending for run in runs]
+        tallies = {
+            Shard(task, place): _Tally(worked_before=run.backlog.has_begun(task))
+            for place, run in enumerate(runs)
+            for task in sorted(pending[place])
+        }
+        if tallies or self._options.repair:
             targets = [self._target(run, left, passes) for run, left in zip(runs, pending, strict=True)]
-            self._execute(Work(targets, tasks, dict(enumerate(plan.bundles)), not self._options.allow_errors), tallies)
+            assert self._executor
+            gpus = 0 if runs[0].request.model.is_remote else self._executor.gpu_workers()
+            bundles = plan_bundles([run.backlog for run in runs], gpus)
+            self._execute(Work(targets, tasks, bundles, not self._options.allow_errors), tallies)
         for place, run in enumerate(runs):
             # Even with nothing pending, since a job may have died between its last shard and saying so.
             record_unfinished(run.folder, run.manifest, tasks, set())
@@ -242,23 +253,24 @@ class _Job:
 
     def _execute(self, work: Work, tallies: dict[Shard, _Tally]) -> None:
         assert self._executor
-        stages = [work.tasks[shard.task].stage for bundle in work.bundles.values() for shard in bundle.shards]
+        stages = [work.tasks[shard.task].stage for bundle in work.bundles for shard in bundle.shards]
         for name in dict.fromkeys(stages):
             self._progress.start(name, stages.count(name), "shards")
-        # Only a job that is killed leaves its notes, for the next one to learn from.
-        self._stack.callback(_forget_attempts, work.run)
-        with closing(self._executor.execute(work)) as parcels:
-            for piece in (piece for parcel in parcels for piece in parcel.pieces):
-                task, tally = work.tasks[piece.shard.task], tallies[piece.shard]
-                tally.worked_now |= bool(piece.covers)
-                tally.failed += len(piece.failures)
-                tally.cause = tally.cause or next(iter(piece.failures.values()), "")
+
+        def count(outcomes: list[Outcome]) -> None:
+            for shard, worked, failed, cause in outcomes:
+                task, tally = work.tasks[shard.task], tallies[shard]
+                tally.worked_now |= worked
+                tally.failed += failed
+                tally.cause = tally.cause or cause
                 if work.gives_up and not tally.worked_now and tally.failed >= HOPELESS:
                     raise JobError(
                         f"Every answer that this job tried for {task.title} failed, so it stopped. {tally.cause} "
                         "To try all the others even so, add --allow-errors."
                     )
                 self._progress.advance(task.stage)
+
+        self._executor.execute(work, count)
 
     def _failures(self, run: _Run, tallies: dict[int, _Tally]) -> Iterator[str]:
         if not (failing := {task: tally for task, tally in tallies.items() if tally.failed}):
@@ -273,8 +285,3 @@ class _Job:
             self._progress.say(listed)
         else:
             yield f"{listed} The first, for {title}: {cause} To accept a run with failed rows, add --allow-errors."
-
-
-def _forget_attempts(run: RunFolder) -> None:
-    with suppress(OSError):
-        run.remove(ATTEMPTS)

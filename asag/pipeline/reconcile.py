@@ -78,7 +78,8 @@ def _marks_at_stake(run: RunFolder, request: Request) -> str:
 
 def remove_damaged(run: RunFolder, request: Request) -> list[str]:
     """Only the files that this request makes again, so that no other result goes missing unseen."""
-    own = tuple(prefix for task in request.tasks for prefix in (task.prefix, task.errors_prefix))
+    tasks = [*request.tasks, *(task.naming_its_algorithm() for task in request.tasks)]
+    own = tuple(prefix for task in tasks for prefix in (task.prefix, task.errors_prefix))
     damaged = [name for name in run.damaged({"errors", *(it.table for it in request.tasks)}) if name.startswith(own)]
     damaged += run.damaged(_REWRITTEN)
     for name in damaged:

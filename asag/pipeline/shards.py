@@ -17,11 +17,15 @@ from asag.runs.answers import index_by_file
 from asag.runs.folder import RunFolder
 from asag.tables import Row
 
-# Enough to keep a large pool busy. A bundle is the most work that a lost worker can waste.
-_BUNDLES_OF_A_JOB = 256
+# A bundle is the most work that a lost worker can waste.
 _FEWEST_PASSES, _MOST_PASSES = 512, 32_768
+# On CPUs: enough to keep a large pool busy.
+_BUNDLES_OF_A_JOB = 256
 # Past this, a bundle takes further tasks and no further answers, since tasks share the work on the originals.
 _MOST_ANSWERS = 2048
+# A GPU is through a few hundred passes in the time that Ray takes to hand them over. So its bundles are as large as
+# leaves some for each GPU, and for the many CPUs that do their text work.
+_BUNDLES_OF_A_GPU, _FEWEST_BUNDLES_ON_GPUS, _MOST_ANSWERS_ON_GPUS = 4, 32, 8192
 
 
 class Shard(NamedTuple):
@@ -33,23 +37,38 @@ class Shard(NamedTuple):
 
 @dataclass(frozen=True)
 class Bundle:
-    """Shards over the same answers of one stored file. For a task on whole test sets, one answer stands for its set."""
+    """Shards over the same `rows` of one stored file. For a task on whole test sets, one answer stands for its set."""
 
     file: str
-    answer_ids: pa.Array
+    rows: np.ndarray
     shards: list[Shard]
     passes: int
 
 
-class Plan(NamedTuple):
-    """`begun` holds the tasks that have stored results already."""
+@dataclass(frozen=True)
+class Backlog:
+    """What one run lacks. `files` gives the number of answers in each stored file.
 
-    bundles: list[Bundle]
-    begun: set[Shard]
+    For each task, `chosen` marks the answers that it takes, and `left` those of them that have no stored result.
+    `set_apart` are the tasks that were asked for under a variant which holds another algorithm's rows.
+    """
 
-    def passes_for(self, run: int, tasks: Sequence[Task]) -> int:
-        shards = ((len(bundle.answer_ids), shard) for bundle in self.bundles for shard in bundle.shards)
-        return sum(answers * tasks[shard.task].passes for answers, shard in shards if shard.run == run)
+    tasks: list[Task]
+    files: dict[str, int]
+    chosen: list[np.ndarray]
+    left: list[np.ndarray]
+    set_apart: list[Task]
+
+    @property
+    def passes(self) -> int:
+        return count_passes(self.tasks, self.left)
+
+    @property
+    def pending(self) -> set[int]:
+        return {task for task, left in enumerate(self.left) if left.any()}
+
+    def has_begun(self, task: int) -> bool:
+        return bool(self.left[task].sum() < self.chosen[task].sum())
 
 
 def key_of_test_set(row: Row) -> str:
@@ -69,37 +88,47 @@ def count_passes(tasks: Sequence[Task], chosen: Sequence[np.ndarray]) -> int:
     return sum(task.passes * int(taken.sum()) for task, taken in zip(tasks, chosen, strict=True))
 
 
-def plan_bundles(runs: Sequence[RunFolder], tasks: Sequence[Task]) -> Plan:
-    """The runs hold the same answers, in the same roles."""
-    by_file = index_by_file(runs[0])
+def find_backlog(run: RunFolder, asked: Sequence[Task]) -> Backlog:
+    """A task never adds rows to those of another algorithm. It starts again, under a variant of its own."""
+    by_file = index_by_file(run)
     index = pa.concat_tables(by_file.values())
-    files = np.repeat(np.arange(len(by_file), dtype=np.int32), list(map(len, by_file.values())))
-    chosen = choose_answers(index, tasks)
-    budget = min(max(count_passes(tasks, chosen) // _BUNDLES_OF_A_JOB, _FEWEST_PASSES), _MOST_PASSES)
+    backlog = Backlog([], {file: len(rows) for file, rows in by_file.items()}, choose_answers(index, asked), [], [])
+    for task, taken in zip(asked, backlog.chosen, strict=True):
+        left, algorithms = _left(run, task, index, taken)
+        if left.any() and algorithms - {task.algorithm}:
+            backlog.set_apart.append(task)
+            task = task.naming_its_algorithm()
+            left, _ = _left(run, task, index, taken)
+        backlog.tasks.append(task)
+        backlog.left.append(left)
+    return backlog
+
+
+def plan_bundles(backlogs: Sequence[Backlog], gpus: int = 0) -> list[Bundle]:
+    """The runs hold the same answers, in the same roles, and have the same tasks. `gpus` counts workers on GPUs."""
+    tasks, chosen, lengths = backlogs[0].tasks, backlogs[0].chosen, backlogs[0].files
+    files = np.repeat(np.arange(len(lengths), dtype=np.int32), list(lengths.values()))
+    wanted = max(_BUNDLES_OF_A_GPU * gpus, _FEWEST_BUNDLES_ON_GPUS) if gpus else _BUNDLES_OF_A_JOB
+    budget = min(max(count_passes(tasks, chosen) // wanted, _FEWEST_PASSES), _MOST_PASSES)
+    most_answers = _MOST_ANSWERS_ON_GPUS if gpus else _MOST_ANSWERS
 
     alike: dict[tuple[str, bytes], list[Shard]] = defaultdict(list)
-    begun = set()
     for number, (task, taken) in enumerate(zip(tasks, chosen, strict=True)):
         passes = max(it.passes for it in tasks if it.shares_inputs) if task.shares_inputs else task.passes
-        size = len(index) if task.few_shards else min(max(budget // passes, 1), _MOST_ANSWERS)
+        size = len(files) if task.few_shards else min(max(budget // passes, 1), most_answers)
         # Cutting before leaving out gives a resumed job the same shards, under the same names, as the job that died.
-        slices = list(_slices(np.flatnonzero(taken), files, size if task.per_answer else 1))
-        for place, run in enumerate(runs):
-            done = _done(run, task, index, taken)
-            if done.any():
-                begun.add(Shard(number, place))
-            for places in slices:
-                if len(left := places[~done[places]]):
-                    alike[task.table, left.astype(np.int32).tobytes()].append(Shard(number, place))
+        for places in _slices(np.flatnonzero(taken), files, size if task.per_answer else 1):
+            for run, backlog in enumerate(backlogs):
+                if len(left := places[backlog.left[number][places]]):
+                    alike[task.table, left.astype(np.int32).tobytes()].append(Shard(number, run))
 
-    bundles, names = list[Bundle](), list(by_file)
-    starts = np.searchsorted(files, np.arange(len(names)))
+    bundles, names = list[Bundle](), list(lengths)
+    starts = np.searchsorted(files, np.arange(len(names))).astype(np.int32)
     for (_, packed), shards in alike.items():
         places = np.frombuffer(packed, np.int32)
-        file = files[places.min()]
-        answer_ids = by_file[names[file]]["answer_id"].take(places - starts[file]).combine_chunks()
-        bundles += _bundled(names[file], answer_ids, shards, tasks, budget)
-    return Plan(bundles, begun)
+        file = files[places[0]]
+        bundles += _bundled(names[file], places - starts[file], shards, tasks, budget)
+    return bundles
 
 
 def _one_of_each_set(index: pa.Table, task: Task) -> np.ndarray:
@@ -114,25 +143,31 @@ def _slices(places: np.ndarray, files: np.ndarray, size: int) -> Iterator[np.nda
             yield from np.array_split(in_one_file, math.ceil(len(in_one_file) / size))
 
 
-def _done(run: RunFolder, task: Task, index: pa.Table, taken: np.ndarray) -> np.ndarray:
-    covers = [pa.array(receipt["covers"], pa.string()) for receipt in run.receipts(task.folder, task.prefix)]
-    covered = pa.chunked_array(covers, pa.string()).combine_chunks()
+def _left(run: RunFolder, task: Task, index: pa.Table, taken: np.ndarray) -> tuple[np.ndarray, set[int]]:
+    """The answers that the task has yet to do, and the algorithms of its stored shards."""
+    covers, algorithms = [], set()
+    for receipt in run.receipts(task.folder, task.prefix):
+        covers.append(pa.array(receipt["covers"], pa.string()))
+        algorithms.add(receipt.get("algorithm", 1))
+    if not covers:
+        return taken, algorithms
+    covered = pa.concat_arrays(covers)
     if task.per_answer:
-        return pc.is_in(index["answer_id"], covered).to_numpy()
-    done = np.zeros(len(index), bool)
-    done[taken] = [key_of_test_set(row) in covered.to_pylist() for row in index.filter(taken).to_pylist()]
-    return done
+        return taken & ~pc.is_in(index["answer_id"], covered).to_numpy(), algorithms
+    left = taken.copy()
+    left[taken] = [key_of_test_set(row) not in covered.to_pylist() for row in index.filter(taken).to_pylist()]
+    return left, algorithms
 
 
-def _bundled(file: str, ids: pa.Array, shards: list[Shard], tasks: Sequence[Task], budget: int) -> Iterator[Bundle]:
+def _bundled(file: str, rows: np.ndarray, shards: list[Shard], tasks: Sequence[Task], budget: int) -> Iterator[Bundle]:
     """The shards of one task stay together, so that its text work is done once for all the graders."""
     held: list[Shard] = []
     spent = 0
     for task, group in groupby(shards, key=lambda shard: shard.task):
         of_task = list(group)
-        passes = len(ids) * tasks[task].passes * len(of_task)
+        passes = len(rows) * tasks[task].passes * len(of_task)
         if held and spent + passes > budget and not tasks[task].shares_inputs:
-            yield Bundle(file, ids, held, spent)
+            yield Bundle(file, rows, held, spent)
             held, spent = [], 0
         held, spent = held + of_task, spent + passes
-    yield Bundle(file, ids, held, spent)
+    yield Bundle(file, rows, held, spent)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -61,7 +61,7 @@ class Task:
     `passes` is about how many times an answer, or a test set, goes through the model. A task that pays a high price
     for each shard asks for `few_shards`. Tasks with `shares_inputs` ask the model much the same about an answer, so one
     worker does them all. `check` refuses answers that the task cannot work on, before any work.
-    `about` tells a reader of the report what it does.
+    `about` tells a report's reader what it does. `algorithm` goes up when a release computes its rows in another way.
     """
 
     stage: str
@@ -77,6 +77,18 @@ class Task:
     shares_inputs: bool = False
     check: Callable[[Peers], object] | None = None
     about: str = ""
+    algorithm: int = 1
+
+    def naming_its_algorithm(self) -> "Task":
+        """For a run in which its usual variant holds the rows of another algorithm."""
+        settings = [] if self.variant == DEFAULT_VARIANT else [self.variant]
+        return replace(self, variant=",".join([*settings, f"algorithm={self.algorithm}"]))
+
+    def under_its_variant(self, rows: pa.Table) -> pa.Table:
+        """The steps know the settings, and not what the run holds."""
+        if (place := rows.schema.get_field_index("variant")) < 0:
+            return rows
+        return rows.set_column(place, rows.field(place), pa.repeat(self.variant, len(rows)))
 
     @property
     def title(self) -> str:

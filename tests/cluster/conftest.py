@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from asag.engine.cluster.session import ray_session
 from tests.cluster.jobs import bucket_run, whole_flow
 from tests.cluster.network import build_bridge, kill, wait_for
 from tests.cluster.ray_cluster import ROOT, RayCluster
@@ -28,6 +29,18 @@ def environment():
     return dict(os.environ)
 
 
+@pytest.fixture(scope="module")
+def ray(tmp_path_factory):
+    """One private Ray for a module's tests, whose jobs join it. Its workers may leave notes in $NOTES."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(ROOT))
+        patch.setenv("NOTES", str(tmp_path_factory.mktemp("notes")))
+        with ray_session():
+            import ray
+
+            yield ray
+
+
 @pytest.fixture(scope="session")
 def storage(environment):
     command = [sys.executable, "-m", "tests.cluster.storage"]
@@ -46,6 +59,10 @@ def cluster_environment(environment):
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         "RAY_worker_niceness": "0",
+        # A node that was unplugged is known to be dead in seconds.
+        "RAY_health_check_period_ms": "1000",
+        "RAY_health_check_timeout_ms": "4000",
+        "RAY_health_check_failure_threshold": "3",
     }
 
 

@@ -62,12 +62,14 @@ def scaling_cluster(cluster_environment, storage, tmp_path):
 def test_a_job_waits_for_gpus_and_its_pool_grows_with_them(scaling_cluster, tiny_model, course):
     run = bucket_run("autoscaled")
     work = [COURSE, "--model", tiny_model(), "--out", run.location, f"--method={EXPLAINER}"]
+    # A node has one CPU, and so takes one actor.
+    work.append("--set=cluster.gpus_per_actor=0.5")
     # These nodes share a disk, so each would unpack an upload over the other's.
     with paused(lambda: scaling_cluster.submit("explain", *work, upload=())) as (job, _):
         job.until(lambda: len(scaling_cluster.head.processes("ray::MapWorker")) == 2)
     assert "Waiting for a worker" in job.succeed()
 
     actors = [actor for actor in scaling_cluster.actors() if "ModelActor" in actor["class_name"]]
-    assert [actor["required_resources"]["GPU"] for actor in actors] == [1, 1]
+    assert [actor["required_resources"]["GPU"] for actor in actors] == [0.5, 0.5]
     assert len({actor["node_id"] for actor in actors} - {local_nodes.FAKE_HEAD_NODE_ID}) == 2
     assert len(rows(run, "attributions")) == len(course)

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import asag
-from asag.engine.cluster.session import ray_session
 from tests.cluster.ray_cluster import ROOT
 from tests.rows import assert_same_rows, table
 from tests.tiny_models import COURSE
@@ -19,9 +18,7 @@ ON_RAY = "--set=cluster.executor=ray"
 KEYS = {"grades": "answer_id", "attributions": "answer_id", "omissions": "answer_id", "attacks": "item_id"}
 
 
-@pytest.fixture(autouse=True)
-def own_code(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+pytestmark = pytest.mark.usefixtures("ray")
 
 
 def test_both_executors_write_the_same_rows(cli, tiny_model, tmp_path):
@@ -30,7 +27,7 @@ def test_both_executors_write_the_same_rows(cli, tiny_model, tmp_path):
     for executor in ("ray", "in-process"):
         settings = [f"--set={setting}" for setting in [*work, f"cluster.executor={executor}"]]
         result = cli("demo", "--model", tiny_model(), "--out", tmp_path / executor, *settings)
-        assert (result.status, "Starting Ray" in result.err) == (0, executor == "ray"), result.err
+        assert (result.status, "Ray cluster" in result.err) == (0, executor == "ray"), result.err
     for name, key in KEYS.items():
         on_ray, in_process = (table(tmp_path / executor, name) for executor in ("ray", "in-process"))
         assert_same_rows(on_ray.sort_by("method") if name == "attributions" else on_ray, in_process, key)
@@ -50,13 +47,11 @@ def noting_grader(rows):
     return [0.5] * len(rows)
 
 
-def test_only_model_work_runs_in_the_pool(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv("NOTES", str(tmp_path))
+def test_only_model_work_runs_in_the_pool(cli, tmp_path):
+    notes = Path(os.environ["NOTES"])
     own = ["--model", f"{__name__}:noting_grader", "--attack", f"{__name__}:noting_attack"]
     assert cli("attack", COURSE, *own, "--out", tmp_path / "run", ON_RAY).status == 0
-    in_pool = {
-        work: {"ModelActor" in it.read_text() for it in tmp_path.glob(f"{work} *")} for work in ("text", "model")
-    }
+    in_pool = {work: {"ModelActor" in it.read_text() for it in notes.glob(f"{work} *")} for work in ("text", "model")}
     assert in_pool == {"text": {False}, "model": {True}}
 
 
@@ -84,15 +79,16 @@ def test_what_only_a_worker_finds_gets_one_message(cli, tiny_model, tmp_path, ow
     assert (result.status, cause in result.err.splitlines()[-1]) == (status, True), result.err
 
 
-def test_the_pipeline_in_the_docs_keeps_the_users_columns(tiny_model, course, tmp_path):
+@pytest.mark.parametrize("batches", ["pyarrow", "numpy"])
+def test_the_pipeline_in_the_docs_keeps_the_users_columns(tiny_model, course, tmp_path, batches):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/own-pipeline.md").read_text(), re.DOTALL)
+    code = code.replace('batch_format="pyarrow"', f"batch_format={batches!r}")
     schools = pa.array([f"of {name}" for name in course["answer_id"].to_pylist()])
     pq.write_table(course.append_column("school", schools), tmp_path / "answers.parquet")
     for name, place in [("runs/demo", tiny_model()), *((it, tmp_path / it) for it in ("answers.parquet", "items"))]:
         code = code.replace(f'"{name}"', repr(str(place)))
 
-    with ray_session():
-        exec(code, {})
+    exec(code, {})
 
     items = pq.read_table(tmp_path / "items")
     expected = asag.attack(asag.load_grader(tiny_model()), course, ["shuffle", "repeat-1x"])

@@ -1,13 +1,12 @@
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
 from asag import InputError
-from asag.engine.cluster.placement import Placement, place, require_room
+from asag.engine.cluster.placement import Placement, lack_of_room, place
 from asag.recipe import ClusterSettings
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +17,8 @@ def cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
 
     def describe(*alive):
-        monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": node} for node in alive])
+        nodes = [{"NodeID": str(number), "Alive": True, "Resources": node} for number, node in enumerate(alive)]
+        monkeypatch.setattr("ray.nodes", lambda: [*nodes, {"NodeID": "dead", "Alive": False, "Resources": {"CPU": 9}}])
 
     return describe
 
@@ -81,9 +81,7 @@ def test_the_cluster_file_fits_rays_schema_and_the_tested_version():
 def test_workers_that_were_sized_for_two_nodes_do_not_fit_one(cluster):
     cluster({"CPU": 8}, {"CPU": 8})
     sized = place(ClusterSettings(), 2, together=2)
-    require_room(sized, 2)
+    assert lack_of_room(sized, 2) is None
     cluster({"CPU": 8})
     assert place(ClusterSettings(), 2, together=2).cpus == 4
-    with pytest.raises(InputError, match=r"needs 2 worker\(s\) of 8 CPU"):
-        require_room(sized, 2)
-    require_room(replace(sized, grows=True), 2)
+    assert "needs 2 worker(s) of 8 CPU" in lack_of_room(sized, 2)

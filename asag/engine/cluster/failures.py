@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from asag.errors import InputError, JobError, causes, last_line
 
 RESUMABLE = "What was finished is kept, and the same command takes up from there."
+WORKERS_DIED = (
+    "Workers died again and again on the same work. If they ran out of memory, "
+    f"lower batch_tokens or cluster.max_actors. {RESUMABLE}"
+)
 # By name, since Ray must not be imported before it is set up.
 _LOST_WORKERS = {
     "RayActorError",
@@ -13,7 +17,6 @@ _LOST_WORKERS = {
     "WorkerCrashedError",
     "NodeDiedError",
     "ObjectLostError",
-    "StrandedActorError",
     "AcceleratorError",
 }
 
@@ -33,10 +36,7 @@ def causes_named() -> Iterator[None]:
             if type(cause).__name__ == "AcceleratorError":
                 raise JobError(f"The GPU failed: {str(cause).strip().splitlines()[0]} {RESUMABLE}") from error
         if is_lost_worker(error):
-            raise JobError(
-                "Workers died again and again on the same work. If they ran out of memory, "
-                f"lower batch_tokens or cluster.max_actors. {RESUMABLE}"
-            ) from error
+            raise JobError(WORKERS_DIED) from error
         raise
 
 

@@ -17,19 +17,21 @@ _MOST_CPUS_FOR_ONE = 16
 class Placement:
     """The CPUs and GPUs of one worker, and how many such workers fit at once.
 
-    `grows` says that an autoscaler may have yet to start their nodes.
+    `grows` says that an autoscaler may have yet to start their nodes. `patience` is how many seconds a lost node has
+    to come back.
     """
 
     cpus: int
     gpus: float
     slots: int
     grows: bool = False
+    patience: float = ClusterSettings().patience
 
 
 def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus: bool = False) -> Placement:
     """Sizes up to `wanted` workers, of which `together` must run at the same time."""
     possible = _nodes_at_full_scale(settings)
-    nodes = possible or _live_nodes()
+    nodes = possible or _live_resources()
     on_gpu = settings.device == "gpu" or (settings.device == "auto" and any(node.get("GPU") for node in nodes))
     gpus = (1.0 if whole_gpus else settings.gpus_per_actor) if on_gpu else 0.0
     wanted = min(wanted, max(settings.max_actors or wanted, together))
@@ -37,26 +39,27 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
     # Separate workers use cores better than the threads of one, so a worker gets only the cores that others leave.
     roomy = (cpus for cpus in range(_MOST_CPUS_FOR_ONE, 1, -1) if not on_gpu and _slots(nodes, cpus, gpus) >= wanted)
     cpus = settings.cpus_per_actor or next(roomy, 1)
-    placement = Placement(cpus, gpus, min(_slots(nodes, cpus, gpus), wanted), grows=bool(possible))
-    _require_slots(nodes, placement, together)
+    placement = Placement(cpus, gpus, min(_slots(nodes, cpus, gpus), wanted), bool(possible), settings.patience)
+    if lack := _lack(nodes, placement, together):
+        raise InputError(lack)
     return placement
 
 
-def require_room(placement: Placement, together: int) -> None:
-    """Workers that have been sized must still fit the nodes that are left, unless an autoscaler replaces them."""
-    if not placement.grows:
-        _require_slots(_live_nodes(), placement, together)
+def lack_of_room(placement: Placement, together: int) -> str | None:
+    """Says what is missing, if the nodes that are up cannot hold workers that were sized earlier."""
+    return _lack(_live_resources(), placement, together)
 
 
-def _require_slots(nodes: list[dict[str, float]], placement: Placement, together: int) -> None:
-    if _slots(nodes, placement.cpus, placement.gpus) < together:
-        totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
-        raise InputError(
-            f"This job needs {together} worker(s) of {placement.cpus} CPU and {placement.gpus:g} GPU each, and the "
-            f"cluster has {totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
-            "Add nodes, ask for less with train.workers and the cluster settings, "
-            "or say in cluster.full_scale which nodes an autoscaler may start."
-        )
+def _lack(nodes: list[dict[str, float]], placement: Placement, together: int) -> str | None:
+    if _slots(nodes, placement.cpus, placement.gpus) >= together:
+        return None
+    totals = {name: sum(node.get(name, 0) for node in nodes) for name in ("CPU", "GPU")}
+    return (
+        f"This job needs {together} worker(s) of {placement.cpus} CPU and {placement.gpus:g} GPU each, and the "
+        f"cluster has {totals['CPU']:g} CPU and {totals['GPU']:g} GPU. "
+        "Add nodes, ask for less with train.workers and the cluster settings, "
+        "or say in cluster.full_scale which nodes an autoscaler may start."
+    )
 
 
 def _slots(nodes: list[dict[str, float]], cpus: int, gpus: float) -> int:
@@ -69,23 +72,19 @@ def spare_cpus(settings: ClusterSettings, placement: Placement) -> int:
     """Those that actors on GPUs leave. None count unless each GPU's node has some, since any other may be lost."""
     if not placement.gpus:
         return 0
-    nodes = _nodes_at_full_scale(settings) or _live_nodes()
+    nodes = _nodes_at_full_scale(settings) or _live_resources()
     if any(node.get("CPU", 0) <= node["GPU"] / placement.gpus * placement.cpus for node in nodes if node.get("GPU")):
         return 0
     return int(sum(node.get("CPU", 0) for node in nodes)) - placement.slots * placement.cpus
 
 
-def nodes_without_cpus() -> list[str]:
-    """A head is given no CPUs to keep work off it."""
-    return [node["NodeID"] for node in ray.nodes() if node["Alive"] and not node["Resources"].get("CPU")]
+def live_nodes() -> dict[str, dict[str, Any]]:
+    """By their ids."""
+    return {node["NodeID"]: node for node in ray.nodes() if node["Alive"]}
 
 
-def live_node_ids() -> set[str]:
-    return {node["NodeID"] for node in ray.nodes() if node["Alive"]}
-
-
-def _live_nodes() -> list[dict[str, float]]:
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+def _live_resources() -> list[dict[str, float]]:
+    return [node["Resources"] for node in live_nodes().values()]
 
 
 def _nodes_at_full_scale(settings: ClusterSettings) -> list[dict[str, float]]:

@@ -1,9 +1,12 @@
 """Asking a worker, before any work, what only a worker can know."""
 
+from dataclasses import replace
+
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from asag.engine.cluster.placement import Placement, place
+from asag.engine.cluster.placement import Placement, live_nodes, place
+from asag.engine.health import run_on_workers, watched
 from asag.engine.train.worker import worker_device
 from asag.errors import InputError
 from asag.grader.hardware import resolve_precision
@@ -22,9 +25,10 @@ def probe_worker(
     if on_cluster:
         if placement.grows:
             progress.say("Waiting for a worker, which the autoscaler may have to start.")
-        look = ray.remote(num_cpus=1, num_gpus=placement.gpus)(_look)
-        device, precision = ray.get(look.remote(recipe.precision, model_type, placement))
-        _require_reachable(run)
+        smallest = replace(placement, cpus=1)
+        ((device, precision),) = run_on_workers(smallest, _look, [(recipe.precision, model_type, placement)])
+        with watched(smallest):
+            _require_reachable(run)
     else:
         device, precision = _look(recipe.precision, model_type, placement)
     if placement.gpus and device != "cuda":
@@ -33,7 +37,7 @@ def probe_worker(
 
 
 def _require_reachable(run: RunFolder) -> None:
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    nodes = [node for node in live_nodes().values() if node["Resources"].get("CPU")]
     exists = ray.remote(num_cpus=0)(RunFolder.exists)
     # Softly, so that a node which has just been taken away does not fail the job.
     pinned = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)

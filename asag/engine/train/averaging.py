@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import ray
 import torch
 
+from asag.engine.health import run_on_workers
 from asag.engine.train.trial import TrialPlan
 from asag.engine.train.trial_store import SEARCH
 from asag.engine.train.worker import open_grader
@@ -31,8 +31,7 @@ def average_seeds(plan: TrialPlan, candidates: list[dict[str, Any]]) -> dict[str
         return None
     members = sorted(alike, key=lambda epoch: epoch["seed"])
     models = [epoch["model"] for epoch in members]
-    task = ray.remote(num_cpus=plan.placement.cpus, num_gpus=plan.placement.gpus)(_average_on_worker)
-    dev_loss, dev_macro_f1 = ray.get(task.remote(plan, models, best["values"]))
+    ((dev_loss, dev_macro_f1),) = run_on_workers(plan.placement, _average_on_worker, [(plan, models, best["values"])])
     return {
         "trial": AVERAGE,
         "settings": json.dumps({"seed": [epoch["seed"] for epoch in members]}),

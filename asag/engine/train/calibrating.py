@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import ray
 
 from asag.engine.cluster.placement import Placement, place
+from asag.engine.health import run_on_workers
 from asag.engine.train.worker import open_grader
 from asag.grader.calibration import Calibration, question_key
 from asag.grader.settings import GraderSettings
@@ -29,8 +29,8 @@ def calibrate_model(
     if not (kept_from_twin or len(answers_in_role(run, CALIBRATION))):
         return Calibration(questions=questions)
     placement = place(recipe.cluster, 1)
-    task = ray.remote(num_cpus=placement.cpus, num_gpus=placement.gpus)(_calibrate_on_worker)
-    calibration: Calibration = ray.get(task.remote(run, model, recipe.grader, placement, of_model, kept_from_twin))
+    arguments = (run, model, recipe.grader, placement, of_model, kept_from_twin)
+    (calibration,) = run_on_workers(placement, _calibrate_on_worker, [arguments])
     return calibration.model_copy(update={"questions": questions})
 
 

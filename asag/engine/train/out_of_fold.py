@@ -4,8 +4,8 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import ray
 
+from asag.engine.health import run_on_workers
 from asag.engine.train.trial import TrialPlan
 from asag.engine.train.worker import open_grader
 from asag.errors import JobError
@@ -18,14 +18,13 @@ from asag.training.settings import FOLD, split_trial
 
 def grade_out_of_fold(plan: TrialPlan, candidates: list[dict[str, Any]], folds: dict[str, int]) -> pa.Table:
     """`candidates` stand best first."""
-    task = ray.remote(num_cpus=plan.placement.cpus, num_gpus=plan.placement.gpus)(_grade_on_worker)
-    graded = []
+    calls = []
     for fold in sorted(set(folds.values())):
         best = next((it for it in candidates if it["values"].get(FOLD) == fold), None)
         if best is None:
             raise JobError(f"No trial of fold {fold} gave a grader. Lower train.learning_rate.")
-        graded.append(task.remote(plan, best["model"], best["values"], [it for it in folds if folds[it] == fold]))
-    return pa.concat_tables(ray.get(graded))
+        calls.append((plan, best["model"], best["values"], [it for it in folds if folds[it] == fold]))
+    return pa.concat_tables(run_on_workers(plan.placement, _grade_on_worker, calls))
 
 
 def _grade_on_worker(plan: TrialPlan, model: str, values: dict[str, Any], held_out: list[str]) -> pa.Table:

@@ -3,18 +3,16 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from functools import partial
+from contextlib import contextmanager
 from typing import Any
 
 import ray
 from ray import tune
 from ray.util.queue import Queue
 
-from asag.engine.cluster.capacity import while_it_fits
 from asag.engine.cluster.failures import RESUMABLE
-from asag.engine.cluster.placement import require_room
-from asag.engine.train.abandoned import AbandonedGroups
+from asag.engine.cluster.placement import live_nodes
+from asag.engine.health import watched
 from asag.engine.train.steps import StepBar
 from asag.engine.train.storage import filesystem_for_ray
 from asag.engine.train.trial import VALUES, TrialPlan, run_trial, trial_name
@@ -79,14 +77,6 @@ class TrialLog(_Callback):
                 self._plan.run.remove(beaten["model"])
 
 
-class _GroupWatch(_Callback):
-    def __init__(self, groups: AbandonedGroups) -> None:
-        self._groups = groups
-
-    def on_step_end(self, iteration: int, trials: list[Any], **_: Any) -> None:
-        self._groups.look()
-
-
 class _StepWatch(_Callback):
     def __init__(self, queue: Queue, bar: StepBar) -> None:
         self._queue, self._bar, self._looked_at = queue, bar, 0.0
@@ -122,9 +112,8 @@ def run_trials(
     beside_driver = {_driver_node(): 0.001}
     with (
         # Ray Train asks for workers of this very size for ever, even where smaller ones would still fit.
-        while_it_fits(partial(require_room, plan.placement, plan.workers)) if plan.on_cluster else nullcontext(),
+        watched(plan.placement, plan.workers),
         _queue(beside_driver) as steps,
-        closing(AbandonedGroups()) as groups,
         # Left to itself, Tune answers Ctrl-C by returning as if the search had finished.
         environment({"TUNE_DISABLE_SIGINT_HANDLER": "1"}),
     ):
@@ -136,7 +125,7 @@ def run_trials(
             run_config=tune.RunConfig(
                 storage_path=plan.run.path(SEARCH),
                 storage_filesystem=filesystem_for_ray(plan.run),
-                callbacks=[_StepWatch(steps, bar), _GroupWatch(groups), log, *trackers],
+                callbacks=[_StepWatch(steps, bar), log, *trackers],
                 verbose=0,
             ),
         )
@@ -157,6 +146,5 @@ def _queue(resources: dict[str, float]) -> Iterator[Queue]:
 
 
 def _driver_node() -> str:
-    node_id = ray.get_runtime_context().get_node_id()
-    (node,) = [node for node in ray.nodes() if node["NodeID"] == node_id]
+    node = live_nodes()[ray.get_runtime_context().get_node_id()]
     return f"node:{node['NodeManagerAddress']}"
