@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import ray
 import torch
 
 from asag.engine.cluster.placement import Placement, place
+from asag.engine.health import run_on_workers
 from asag.engine.train.worker import open_grader
 from asag.recipe import Recipe
 from asag.runs.answers import answers_in_role
@@ -49,8 +49,8 @@ def _size(values: dict[str, Any]) -> float:
 
 
 def _ask_a_worker(run: RunFolder, base: str, values: dict[str, Any], alone: Placement) -> int:
-    task = ray.remote(num_cpus=alone.cpus, num_gpus=alone.gpus)(trials_that_fit)
-    return int(ray.get(task.remote(run, base, values, alone)))
+    (fitting,) = run_on_workers(alone, trials_that_fit, [(run, base, values, alone)])
+    return fitting
 
 
 def trials_that_fit(run: RunFolder, base: str, values: dict[str, Any], alone: Placement) -> int:
