@@ -100,6 +100,8 @@ class _Watch:
         """Raises the reason why the wait must end."""
         now = time.monotonic()
         self._free_abandoned_groups(now)
+        if self._roster:
+            self._roster.say_warnings()
         if self._roster and (signs := self._roster.signs_of_work()) > self._signs:
             self._signs, self._worked_at = signs, now
         if lack := lack_of_room(self._placement, self._together):

@@ -123,6 +123,11 @@ class ModelActor:
 
 
 def _load_graders(work: ray.ObjectRef, placement: Placement) -> Any:
+    if 0 < placement.gpus < 1:
+        # Only here, since a grader that needs no torch should not wait for it.
+        from asag.grader.hardware import take_share
+
+        take_share(placement.gpus)
     return _fetch(work).load_graders(None if placement.gpus else "cpu", placement.cpus)
 
 

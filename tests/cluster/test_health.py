@@ -1,5 +1,6 @@
 """What a lost node does to a job now and then, brought about every time on one machine."""
 
+import logging
 import os
 import time
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ def die_once_when_told(run):
     if len(run.files("starts")) == 1:
         wait_for(lambda: run.exists("go"))
         os._exit(1)
+
+
+def warn_twice(run):
+    for _ in range(2):
+        logging.getLogger("asag").warning("A shortcut is off.")
 
 
 def take_long(run):
@@ -99,6 +105,11 @@ def test_slow_work_is_left_alone_and_ray_warns_of_nothing(run, cpus, recwarn):
     assert through_one_actor(run, take_long, cpus, patience=4) == [[0]]
     assert len(run.files("starts")) == 1
     assert [str(it.message) for it in recwarn if "Ray" in it.category.__name__ or it.category is UserWarning] == []
+
+
+def test_an_actors_warning_reaches_the_user_once(run, cpus, capsys):
+    through_one_actor(run, warn_twice, cpus)
+    assert capsys.readouterr().err.count("A shortcut is off.\n") == 1
 
 
 def test_ending_a_pool_counts_against_no_answer(ray):
