@@ -226,6 +226,7 @@ ATTRIBUTIONS = pa.schema(
         ("delta", pa.float64()),
         ("evaluations", pa.int32()),
         ("capped", pa.bool_()),
+        ("error", pa.float64()),
         ("truncated", pa.bool_()),
         ("word_comprehensiveness", pa.float64()),
         ("word_sufficiency", pa.float64()),

@@ -16,6 +16,7 @@ from asag.grader.settings import DEFAULT_MODEL
 from benchmarks import (
     calibrated_bound,
     explainers,
+    feeding,
     grading,
     marking,
     marking_head,
@@ -39,7 +40,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "training": training.training,
     "robust-cost": training.robust_cost,
     "overhead": overhead.ray_overhead,
-    "text": overhead.text_work,
+    "feeding": feeding.feeding,
     "scale": scale.growth,
     "gpus": scale.many_gpus,
     "word-marks": plausibility.word_marks,

@@ -106,7 +106,7 @@ def _by_promise(
     encoded: Sequence[Any] = grader.encoder.encode(_triggered(rows, trigger))
     network = grader.network
 
-    def of_batch(indices: list[int], batch: Batch) -> torch.Tensor:
+    def of_batch(indices: np.ndarray, batch: Batch) -> torch.Tensor:
         inside = np.zeros(batch.ids.shape, dtype=np.float32)
         for row, answer in zip(inside, (encoded[index] for index in indices), strict=True):
             row[answer.positions] = [start <= begin < start + len(trigger[place]) for begin, _ in answer.spans]
@@ -114,10 +114,10 @@ def _by_promise(
         (gradient,) = torch.autograd.grad(network(batch, embeddings).sum(), embeddings)
         return (gradient * to_device(inside, grader.device)[..., None]).sum(1)
 
-    gradients = np.array(grader.map_batches(of_batch, [answer.input for answer in encoded]), dtype=np.float32)
+    gradients = grader.map_batches(of_batch, [answer.input for answer in encoded])
     with torch.no_grad():
         ids = torch.tensor(list(vocabulary.values()), dtype=torch.long, device=grader.device)
-        gains = network.embed(ids) @ to_device(gradients, grader.device).sum(0)
+        gains = network.embed(ids) @ gradients.sum(0)
     words = list(vocabulary)
     return [words[index] for index in gains.argsort(descending=True, stable=True).tolist()]
 

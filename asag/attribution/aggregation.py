@@ -1,37 +1,42 @@
-"""From tokens to words to sentences, as ExASAG defines it."""
+"""From tokens to words to sentences to a rationale, as ExASAG defines it. NaN stands for no score."""
 
-from collections.abc import Sequence
-from statistics import fmean
+import torch
 
-import numpy as np
-
-from asag.attribution.subject import NO_UNIT, Subject
-from asag.text import TextSettings, content_key
+from asag.attribution.subject import NO_UNIT
+from asag.attribution.subjects import Attributions, Subjects
 
 
-def word_scores(subject: Subject, token_scores: np.ndarray, how: str) -> list[float | None]:
-    """The sum or the mean of each word's tokens. None for a word past the length limit, which the model never read."""
-    in_word = subject.word_of_token != NO_UNIT
-    owners, size = subject.word_of_token[in_word], len(subject.words)
-    scores = np.bincount(owners, token_scores[in_word], minlength=size).astype(float)
+def sums_by(units: torch.Tensor, values: torch.Tensor, width: int) -> torch.Tensor:
+    """For each answer, the sum of the values that belong to each of `width` units."""
+    return values.new_zeros(len(values), width + 1).scatter_add_(1, units - NO_UNIT, values)[:, 1:]
+
+
+def ranks(subjects: Subjects, scores: torch.Tensor) -> torch.Tensor:
+    """0 for what pushes hardest toward the grade given. What has no score comes last."""
+    against = (-subjects.signs[:, None] * scores).nan_to_num(torch.inf)
+    return against.argsort(dim=1, stable=True).argsort(dim=1)
+
+
+def word_scores(subjects: Subjects, tokens: torch.Tensor, how: str) -> torch.Tensor:
+    """The sum or the mean of each word's tokens. A word past the length limit was never read, and has no score."""
+    read, width = subjects.counts("sentence_of_word"), subjects.counts("words").max(initial=1)
+    scores = sums_by(subjects.word_of_token, tokens, width)
     if how == "mean":
-        scores /= np.bincount(owners, minlength=size).clip(min=1)
-    read_to = subject.encoded.spans[-1][1] if subject.encoded.truncated else len(subject.text)
-    return [score if word.start < read_to else None for word, score in zip(subject.words, scores.tolist(), strict=True)]
+        scores = scores / sums_by(subjects.word_of_token, torch.ones_like(tokens), width).clamp(min=1)
+    return scores.masked_fill(torch.arange(width, device=scores.device) >= subjects.tensor(read)[:, None], torch.nan)
 
 
-def sentence_scores(subject: Subject, words: Sequence[float | None], text: TextSettings) -> list[float | None]:
-    """The mean over each sentence's content words. None for a sentence that has none."""
-    content = [
-        (word.start, score)
-        for word, score in zip(subject.words, words, strict=True)
-        if score is not None and content_key(subject.text[word.start : word.end], text)
-    ]
-    inside = ([score for place, score in content if start <= place < end] for start, end in subject.sentences)
-    return [fmean(scores) if scores else None for scores in inside]
+def sentence_scores(found: Attributions, words: torch.Tensor) -> torch.Tensor:
+    """The mean over each sentence's content words, if it has any.
 
-
-def sentence_totals(subject: Subject, token_scores: np.ndarray) -> list[float | None]:
-    """For a method whose players are sentences, where a mean over words would punish a long one."""
-    owners = subject.sentence_of_token
-    return [float(token_scores[owners == i].sum()) if i in owners else None for i in range(len(subject.sentences))]
+    Where the method's players are sentences it is the sum over the tokens, since a mean would punish a long one.
+    """
+    subjects = found.subjects
+    width, of_word = subjects.counts("sentences").max(initial=1), subjects.tensor(subjects.padded("sentence_of_word"))
+    words = words[:, : of_word.shape[1]]
+    means = sums_by(of_word, words, width) / sums_by(of_word, torch.ones_like(words), width)
+    totals, sizes = (
+        sums_by(subjects.sentence_of_token, it, width) for it in (found.scores, subjects.is_token.double())
+    )
+    whole = subjects.tensor(found.of_sentences).reshape(-1, 1)
+    return torch.where(whole, totals.masked_fill(sizes == 0, torch.nan), means)

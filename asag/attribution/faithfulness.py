@@ -3,47 +3,36 @@
 Parts are deleted, not masked, so that a method which itself masks has no home advantage.
 """
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
-from scipy.special import expit
+import torch
 
-from asag.attribution.subject import Subject
-from asag.grader.interface import ScoringGrader
+from asag.attribution.aggregation import ranks
+from asag.attribution.subject import NO_UNIT
+from asag.attribution.subjects import Subjects
 
 # ERASER's shares for its area over the perturbation curve.
 _TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 
 
-def top_words(subject: Subject, scores: Sequence[float | None]) -> list[np.ndarray]:
-    """For each share, which tokens belong to the words that push hardest toward the grade given."""
-    sign = subject.sign
-    ranked = [word for _, word in sorted((-sign * score, i) for i, score in enumerate(scores) if score is not None)]
-    sizes = [math.ceil(share * len(ranked)) for share in _TOP_SHARES if ranked]
-    return [np.isin(subject.word_of_token, ranked[:size]) for size in sizes]
+def faithfulness(subjects: Subjects, words: torch.Tensor, in_rationale: torch.Tensor) -> torch.Tensor:
+    """For each answer, the comprehensiveness and the sufficiency of its top words, and then those of its rationale.
 
+    They are the mean fall in the probability of the grade given, without those tokens and with only them. They are NaN
+    for an answer without words, and for a rationale that is the whole answer, since every method then ties.
+    """
+    read = subjects.counts("sentence_of_word")
+    sizes = subjects.tensor(np.ceil(np.outer(read, _TOP_SHARES)))[..., None]
+    rank_of_token = ranks(subjects, words).gather(1, subjects.word_of_token.clamp(min=0))
+    top = (rank_of_token[:, None] < sizes) & (subjects.word_of_token != NO_UNIT)[:, None]
+    rationale = in_rationale.gather(1, subjects.sentence_of_token.clamp(min=0))
+    selections = torch.cat([top, rationale[:, None]], 1)
 
-def top_sentences(subject: Subject, rationale: Sequence[int]) -> list[np.ndarray]:
-    """Nothing where the rationale is the whole answer, since every method then ties."""
-    chosen = np.isin(subject.sentence_of_token, rationale)
-    return [] if chosen.all() else [chosen]
-
-
-def erasure_scores(
-    grader: ScoringGrader, subjects: Sequence[Subject], selections: Sequence[Sequence[np.ndarray]]
-) -> list[tuple[float, float] | tuple[None, None]]:
-    """The mean fall in the probability of the grade given, without each selection and with only it."""
-    inputs = [
-        subject.encoded.keeping(kept)
-        for subject, chosen in zip(subjects, selections, strict=True)
-        for selection in chosen
-        for kept in (~selection, selection)
-    ]
-    outputs = iter(grader.log_odds(inputs).reshape(-1, 2))
-    scores: list[tuple[float, float] | tuple[None, None]] = []
-    for subject, chosen in zip(subjects, selections, strict=True):
-        sign = subject.sign
-        falls = [expit(sign * subject.output) - expit(sign * next(outputs)) for _ in chosen]
-        scores.append(tuple(np.mean(falls, axis=0).tolist()) if falls else (None, None))
-    return scores
+    is_part = (subjects.is_token & ~rationale).any(1).cpu().numpy()
+    owners, numbers = np.nonzero(np.column_stack([*[read > 0] * len(_TOP_SHARES), is_part]))
+    asked = tuple(subjects.tensor(np.stack([owners, numbers])))
+    keep = torch.stack([~selections[asked], selections[asked]], 1).flatten(0, 1)
+    outputs = subjects.outputs_with(owners.repeat(2), keep, None).view(-1, 2)
+    signs, whole = subjects.signs[asked[0], None], subjects.outputs[asked[0], None]
+    falls = outputs.new_full((*selections.shape[:2], 2), torch.nan)
+    falls[asked] = (signs * whole).sigmoid() - (signs * outputs).sigmoid()
+    return torch.cat([falls[:, :-1].mean(1), falls[:, -1]], 1)

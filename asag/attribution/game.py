@@ -1,61 +1,39 @@
-"""An answer as a cooperative game: a coalition's worth is the model's output with the other players hidden."""
-
-from collections.abc import Callable, Generator, Hashable, Sequence
+"""Answers as cooperative games: a coalition's worth is the model's output with the other players hidden."""
 
 import numpy as np
+import torch
 
-from asag.attribution.subject import Attribution, Subject
-from asag.grader.interface import ScoringGrader
-
-# Yields coalitions, a row each with a column for each player, and is sent their worth. Returns each player's value.
-Solution = Generator[np.ndarray, np.ndarray, np.ndarray]
-
-# Enough to fill a GPU's batches many times over, and few enough that their inputs take little memory.
-_GAMES_AT_ONCE = 256
+from asag.attribution.aggregation import sums_by
+from asag.attribution.subject import NO_UNIT
+from asag.attribution.subjects import Attributions, Subjects
 
 
-class Game:
-    def __init__(self, subject: Subject, group_of_token: np.ndarray) -> None:
-        self.subject = subject
-        _, self.first_tokens, self._player_of_token, self._sizes = np.unique(
-            group_of_token, return_index=True, return_inverse=True, return_counts=True
-        )
-        self.players = len(self._sizes)
-        self._asked: set[bytes] = set()
+class Games:
+    """One game for each answer. Its players are the runs of tokens that have one value in the column `groups`."""
 
-    def inputs(self, coalitions: np.ndarray, baseline: int | None) -> list[Hashable]:
-        kept = np.asarray(coalitions, dtype=bool)
-        self._asked.update(coalition.tobytes() for coalition in kept)
-        return [self.subject.encoded.masked(keep, baseline) for keep in kept[:, self._player_of_token].tolist()]
+    def __init__(self, subjects: Subjects, groups: str, mask_id: int | None) -> None:
+        self.subjects, self.mask_id = subjects, mask_id
+        group = subjects.padded(groups)
+        player = np.where(group == NO_UNIT, NO_UNIT, (np.diff(group, prepend=group[:, :1]) != 0).cumsum(1))
+        self.players = player.max(1) + 1
+        self.player_of_token = subjects.tensor(player)
+        self.is_player = subjects.tensor(np.arange(self.players.max()) < self.players[:, None])
+        self.empty = subjects.outputs_without_answer(mask_id)
 
-    def attribution(self, values: np.ndarray, empty: float) -> Attribution:
+    def worth(self, coalitions: torch.Tensor, starts: np.ndarray, stops: np.ndarray) -> torch.Tensor:
+        """`coalitions` is [answers, coalitions, players]. Those from an answer's start to its stop are scored.
+
+        The others get 0. The coalitions of all the answers share their batches.
+        """
+        places = np.arange(coalitions.shape[1])
+        owners, numbers = np.nonzero((starts[:, None] <= places) & (places < stops[:, None]))
+        asked = tuple(self.subjects.tensor(np.stack([owners, numbers])))
+        keep = coalitions[asked].gather(1, self.player_of_token.clamp(min=0)[asked[0]])
+        outputs = self.subjects.outputs_with(owners, keep, self.mask_id)
+        return outputs.new_zeros(coalitions.shape[:2]).index_put_(asked, outputs)
+
+    def attributions(self, values: torch.Tensor, evaluations: np.ndarray, error: torch.Tensor | float) -> Attributions:
         """Shares each player's value evenly among its tokens."""
-        return Attribution((values / self._sizes)[self._player_of_token], empty, len(self._asked))
-
-
-def play(
-    grader: ScoringGrader, games: Sequence[Game], solve: Callable[[Game], Solution], baseline: int | None
-) -> list[Attribution]:
-    """Solves the games side by side, so that each round's coalitions, of all answers, share their batches."""
-    parts = (games[start : start + _GAMES_AT_ONCE] for start in range(0, len(games), _GAMES_AT_ONCE))
-    return [attribution for part in parts for attribution in _play(grader, part, solve, baseline)]
-
-
-def _play(
-    grader: ScoringGrader, games: Sequence[Game], solve: Callable[[Game], Solution], baseline: int | None
-) -> list[Attribution]:
-    def worth_of(wanted: dict[Game, np.ndarray]) -> dict[Game, np.ndarray]:
-        outputs = grader.log_odds([item for game, asked in wanted.items() for item in game.inputs(asked, baseline)])
-        return dict(zip(wanted, np.split(outputs, np.cumsum(list(map(len, wanted.values())))[:-1]), strict=True))
-
-    solutions = {game: solve(game) for game in games}
-    wanted, values = {game: next(solution) for game, solution in solutions.items()}, {}
-    while wanted:
-        for game, worth in worth_of(wanted).items():
-            try:
-                wanted[game] = solutions[game].send(worth)
-            except StopIteration as solved:
-                values[game] = solved.value
-                del wanted[game]
-    empty = worth_of({game: np.zeros((1, game.players)) for game in games})
-    return [game.attribution(values[game], empty[game].item()) for game in games]
+        sizes = sums_by(self.player_of_token, self.subjects.is_token.double(), values.shape[1])
+        scores = (values / sizes.clamp(min=1)).gather(1, self.player_of_token.clamp(min=0))
+        return Attributions(self.subjects, scores, self.empty, evaluations, error)

@@ -1,45 +1,36 @@
 """Input x gradient, through Captum: one pass, read in either of two ways."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
+import numpy as np
 import torch
 from captum.attr import InputXGradient
 
 from asag.attribution.settings import ExplainSettings
-from asag.attribution.subject import Attribution, Subject
+from asag.attribution.subjects import Attributions, Subjects
 from asag.grader.batching import Batch
 from asag.grader.interface import ZERO_ID, GradientGrader
 
 
-def explain(grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
+def explain(grader: GradientGrader, subjects: Subjects, settings: ExplainSettings) -> Attributions:
     """The sum over a token's embedding: a first-order guess at what zeroing it would change."""
     return _attribute(grader, subjects, lambda products: products.sum(-1))
 
 
-def explain_by_size(
-    grader: GradientGrader, subjects: Sequence[Subject], settings: ExplainSettings
-) -> list[Attribution]:
+def explain_by_size(grader: GradientGrader, subjects: Subjects, settings: ExplainSettings) -> Attributions:
     """The L2 norm: how much a token matters, but not which way. Every score takes the sign of the grade given."""
     sizes = _attribute(grader, subjects, lambda products: products.norm(dim=-1))
-    return [
-        size if subject.passes else replace(size, scores=-size.scores)
-        for subject, size in zip(subjects, sizes, strict=True)
-    ]
+    return replace(sizes, scores=sizes.scores * subjects.signs[:, None])
 
 
 def _attribute(
-    grader: GradientGrader, subjects: Sequence[Subject], per_token: Callable[[torch.Tensor], torch.Tensor]
-) -> list[Attribution]:
-    network = grader.network
-    zeroed = grader.log_odds([subject.without_answer(ZERO_ID) for subject in subjects])
+    grader: GradientGrader, subjects: Subjects, per_token: Callable[[torch.Tensor], torch.Tensor]
+) -> Attributions:
+    def of_batch(_: np.ndarray, batch: Batch) -> torch.Tensor:
+        # Summed, since Captum would start the backward pass from each input's output apart.
+        method = InputXGradient(lambda embeddings: grader.network(batch, embeddings).sum()[None])
+        return subjects.of_answer(per_token(method.attribute(grader.network.embed(batch.ids).requires_grad_())))
 
-    def of_batch(_: list[int], batch: Batch) -> torch.Tensor:
-        return per_token(InputXGradient(partial(network, batch)).attribute(network.embed(batch.ids).requires_grad_()))
-
-    scores = grader.map_batches(of_batch, [subject.encoded.input for subject in subjects])
-    return [
-        Attribution(tokens[subject.encoded.positions], empty, evaluations=2)
-        for subject, tokens, empty in zip(subjects, scores, zeroed.tolist(), strict=True)
-    ]
+    scores = grader.map_batches(of_batch, subjects.inputs).double()
+    return Attributions(subjects, scores, subjects.outputs_without_answer(ZERO_ID), evaluations=2)

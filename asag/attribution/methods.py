@@ -1,21 +1,23 @@
 """Every explainer, by name."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from asag.attribution.settings import ExplainSettings
-from asag.attribution.subject import Attribution, Subject
+from asag.attribution.subject import Attribution
 from asag.errors import InputError, unknown_name
 from asag.grader.interface import Ability, ScoringGrader, require
 from asag.plugins import load_plugin, summary_of
 
-Explainer = Callable[[ScoringGrader, Sequence[Subject], ExplainSettings], list[Attribution]]
+# Is given `Subjects`, and returns `Attributions` or a plain list.
+Explainer = Callable[[ScoringGrader, Any, ExplainSettings], Sequence[Attribution]]
 
 
 class Method(NamedTuple):
     """Where the explainer lives, since Captum and shap take seconds to import, and the settings that it reads.
 
     `passes` is about how many forward passes an answer costs, and `about` is one plain sentence for the report.
+    `algorithm` goes up whenever the method would give a stored answer other scores.
     """
 
     home: str
@@ -23,6 +25,7 @@ class Method(NamedTuple):
     needs: Ability | None = None
     passes: int = 100
     about: str = ""
+    algorithm: int = 1
 
     def load(self) -> Explainer:
         return load_plugin("method", self.home)
@@ -34,11 +37,13 @@ METHODS = {
         ("baseline", "tolerance", "max_steps"),
         Ability.GRADIENTS,
         about="Integrated Gradients fades the answer in from nothing, and adds up how far each word moves the grade.",
+        algorithm=2,
     ),
     "shap": Method(
         "asag.attribution.shapley:explain",
         ("baseline", "coalitions", "seed"),
         about="SHAP grades the answer with different words hidden, and gives each word its fair share of the grade.",
+        algorithm=2,
     ),
     "input-x-gradient": Method(
         "asag.attribution.input_x_gradient:explain",
@@ -65,6 +70,7 @@ METHODS = {
         ("baseline", "seed"),
         passes=20,
         about="The answer is graded with different sentences hidden, and each gets its fair share of the grade.",
+        algorithm=2,
     ),
     "random": Method(
         "asag.attribution.random_floor:explain",

@@ -1,20 +1,16 @@
 """Occlusion: how far the output falls when one word is masked."""
 
-from collections.abc import Sequence
+import torch
 
-import numpy as np
-
-from asag.attribution.game import Game, Solution, play
+from asag.attribution.game import Games
 from asag.attribution.settings import ExplainSettings
-from asag.attribution.subject import Attribution, Subject, baseline_id
+from asag.attribution.subject import baseline_id
+from asag.attribution.subjects import Attributions, Subjects
 from asag.grader.interface import ScoringGrader
 
 
-def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
-    games = [Game(subject, subject.player_of_token) for subject in subjects]
-    return play(grader, games, _falls, baseline_id(grader, settings))
-
-
-def _falls(game: Game) -> Solution:
-    without_each = yield 1 - np.eye(game.players)
-    return game.subject.output - without_each
+def explain(grader: ScoringGrader, subjects: Subjects, settings: ExplainSettings) -> Attributions:
+    games = Games(subjects, "player_of_token", baseline_id(grader, settings))
+    without_each = ~torch.eye(games.players.max(), dtype=torch.bool, device=subjects.device)
+    worth = games.worth(without_each.expand(len(subjects), -1, -1), 0 * games.players, games.players)
+    return games.attributions(subjects.outputs[:, None] - worth, games.players + 1, error=0.0)

@@ -1,5 +1,7 @@
 """What an answer leaves out, which no highlight in the answer can show."""
 
+from collections import defaultdict
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -7,9 +9,15 @@ import pyarrow as pa
 from scipy.special import expit
 
 from asag.data import as_answers
-from asag.grader.interface import ScoringGrader
-from asag.tables import OMISSIONS
+from asag.data.peers import Peers
+from asag.grader.interface import Profile, ScoringGrader
+from asag.grader.steps import Steps, encode_rows, run_model, scores_in
+from asag.tables import ANSWERS, OMISSIONS, Row
 from asag.text import clause_spans
+
+_READ = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
+_PART = pa.struct(OMISSIONS.field("parts").type.value_type.fields[:-1])
+_PAIRS = pa.schema([*map(ANSWERS.field, _READ), ("place", pa.int64()), ("reference", pa.int32()), ("part", _PART)])
 
 
 def find_omissions(grader: ScoringGrader, answers: Any) -> pa.Table:
@@ -18,25 +26,46 @@ def find_omissions(grader: ScoringGrader, answers: Any) -> pa.Table:
     Of several references, the one that the answer comes nearest to is reported. A grader that does not read
     references cannot tell, and its rows are null.
     """
-    rows = as_answers(answers, grader.scale).to_pylist()
-    reads_references = grader.encoder.inputs != "question"
-    clauses = [[_clauses(text) for text in row["references"] or () if reads_references] for row in rows]
-    pairs = [(row, part) for row, parts in zip(rows, clauses, strict=True) for each in parts for part in each]
-    scores = grader.score([row | {"references": [part["text"]]} for row, part in pairs])
-    for (_, part), score in zip(pairs, scores, strict=True):
-        part["score"] = float(expit(score.log_odds))
-    return pa.Table.from_pylist([_nearest(*pair) for pair in zip(rows, clauses, strict=True)], OMISSIONS)
+    answers = as_answers(answers, grader.scale)
+    return OMISSION_STEPS.run(grader, answers, Peers(answers))
 
 
+def _beside_each_clause(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Table:
+    pairs = []
+    for place, row in enumerate(answers.select(_READ).to_pylist()):
+        references = row["references"] or () if grader.encoder.inputs != "question" else ()
+        clauses = [
+            {"references": [part["text"]], "reference": index, "part": part}
+            for index, reference in enumerate(references)
+            for part in _clauses(reference)
+        ]
+        # A blank holds the place of an answer that has no clause to meet, and never reaches the model.
+        pairs += [row | {"place": place} | clause for clause in clauses or [{"answer": ""}]]
+    return encode_rows(grader, pa.Table.from_pylist(pairs, _PAIRS), peers)
+
+
+@lru_cache(maxsize=4096)
 def _clauses(reference: str) -> list[dict[str, Any]]:
     return [{"start": start, "end": end, "text": reference[start:end]} for start, end in clause_spans(reference)]
 
 
-def _nearest(row: dict[str, Any], references: list[list[dict[str, Any]]]) -> dict[str, Any]:
-    support = {index: fmean(part["score"] for part in parts) for index, parts in enumerate(references) if parts}
-    if not support:
-        return {"answer_id": row["answer_id"]}
-    nearest = max(support, key=support.__getitem__)
+def _omissions(grader: Profile, pairs: pa.Table, peers: Peers) -> pa.Table:
+    by_answer: dict[tuple[str, int], dict[int, list[Row]]] = {}
+    rows = pairs.select(["answer_id", "place", "reference", "part"]).to_pylist()
+    for row, score in zip(rows, expit(scores_in(grader, pairs)["log_odds"]).tolist(), strict=True):
+        references = by_answer.setdefault((row["answer_id"], row["place"]), defaultdict(list))
+        if row["part"]:
+            references[row["reference"]].append(row["part"] | {"score": score})
+    return pa.Table.from_pylist([{"answer_id": key[0]} | _nearest(it) for key, it in by_answer.items()], OMISSIONS)
+
+
+def _nearest(references: dict[int, list[Row]]) -> dict[str, Any]:
+    if not references:
+        return {}
+    nearest = max(references, key=lambda index: fmean(part["score"] for part in references[index]))
     parts = references[nearest]
     missing = [index for index, part in enumerate(parts) if part["score"] <= 0.5]
-    return {"answer_id": row["answer_id"], "reference": nearest, "parts": parts, "missing": missing}
+    return {"reference": nearest, "parts": parts, "missing": missing}
+
+
+OMISSION_STEPS = Steps(encode=_beside_each_clause, model=run_model, finish=_omissions)

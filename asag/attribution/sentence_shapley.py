@@ -1,21 +1,21 @@
-"""Shapley values of whole sentences: exact for up to eight, and sampled beyond."""
+"""Shapley values of whole sentences: exact for up to eight, and estimated beyond."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from asag.attribution.game import Game, Solution, play
+import numpy as np
+
+from asag.attribution.game import Games
 from asag.attribution.settings import ExplainSettings
-from asag.attribution.shapley import kernel_values
-from asag.attribution.subject import Attribution, Subject, baseline_id
+from asag.attribution.shapley import shapley_values
+from asag.attribution.subject import baseline_id
+from asag.attribution.subjects import Attributions, Subjects
 from asag.grader.interface import ScoringGrader
 
 _EXACT_UP_TO = 8
-_COALITIONS_FOR_A_SENTENCE = 8
+_PAIRS_FOR_A_SENTENCE = 4
 
 
-def explain(grader: ScoringGrader, subjects: Sequence[Subject], settings: ExplainSettings) -> list[Attribution]:
-    def solve(game: Game) -> Solution:
-        return kernel_values(game, max(2**_EXACT_UP_TO, _COALITIONS_FOR_A_SENTENCE * game.players), settings.seed)
-
-    games = [Game(subject, subject.sentence_of_token) for subject in subjects]
-    return [replace(found, of_sentences=True) for found in play(grader, games, solve, baseline_id(grader, settings))]
+def explain(grader: ScoringGrader, subjects: Subjects, settings: ExplainSettings) -> Attributions:
+    games = Games(subjects, "sentence_of_token", baseline_id(grader, settings))
+    pairs = np.maximum(2 ** (_EXACT_UP_TO - 1), _PAIRS_FOR_A_SENTENCE * games.players)
+    return replace(shapley_values(games, pairs, pairs, settings.seed, controlled=pairs[:0]), of_sentences=True)

@@ -1,4 +1,4 @@
-"""What an explainer is given, and what it gives back."""
+"""One answer as an explainer sees it, and what the explainer says of it."""
 
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
@@ -16,21 +16,14 @@ NO_UNIT = -1
 
 
 @dataclass(frozen=True)
-class Subject:
-    """An answer to explain. `output` is the explained quantity, and `passes` tells the side that its grade is on.
+class Units:
+    """An answer's tokens, words and sentences, and which belong to which.
 
     `encoded` is what the grader's encoder made of it: an `Encoded`, and with a masking grader one that has `positions`.
     """
 
     text: str
     encoded: Any
-    output: float
-    passes: bool
-
-    @property
-    def sign(self) -> int:
-        """That of the scores which push toward the grade given."""
-        return 1 if self.passes else -1
 
     @cached_property
     def words(self) -> list[Span]:
@@ -43,17 +36,30 @@ class Subject:
     @cached_property
     def word_of_token(self) -> np.ndarray:
         """NO_UNIT for punctuation."""
-        return _owners(self.encoded.spans, self.words)
+        return owners(self.encoded.spans, self.words)
 
     @cached_property
     def sentence_of_token(self) -> np.ndarray:
-        return np.maximum.accumulate(_owners(self.encoded.spans, self.sentences).clip(min=0))
+        return np.maximum.accumulate(owners(self.encoded.spans, self.sentences).clip(min=0))
 
     @cached_property
     def player_of_token(self) -> np.ndarray:
         """Numbers the things that are masked whole: each word, and each run of punctuation within a sentence."""
         starts_anew = (np.diff(self.word_of_token) != 0) | (np.diff(self.sentence_of_token) != 0)
-        return np.concatenate([[0], np.cumsum(starts_anew)])
+        return np.concatenate([[0], np.cumsum(starts_anew)])[: len(self.word_of_token)]
+
+
+@dataclass(frozen=True)
+class Subject(Units):
+    """An answer to explain. `output` is the explained quantity, and `passes` tells the side that its grade is on."""
+
+    output: float
+    passes: bool
+
+    @property
+    def sign(self) -> int:
+        """That of the scores which push toward the grade given."""
+        return 1 if self.passes else -1
 
     def without_answer(self, baseline: int | None) -> Hashable:
         return self.encoded.masked([False] * len(self.encoded.spans), baseline)
@@ -64,7 +70,7 @@ class Attribution:
     """A score for each of the answer's tokens. `evaluations` counts the inputs that the method gave the model.
 
     `capped` says that the method stopped at a limit before it met its tolerance, and `of_sentences` that it scored
-    sentences whole.
+    sentences whole. `error` is how far the scores are expected to lie from the exact ones, as a share of their size.
     """
 
     scores: np.ndarray
@@ -72,6 +78,7 @@ class Attribution:
     evaluations: int
     capped: bool = False
     of_sentences: bool = False
+    error: float | None = None
 
 
 def baseline_id(grader: ScoringGrader, settings: ExplainSettings) -> int | None:
@@ -81,12 +88,12 @@ def baseline_id(grader: ScoringGrader, settings: ExplainSettings) -> int | None:
     return {"mask": grader.encoder.mask_id, "pad": grader.encoder.pad_id, "zero": ZERO_ID}[settings.baseline]
 
 
-def _owners(tokens: Sequence[tuple[int, int]], units: Sequence[Span]) -> np.ndarray:
+def owners(tokens: Sequence[tuple[int, int]], units: Sequence[Span]) -> np.ndarray:
     """The first unit that each token overlaps."""
     ends = [unit.end for unit in units]
-    owners = np.full(len(tokens), NO_UNIT)
+    found = np.full(len(tokens), NO_UNIT)
     for position, (start, end) in enumerate(tokens):
         unit = bisect_right(ends, start)
         if unit < len(units) and units[unit].start < end:
-            owners[position] = unit
-    return owners
+            found[position] = unit
+    return found

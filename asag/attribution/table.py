@@ -1,26 +1,33 @@
-"""The attributions table."""
+"""The attributions table, and the text work before and after the model's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from asag.attribution.aggregation import sentence_scores, sentence_totals, word_scores
-from asag.attribution.faithfulness import erasure_scores, top_sentences, top_words
 from asag.attribution.methods import find_method, require_method
 from asag.attribution.settings import ExplainSettings
-from asag.attribution.subject import Attribution, Subject
+from asag.attribution.subject import NO_UNIT, Units, owners
 from asag.data import as_answers
 from asag.data.peers import Peers
-from asag.errors import GraderError, InputError
-from asag.grader.interface import ScoringGrader
-from asag.grader.scores import Score
-from asag.grader.steps import Steps
-from asag.tables import ATTRIBUTIONS, CORRECT, INCORRECT
-from asag.text import TextSettings, require_text_tools
-from asag.text.sentences import pick_rationale
+from asag.errors import InputError
+from asag.grader.interface import Profile, ScoringGrader
+from asag.grader.steps import Steps, encode_rows, run_model, scores_in
+from asag.tables import ATTRIBUTIONS
+from asag.text import TextSettings, content_key, require_text_tools
+
+_READ = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
+_SPANS = ("tokens", "words", "sentences")
+_OWNERS = ("word_of_token", "sentence_of_token", "player_of_token", "sentence_of_word")
+_UNITS = pa.schema(
+    [
+        *((name, pa.list_(pa.struct(ATTRIBUTIONS.field(name).type.value_type.fields[:-1]))) for name in _SPANS),
+        *((name, pa.list_(pa.int32())) for name in _OWNERS),
+    ]
+)
 
 
 def explain(
@@ -37,87 +44,73 @@ def explain(
 
 
 def explaining_steps(method: str, settings: ExplainSettings, text: TextSettings) -> Steps:
-    """One step, since what an explainer asks of the model next depends on what it was told last."""
-    return Steps(model=partial(_explain, method=method, settings=settings, text=text))
+    return Steps(
+        encode=partial(_with_units, text=text),
+        model=partial(_with_scores, method=method, settings=settings),
+        finish=partial(_rows, method=method, variant=settings.variant(*find_method(method).settings)),
+    )
 
 
-def _explain(
-    grader: ScoringGrader, answers: pa.Table, peers: Peers, method: str, settings: ExplainSettings, text: TextSettings
-) -> pa.Table:
-    rows = answers.to_pylist()
-    encoded = grader.encoder.encode(rows)
-    scores = grader.score(rows, encoded)
-    subjects = [
-        Subject(row["answer"], it, score.log_odds, score.passes)
-        for row, it, score in zip(rows, encoded, scores, strict=True)
-    ]
-    attributions = _attribute(grader, subjects, method, settings)
-    shared = {
-        "method": method,
-        "variant": settings.variant(*find_method(method).settings),
-        "target": grader.scale.explained,
-    }
-    results = [
-        shared | {"answer_id": row["answer_id"]} | _describe(subject, score, attribution, settings, text)
-        for row, subject, score, attribution in zip(rows, subjects, scores, attributions, strict=True)
-    ]
-    if settings.faithfulness:
-        _add_faithfulness(grader, subjects, results)
-    return pa.Table.from_pylist(results, ATTRIBUTIONS)
+def _with_units(grader: Profile, answers: pa.Table, peers: Peers, text: TextSettings) -> pa.Table:
+    """The question and the references stay, for a method that asks for its subjects one by one."""
+    answers = answers.select(_READ)
+    rows, encoded = answers.to_pylist(), encode_rows(grader, answers, peers)
+    units = map(Units, answers["answer"].to_pylist(), grader.encoder.encode(rows))
+    return _joined(encoded, answers, pa.Table.from_pylist([_unit_columns(it, text) for it in units], _UNITS))
 
 
-def _attribute(
-    grader: ScoringGrader, subjects: Sequence[Subject], method: str, settings: ExplainSettings
-) -> list[Attribution]:
-    """The explainer sees each distinct input once, and never a blank one."""
-    distinct = {(subject.text, subject.encoded.input): subject for subject in subjects if subject.encoded.spans}
-    attributions = find_method(method).load()(grader, list(distinct.values()), settings) if distinct else []
-    found = dict(zip(distinct, attributions, strict=True))
-    for key, attribution in found.items():
-        if np.shape(attribution.scores) != (len(distinct[key].encoded.spans),):
-            raise InputError(f"The method {method} must give one score for each of the answer's tokens.")
-        if not np.isfinite(attribution.scores).all():
-            raise GraderError(f"The method {method} gave a score that is not a finite number (NaN or infinity).")
-    return [
-        found.get((subject.text, subject.encoded.input), Attribution(np.zeros(0), subject.output, 0))
-        for subject in subjects
-    ]
-
-
-def _describe(
-    subject: Subject, score: Score, attribution: Attribution, settings: ExplainSettings, text: TextSettings
-) -> dict[str, Any]:
-    tokens = np.asarray(attribution.scores, dtype=float)
-    words = word_scores(subject, tokens, settings.word_score)
-    sentences = sentence_totals(subject, tokens) if attribution.of_sentences else sentence_scores(subject, words, text)
+def _unit_columns(units: Units, text: TextSettings) -> dict[str, Any]:
+    """`sentence_of_word` covers the words that the model reads, and names a sentence only for a content word."""
+    answer, tokens = units.text, units.encoded.spans
+    read_to = tokens[-1][1] if units.encoded.truncated else len(answer)
+    read = [word for word in units.words if word.start < read_to]
+    is_content = [bool(content_key(answer[start:end], text)) for start, end in read]
     return {
-        "predicted": score.predicted,
-        "tokens": _scored_spans(subject.text, subject.encoded.spans, tokens.tolist()),
-        "words": _scored_spans(subject.text, subject.words, words),
-        "sentences": _scored_spans(subject.text, subject.sentences, sentences),
-        "rationale": pick_rationale(sentences, CORRECT if score.passes else INCORRECT, settings.sentences),
-        "output": subject.output,
-        "baseline_output": attribution.baseline_output,
-        "delta": tokens.sum() - (subject.output - attribution.baseline_output),
-        "evaluations": attribution.evaluations,
-        "capped": attribution.capped,
-        "truncated": score.truncated,
+        "tokens": _with_text(answer, tokens),
+        "words": _with_text(answer, units.words),
+        "sentences": _with_text(answer, units.sentences),
+        "word_of_token": units.word_of_token,
+        "sentence_of_token": units.sentence_of_token,
+        "player_of_token": units.player_of_token,
+        "sentence_of_word": np.where(is_content, owners(read, units.sentences), NO_UNIT),
     }
 
 
-def _scored_spans(text: str, spans: Iterable[tuple[int, int]], scores: Iterable[float | None]) -> list[dict[str, Any]]:
-    return [
-        {"start": start, "end": end, "text": text[start:end], "score": score}
-        for (start, end), score in zip(spans, scores, strict=True)
+def _with_text(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int, str]]:
+    return [(start, end, text[start:end]) for start, end in spans]
+
+
+def _with_scores(
+    grader: ScoringGrader, table: pa.Table, peers: Peers, method: str, settings: ExplainSettings
+) -> pa.Table:
+    # Text workers never load torch.
+    from asag.attribution.on_device import attribute
+
+    scores = scores_in(grader, run_model(grader, table, peers))
+    graded = {
+        "output": pa.array(scores["log_odds"], pa.float64()),
+        "passes": pa.array(scores["passes"], pa.bool_()),
+        "predicted": pa.array(scores["predicted"], pa.string()),
+    }
+    table = _joined(table, pa.table(graded))
+    carried = table.select(["answer_id", "truncated", *graded, *_SPANS])
+    return _joined(carried, attribute(grader, table, method, settings))
+
+
+def _rows(grader: Profile, table: pa.Table, peers: Peers, method: str, variant: str) -> pa.Table:
+    shared = {"method": method, "variant": variant, "target": grader.scale.explained}
+    columns = {name: pa.repeat(value, len(table)) for name, value in shared.items()}
+    for name in _SPANS:
+        spans, scores = table[name].combine_chunks(), pc.list_flatten(table[f"{name[:-1]}_scores"]).combine_chunks()
+        kind = ATTRIBUTIONS.field(name).type.value_type
+        scored = pa.StructArray.from_arrays([*spans.flatten().flatten(), scores], fields=kind.fields)
+        columns[name] = pa.ListArray.from_arrays(np.r_[0, spans.value_lengths().to_numpy().cumsum()], scored)
+    columns["rationale"] = [
+        [at for at, chosen in enumerate(row) if chosen] for row in table["in_rationale"].to_pylist()
     ]
+    return pa.table([columns[it] if it in columns else table[it] for it in ATTRIBUTIONS.names], schema=ATTRIBUTIONS)
 
 
-def _add_faithfulness(grader: ScoringGrader, subjects: Sequence[Subject], results: list[dict[str, Any]]) -> None:
-    pairs = list(zip(subjects, results, strict=True))
-    selections = {
-        "word": [top_words(subject, [word["score"] for word in result["words"]]) for subject, result in pairs],
-        "sentence": [top_sentences(subject, result["rationale"]) for subject, result in pairs],
-    }
-    for level, chosen in selections.items():
-        for result, figures in zip(results, erasure_scores(grader, subjects, chosen), strict=True):
-            result[f"{level}_comprehensiveness"], result[f"{level}_sufficiency"] = figures
+def _joined(*tables: pa.Table) -> pa.Table:
+    """Side by side, with each name once."""
+    return pa.table({name: table[name] for table in tables for name in table.column_names})

@@ -1,89 +1,99 @@
 """Batches of similar length under a token budget, which shrink when memory runs out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import torch
 
+from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 from asag.grader.hardware import is_out_of_memory, to_device
-
-# The GPU benchmark runs this file where only torch is installed.
-if TYPE_CHECKING:
-    from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
+from asag.grader.token_inputs import TokenInputs
 
 
 class Batch(NamedTuple):
-    """The tensors are [inputs, length], on the device. The rest stays on the host, where reading it costs no wait."""
+    """The tensors are [inputs, length], on the device. The rest stays on the host, where reading it costs no wait.
+
+    `answer_places` is [inputs, 2]: where each answer starts and stops.
+    """
 
     ids: torch.Tensor
     type_ids: torch.Tensor
     mask: torch.Tensor
     lengths: np.ndarray
-    answer_places: list[slice]
+    answer_places: np.ndarray
 
 
-def batch_indices(lengths: Sequence[int], budget: int, padded: bool = True) -> Iterator[list[int]]:
+def batch_indices(lengths: Sequence[int] | np.ndarray, budget: int, padded: bool = True) -> Iterator[np.ndarray]:
     """Longest first, so that memory runs out at once or never. An input over the budget goes alone.
 
     `padded` says whether the model spends work on padding, which then counts against the budget.
     """
-    batch: list[int] = []
-    spent = 0
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        if batch and spent + lengths[batch[0] if padded else index] > budget:
-            yield batch
-            batch, spent = [], 0
-        batch.append(index)
-        spent += lengths[batch[0] if padded else index]
-    if batch:
-        yield batch
+    order = np.argsort(np.negative(lengths), kind="stable")
+    ordered = np.asarray(lengths)[order]
+    spent, start = ordered.cumsum(), 0
+    while start < len(order):
+        if padded:
+            stop = start + budget // max(ordered[start], 1)
+        else:
+            stop = np.searchsorted(spent, spent[start] - ordered[start] + budget, "right")
+        yield order[start : (start := max(int(stop), start + 1))]
 
 
 def compute_in_batches(
-    compute: Callable[[list[int]], torch.Tensor], lengths: Sequence[int], budget: int, padded: bool
-) -> list[np.ndarray]:
-    """`compute` takes a batch's indices and gives a row for each. The rows leave the device together, at the end."""
-    done: list[tuple[list[int], torch.Tensor]] = []
-    waiting = list(range(len(lengths)))
-    while waiting:
-        try:
-            for places in batch_indices([lengths[index] for index in waiting], budget, padded):
-                indices = [waiting[place] for place in places]
-                done.append((indices, compute(indices).detach()))
-        except Exception as error:
-            if not is_out_of_memory(error) or len(indices) == 1:
-                raise
-            failed = [lengths[index] for index in indices]
-            budget = (max(failed) * len(failed) if padded else sum(failed)) // 2
-        waiting = sorted(set(waiting).difference(*(indices for indices, _ in done)))
-    return _fetch(done) if done else []
+    compute: Callable[[np.ndarray], torch.Tensor], lengths: np.ndarray, groups: np.ndarray, budget: int, padded: bool
+) -> torch.Tensor:
+    """`compute` takes the places of a batch, all of one group, and gives a row for each. The rows stay on the device.
+
+    Nothing here waits for a GPU, so the next batch is planned and copied while this one computes.
+    """
+    places, rows = list[np.ndarray](), list[torch.Tensor]()
+    is_done = np.zeros(len(lengths), bool)
+    for group in np.unique(groups):
+        while len(waiting := np.flatnonzero(~is_done & (groups == group))):
+            try:
+                for chosen in batch_indices(lengths[waiting], budget, padded):
+                    batch = waiting[chosen]
+                    rows.append(compute(batch).detach())
+                    places.append(batch)
+                    is_done[batch] = True
+            except Exception as error:
+                if not is_out_of_memory(error) or len(batch) == 1:
+                    raise
+                budget = (lengths[batch].max() * len(batch) if padded else lengths[batch].sum()) // 2
+    return torch.cat(rows)[to_device(np.concatenate(places).argsort(), rows[0].device)]
 
 
-def _fetch(done: Sequence[tuple[list[int], torch.Tensor]]) -> list[np.ndarray]:
-    flat = torch.cat([rows.flatten() for _, rows in done]).cpu().double()
-    found: dict[int, np.ndarray] = {}
-    for (indices, rows), values in zip(done, flat.split([rows.numel() for _, rows in done]), strict=True):
-        found.update(zip(indices, values.view(rows.shape).numpy(), strict=True))
-    return [found[index] for index in range(len(found))]
-
-
-def collate(inputs: Sequence["ModelInput"], encoder: "PairEncoder", device: torch.device) -> Batch:
-    lengths = np.array([len(item.ids) for item in inputs])
-    mask = padding_mask(lengths)
-    ids = np.full(mask.shape, encoder.pad_id, dtype=np.int64)
-    ids[mask] = np.fromiter(chain.from_iterable(item.ids for item in inputs), np.int64, lengths.sum())
-    second = mask & (np.arange(lengths.max()) >= np.array([item.boundary for item in inputs])[:, None])
-    types = np.where(second, encoder.second_type, 0)
-    types[np.arange(len(inputs)), lengths - 1] = encoder.last_type
-    return Batch(
-        ids=to_device(ids, device),
-        type_ids=to_device(types, device),
-        mask=to_device(mask, device),
+def pair_inputs(column: pa.Array, encoder: PairEncoder, device: torch.device) -> TokenInputs:
+    """From what the encoder's `to_arrow` gave."""
+    rows, boundaries = column.flatten()
+    lengths = rows.value_lengths().to_numpy().astype(np.int64)
+    # Every answer starts at one place, and stops at one distance from its boundary.
+    places = encoder.answer_places(ModelInput((), 0))
+    return TokenInputs(
+        ids=to_device(rows.flatten().to_numpy().astype(np.int64), device),
+        offsets=lengths.cumsum() - lengths,
         lengths=lengths,
-        answer_places=list(map(encoder.answer_places, inputs)),
+        answer_start=places.start,
+        answer_sizes=boundaries.to_numpy().astype(np.int64) + places.stop - places.start,
+        groups=np.zeros(len(lengths), np.int64),
     )
+
+
+def collate(inputs: Sequence[ModelInput] | TokenInputs, encoder: PairEncoder, device: torch.device) -> Batch:
+    if not isinstance(inputs, TokenInputs):
+        inputs = pair_inputs(encoder.to_arrow(inputs), encoder, device)
+    ids, mask = inputs.padded(encoder.pad_id)
+    stops = inputs.answer_start + inputs.answer_sizes
+    types = torch.zeros_like(ids)
+    if encoder.second_type or encoder.last_type:
+        boundaries = stops - encoder.answer_places(ModelInput((), 0)).stop
+        second, last = to_device(np.stack([boundaries, inputs.lengths - 1])[..., None], device)
+        places = torch.arange(ids.shape[1], device=device)
+        types = (mask & (places >= second)) * encoder.second_type
+        types = types.masked_fill(places == last, encoder.last_type)
+    return Batch(ids, types, mask, inputs.lengths, np.column_stack([np.full_like(stops, inputs.answer_start), stops]))
 
 
 def padding_mask(lengths: np.ndarray) -> np.ndarray:

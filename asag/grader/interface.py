@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 
 from asag.errors import GraderError, InputError
 from asag.grader.calibration import Calibration
+from asag.grader.memory import Memory
 from asag.grader.scores import Prepared, Score, blank_outputs, read_scores
 from asag.grader.settings import GraderSettings, Inputs
 from asag.scale import Scale
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # Stands for an embedding of all zeros, which no vocabulary holds.
 ZERO_ID = -1
-_REMEMBERED_INPUTS = 100_000
 
 
 class Ability(Enum):
@@ -72,6 +71,36 @@ class Encoder(Protocol):
     def from_arrow(self, inputs: pa.Array) -> list[Any]: ...
 
 
+class ModelInputs(Protocol):
+    """Many inputs in the form that a grader computes on: token ids on its device, or plain texts."""
+
+    def __len__(self) -> int: ...
+    def take(self, places: np.ndarray) -> Self: ...
+
+    def keys(self) -> np.ndarray:
+        """A 64-bit number for each, which is the same for the same input."""
+
+    def varied(self, keep: "torch.Tensor", mask_id: int | None) -> Self:
+        """With `mask_id` in place of the tokens of each answer that are not in its row of `keep`, or without them."""
+
+
+class ListedInputs(list[Any]):
+    """The inputs of a grader that has no tokens. Each has `keeping`, which leaves words out."""
+
+    def take(self, places: np.ndarray) -> "ListedInputs":
+        return ListedInputs(self[place] for place in places.tolist())
+
+    def keys(self) -> np.ndarray:
+        return np.fromiter(map(hash, self), np.int64, len(self))
+
+    def varied(self, keep: "torch.Tensor", mask_id: int | None) -> "ListedInputs":
+        return ListedInputs(item.keeping(kept) for item, kept in zip(self, keep.tolist(), strict=True))
+
+
+# The encoder's inputs, as a list, as its `to_arrow` gives them, or as a grader has gathered them.
+AnyInputs = Sequence[Hashable] | pa.Array | ModelInputs
+
+
 class Store(Protocol):
     """What a grader needs of a run folder, to keep there what it has paid for."""
 
@@ -98,11 +127,14 @@ class ScoringGrader(Profile, ABC):
     """Enough to grade, for every attack but the trigger search, and for explainers that leave words out."""
 
     abilities: ClassVar[frozenset[Ability]] = frozenset()
-    _remembered: dict[Hashable, list[float]] = field(default_factory=dict, init=False, repr=False)
+    _memory: Memory = field(default_factory=Memory, init=False, repr=False)
 
     @abstractmethod
-    def run(self, inputs: Sequence[Any]) -> list[list[float]]:
-        """For each of the encoder's inputs: the log-odds of its expected credit, and then each class's logit."""
+    def run(self, inputs: Any) -> np.ndarray | list[list[float]]:
+        """For each of the gathered inputs: the log-odds of its expected credit, and then each class's logit."""
+
+    def gather(self, inputs: Any) -> ModelInputs:
+        return ListedInputs(self.encoder.from_arrow(inputs) if isinstance(inputs, pa.Array) else inputs)
 
     def score(self, rows: Sequence[Row], encoded: Sequence[Prepared] | None = None) -> list[Score]:
         answers = encoded or self.encoder.prepare(rows)
@@ -110,18 +142,16 @@ class ScoringGrader(Profile, ABC):
         seen = list(map(self.calibration.has_seen, rows))
         return read_scores(outputs, answers, seen, [row.get("max_score") for row in rows], self.scale, self.calibration)
 
-    def outputs(self, inputs: Sequence[Hashable], written: Sequence[bool]) -> np.ndarray:
+    def outputs(self, inputs: AnyInputs, written: Sequence[bool] | np.ndarray) -> np.ndarray:
         """A row for each input. One that is not `written` is a blank answer, which never meets the model."""
-        found, blank = iter(self._recall(list(compress(inputs, written)))), blank_outputs(self.scale)
-        return np.reshape([next(found) if is_written else blank for is_written in written], (-1, len(blank)))
+        outputs = np.tile(blank_outputs(self.scale), (len(inputs), 1))
+        if len(places := np.flatnonzero(written)):
+            outputs[places] = self._recall(self.gather(inputs).take(places))
+        return outputs
 
-    def outputs_of_column(self, inputs: pa.Array, written: np.ndarray) -> np.ndarray:
-        """The same, for inputs as the encoder's `to_arrow` gives them."""
-        return self.outputs(self.encoder.from_arrow(inputs), written.tolist())
-
-    def log_odds(self, inputs: Sequence[Hashable]) -> np.ndarray:
+    def log_odds(self, inputs: AnyInputs) -> np.ndarray:
         """The explained quantity for each input."""
-        return np.array([log_odds for log_odds, *_ in self._recall(inputs)])
+        return self.outputs(inputs, np.ones(len(inputs), bool))[:, 0]
 
     @property
     def state_space(self) -> str:
@@ -135,24 +165,27 @@ class ScoringGrader(Profile, ABC):
     def work_for(self, run: Store) -> None:
         """Is told the run that it grades for, before any work."""
 
-    def remember(self, inputs: Sequence[Hashable], outputs: Sequence[list[float]]) -> None:
+    def remember(self, inputs: AnyInputs, outputs: np.ndarray | list[list[float]]) -> None:
         """Takes outputs that `run` gave earlier, so that it is not asked for them again."""
-        usable = np.all(np.isfinite(outputs), axis=1).ravel()
-        self._remembered.update(compress(zip(inputs, outputs, strict=True), usable))
-        if not usable.all():
-            raise GraderError("The grader's output is not a finite number (NaN or infinity).")
+        self._remember(self.gather(inputs).keys(), np.asarray(outputs, float))
 
     def forget(self) -> None:
         """Drops remembered outputs, as it must once the weights have changed."""
-        self._remembered.clear()
+        self._memory.clear()
 
-    def _recall(self, inputs: Sequence[Hashable]) -> list[list[float]]:
+    def _recall(self, inputs: ModelInputs) -> np.ndarray:
         """An input that was seen lately is not run again."""
-        if len(self._remembered) > _REMEMBERED_INPUTS:
-            self.forget()
-        if new := [item for item in dict.fromkeys(inputs) if item not in self._remembered]:
-            self.remember(new, self.run(new))
-        return [self._remembered[item] for item in inputs]
+        self._memory.make_room()
+        keys = inputs.keys()
+        if len(new := self._memory.new_among(keys)):
+            self._remember(keys[new], np.asarray(self.run(inputs.take(new)), float))
+        return self._memory.outputs(keys)
+
+    def _remember(self, keys: np.ndarray, outputs: np.ndarray) -> None:
+        usable = np.isfinite(outputs).all(1)
+        self._memory.add(keys[usable], outputs[usable])
+        if not usable.all():
+            raise GraderError("The grader's output is not a finite number (NaN or infinity).")
 
 
 class TokenEncoder(Encoder, Hashable, Protocol):
@@ -180,16 +213,20 @@ class GradientGrader(MaskingGrader):
     batch_tokens: int
 
     @abstractmethod
-    def collate(self, inputs: Sequence[Any]) -> Any: ...
+    def collate(self, inputs: AnyInputs) -> Any: ...
 
     @abstractmethod
-    def map_batches(
-        self, compute: Callable[[list[int], Any], "torch.Tensor"], inputs: Sequence[Any]
-    ) -> list[np.ndarray]:
+    def map_batches(self, compute: Callable[[np.ndarray, Any], "torch.Tensor"], inputs: AnyInputs) -> "torch.Tensor":
         """Each input's row of what `compute` gives for its batch. `compute` is also told the places of the inputs.
 
         Batches keep to the token budget. One that runs out of memory is halved, unless it is a single input.
         """
+
+    def run(self, inputs: AnyInputs) -> np.ndarray:
+        import torch
+
+        with torch.inference_mode():
+            return self.map_batches(lambda _, batch: self.network(batch, by_class=True), inputs).cpu().numpy()
 
 
 class GraderSource(ABC):

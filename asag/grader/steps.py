@@ -59,7 +59,7 @@ def encode_rows(grader: Profile, table: pa.Table, peers: Peers) -> pa.Table:
 
 
 def run_model(grader: ScoringGrader, table: pa.Table, peers: Peers) -> pa.Table:
-    outputs = grader.outputs_of_column(table["input"].combine_chunks(), table["windows"].to_numpy() > 0)
+    outputs = grader.outputs(table["input"].combine_chunks(), table["windows"].to_numpy() > 0)
     _, width = outputs.shape
     column = pa.FixedSizeListArray.from_arrays(pa.array(outputs.ravel(), pa.float64()), width)
     return table.drop_columns("input").append_column("outputs", column)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -28,15 +29,11 @@ class TextInput(NamedTuple):
     def row(self) -> Row:
         return self._asdict() | {"references": list(self.references)}
 
-
-@dataclass(slots=True)
-class EncodedText(Encoded):
-    """Its tokens are its words and its runs of punctuation."""
-
-    def keeping(self, keep: Iterable[Any]) -> TextInput:
-        answer, text = self.input.answer, ""
+    def keeping(self, keep: Iterable[Any]) -> "TextInput":
+        """`keep` may go on past the last token."""
+        answer, text = self.answer, ""
         last_end, follows_gap = 0, False
-        for (start, end), is_kept in zip(self.spans, keep, strict=True):
+        for (start, end), is_kept in zip(_tokens(answer), keep, strict=False):
             if is_kept:
                 space = answer[last_end:start]
                 if follows_gap and not text:
@@ -46,7 +43,15 @@ class EncodedText(Encoded):
                     space = " "
                 text += space + answer[start:end]
             last_end, follows_gap = end, not is_kept
-        return self.input._replace(answer=text + answer[last_end:])
+        return self._replace(answer=text + answer[last_end:])
+
+
+@dataclass(slots=True)
+class EncodedText(Encoded):
+    """Its tokens are its words and its runs of punctuation."""
+
+    def keeping(self, keep: Iterable[Any]) -> TextInput:
+        return self.input.keeping(keep)
 
 
 class TextEncoder:
@@ -73,6 +78,7 @@ def _windows(row: Row) -> int:
     return 1 if row["answer"].strip() else 0
 
 
+@lru_cache(maxsize=256)
 def _tokens(answer: str) -> list[tuple[int, int]]:
     tokens, position = [], 0
     for start, end in word_spans(answer):

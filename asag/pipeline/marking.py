@@ -80,7 +80,7 @@ def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -
         is_graded = np.isfinite(outputs).all(1)
         inputs = [answer.input for answer in grader.encoder.prepare(list(compress(written, is_graded)))]
         if inputs:
-            grader.remember(inputs, outputs[is_graded].tolist())
+            grader.remember(inputs, outputs[is_graded])
 
 
 def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:

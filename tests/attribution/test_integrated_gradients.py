@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from scipy.interpolate import CubicSpline
 
 import asag
+from asag.attribution.quadrature import stretch_integrals
 from benchmarks.stock import Stock
 from tests.tiny_models import answers_of, with_log_odds
 
@@ -20,6 +22,25 @@ def test_it_agrees_with_stock_captum_on_the_plain_model(tiny_model, architecture
     grader = asag.load_grader(tiny_model(architecture), precision="float32")
     (row,) = asag.explain(grader, answers, "ig", tolerance=0.002).to_pylist()
     assert np.abs(token_scores(row) - expected).sum() < 0.01 * np.abs(expected).sum()
+
+
+def test_curves_with_places_of_their_own_are_integrated_as_scipy_does_each_alone():
+    draws, counts = np.random.default_rng(0), np.array([3, 9, 6, 4, 9])
+    places = np.sort(np.where(np.arange(9) < counts[:, None], draws.random((5, 9)), 1))
+    values = draws.normal(size=(5, 9, 2))
+    found = stretch_integrals(*map(torch.tensor, (places, values, counts))).numpy()
+    for row, count in enumerate(counts):
+        spline = CubicSpline(places[row, :count], values[row, :count], bc_type="natural")
+        expected = np.diff(spline.antiderivative()([0, *places[row], 1]), axis=0)
+        assert found[row] == pytest.approx(expected)
+
+
+def test_the_estimated_error_is_of_the_size_of_the_true_one(tiny_model, course):
+    grader = asag.load_grader(tiny_model(spread=0.3), precision="float32")
+    rough, fine = (asag.explain(grader, course[:30], "ig", tolerance=it, faithfulness=False) for it in (0.04, 0.0005))
+    pairs = zip(map(token_scores, rough.to_pylist()), map(token_scores, fine.to_pylist()), strict=True)
+    errors = [np.abs(found - best).sum() / np.abs(best).sum() for found, best in pairs]
+    assert 1 / 3 < np.median(errors / rough["error"].to_numpy()) < 3
 
 
 @pytest.fixture

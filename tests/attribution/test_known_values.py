@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 from scipy.special import expit
 
 import asag
+from asag.attribution import occlusion
 from asag.attribution.subject import Attribution
 from tests.tiny_models import answers_of, with_log_odds
 
@@ -18,7 +20,7 @@ WEIGHTS = {"sun": 3.0, "water": 1.0, "air": -2.0, "the": 0.5, "ice": -4.0, "[MAS
 @pytest.fixture
 def linear(tiny_model):
     """The log-odds are the sum of WEIGHTS over the tokens. The reference, "it", weighs nothing."""
-    grader = asag.load_grader(tiny_model("bert", max_tokens=512), precision="float32")
+    grader = asag.load_grader(tiny_model("bert", max_tokens=512), precision="float32", batch_tokens=100_000)
     table = grader.network.model.get_input_embeddings().weight.zero_()
     for word, weight in WEIGHTS.items():
         table[grader.tokenizer.get_vocab()[word], :2] = weight / 2
@@ -117,28 +119,40 @@ def test_a_users_own_method_plugs_in(linear):
     assert (scores(row["words"]), row["method"]) == ([0, 1, 2], f"{__name__}:count_tokens")
 
 
+def doubled_occlusion(grader, subjects, settings):
+    return [replace(found, scores=2 * found.scores) for found in occlusion.explain(grader, subjects, settings)]
+
+
+def test_a_users_own_method_can_build_on_a_bundled_one(linear):
+    row = explain(linear, "the sun air", f"{__name__}:doubled_occlusion", baseline="zero")
+    assert (scores(row["words"]), row["evaluations"]) == (pytest.approx([1, 6, -4]), 4)
+
+
 @pytest.mark.parametrize(("name", "hint"), [("shapp", "Did you mean 'shap'"), ("no.such:thing", "cannot be imported")])
 def test_an_unknown_method_is_refused(linear, name, hint):
     with pytest.raises(asag.InputError, match=hint):
         explain(linear, "sun", name)
 
 
-def test_shap_on_a_small_budget_finds_the_words_that_matter_and_keeps_to_it(linear):
+def test_shap_finds_the_words_that_matter_among_more_words_than_it_has_coalitions(linear):
     row = explain(linear, "it " * 70 + "sun " + "it " * 100 + "ice " + "it " * 20, "shap", baseline="zero")
     assert scores(row["words"]) == pytest.approx([0] * 70 + [3] + [0] * 100 + [-4] + [0] * 20, abs=1e-5)
-    assert row["evaluations"] <= 61
+    assert row["evaluations"] == 2 * 42 + 8
 
 
-def test_shaps_phrases_end_where_sentences_do(linear):
-    row = explain(linear, "sun " * 12 + "\n" + "It " + "it " * 17, "shap", baseline="zero", coalitions=8)
-    assert scores(row["words"]) == pytest.approx([3] * 12 + [0] * 18, abs=1e-5)
+def test_shap_finds_them_without_gradients_too():
+    def by_terms(rows):
+        return [expit(3 * ("sun" in row["answer"]) - 4 * ("ice" in row["answer"])) for row in rows]
+
+    row = explain(asag.load_grader(by_terms), "it " * 40 + "sun " + "it " * 30 + "ice", "shap")
+    assert scores(row["words"]) == pytest.approx([0] * 40 + [3] + [0] * 30 + [-4], abs=1e-4)
 
 
-def test_two_coalitions_a_word_split_the_joint_effect_of_a_pair_evenly(linear):
+def test_shap_splits_the_joint_effect_of_a_pair_evenly(linear):
     sun, air = map(linear.tokenizer.get_vocab().get, ["sun", "air"])
     both = with_log_odds(linear, lambda batch, _: 6.0 * (batch.ids == sun).any(1) * (batch.ids == air).any(1))
     row = explain(both, "the sun is in the air of it", "shap")
-    assert (scores(row["words"]), row["evaluations"]) == (pytest.approx([0, 3, 0, 0, 0, 3, 0, 0], abs=1e-5), 17)
+    assert (scores(row["words"]), row["evaluations"]) == (pytest.approx([0, 3, 0, 0, 0, 3, 0, 0], abs=1e-5), 38)
 
 
 def test_shap_finds_the_terms_of_which_any_two_earn_the_mark():
@@ -159,5 +173,4 @@ def test_more_answers_make_fuller_passes_and_not_more_of_them(linear, method):
             asag.explain(linear, answers, method, faithfulness=False)
         return len(calls)
 
-    linear.batch_tokens = 100_000
     assert passes(8) == passes(1)

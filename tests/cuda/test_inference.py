@@ -33,6 +33,24 @@ def test_a_gpu_gives_the_explanations_of_a_cpu(tiny_model, gpu, method):
     assert found == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("method", ["ig", "shap", "occlusion", "input-x-gradient"])
+def test_more_answers_and_batches_add_no_wait_for_the_device(tiny_model, gpu, method):
+    def waits(count):
+        grader = asag.load_grader(tiny_model(), batch_tokens=400)
+        answers = answers_of(*(f"{number} it is dark" for number in range(count)))
+        gpu.waits = 0
+        asag.explain(grader, answers, method, tolerance=10)
+        return gpu.waits
+
+    assert 0 < waits(9) <= waits(1)
+
+
+def test_a_gpu_gives_the_shap_values_of_a_cpu_for_a_long_answer(tiny_model, gpu):
+    answers = answers_of("The bulb is broken, so it gives no light. " * 3, "The wire is cut")
+    found, expected = (asag.explain(grader, answers, "shap").to_pylist()[0] for grader in on_both(tiny_model()))
+    assert [it["score"] for it in found["words"]] == pytest.approx([it["score"] for it in expected["words"]], abs=1e-3)
+
+
 def test_a_gpu_finds_the_trigger_of_a_cpu(tiny_model, course, gpu):
     found, expected = (
         asag.attack(grader, course[:40], ["trigger-2"], queries=12, trigger_answers=4)["text"].to_pylist()

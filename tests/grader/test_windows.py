@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
 
 import asag
+from asag.grader.batching import Batch
 from asag.grader.cross_encoder.encoding import count_windows, most_tokens
-from asag.grader.cross_encoder.windows import window_places
+from asag.grader.cross_encoder.windows import Windows
 from tests.tiny_models import answers_of
 
 LONG = "The sun heats the water. Then it rises as a gas. High up it is cold. So it turns into drops. They fall as rain."
@@ -45,7 +46,9 @@ def test_a_long_answer_is_explained_whole(tiny_model, method):
 @given(tokens=st.integers(1, 300), room=st.integers(1, 40), context=st.integers(1, 9))
 def test_windows_hold_every_token_and_the_whole_context_within_the_limit(tokens, room, context):
     length = 1 + tokens + context
-    windows = [set(places) for places in window_places(length, slice(1, 1 + tokens), 1 + room + context)]
+    ids = torch.arange(length)[None]
+    cut = Windows(Batch(ids, ids, ids >= 0, np.array([length]), np.array([[1, 1 + tokens]])), 1 + room + context)
+    windows = [set(places) for places in cut.batch.ids.tolist()]
     assert len(windows) == count_windows(tokens, room)
     assert most_tokens(len(windows), room) >= tokens
     assert max(map(len, windows)) <= 1 + room + context

@@ -179,8 +179,9 @@ class PairEncoder:
         return ids[:cut], ids[cut:]
 
 
-def count_windows(tokens: int, room: int) -> int:
-    return 1 + max(0, -((room - tokens) // _stride(room)))
+def count_windows(tokens: Any, room: Any) -> Any:
+    """Of one answer, or of arrays of them."""
+    return 1 - (tokens > room) * ((room - tokens) // _stride(room))
 
 
 def most_tokens(windows: int, room: int) -> int:

@@ -5,20 +5,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from asag.draws import digest
 from asag.errors import InputError
 from asag.grader import hardware, pretrained
-from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches
+from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches, pair_inputs
 from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
 from asag.grader.cross_encoder.heads import fit_head
 from asag.grader.cross_encoder.network import Network
-from asag.grader.cross_encoder.windows import window_places
-from asag.grader.interface import Ability, GradientGrader, Profile
+from asag.grader.cross_encoder.windows import tokens_read
+from asag.grader.interface import Ability, AnyInputs, GradientGrader, Profile
 from asag.grader.settings import GraderSettings
+from asag.grader.token_inputs import TokenInputs
 from asag.scale import Scale
 
 _USUAL_MAX_TOKENS = 512
@@ -97,11 +99,6 @@ class CrossEncoder(GradientGrader):
         checkpoint.save_model(self.network.model, self.tokenizer, self.settings.input_settings, folder)
         self.trained = True
 
-    def run(self, inputs: Sequence[ModelInput]) -> list[list[float]]:
-        with torch.inference_mode():
-            outputs = self.map_batches(lambda _, batch: self.network(batch, by_class=True), inputs)
-        return [row.tolist() for row in outputs]
-
     @property
     def state_space(self) -> str:
         """From the last weights, which any training changes. They are rounded, so that the precision does not."""
@@ -110,33 +107,41 @@ class CrossEncoder(GradientGrader):
 
     def states(self, inputs: Sequence[Any]) -> np.ndarray:
         """The same passes give the outputs, which are remembered."""
+        gathered = self.gather(inputs)
         with torch.inference_mode():
-            found = np.array(self.map_batches(lambda _, batch: self.network.with_states(batch), inputs))
+            found = self.map_batches(lambda _, batch: self.network.with_states(batch), gathered).cpu().double().numpy()
         outputs, states = np.hsplit(found, [1 + len(self.scale.classes)])
-        self.remember(inputs, outputs.tolist())
+        self.remember(gathered, outputs)
         return states
 
-    def collate(self, inputs: Sequence[Any]) -> Batch:
-        return collate(inputs, self.encoder, self.device)
+    def gather(self, inputs: Any) -> TokenInputs:
+        if isinstance(inputs, TokenInputs):
+            return inputs
+        column = inputs if isinstance(inputs, pa.Array) else self.encoder.to_arrow(inputs)
+        return pair_inputs(column, self.encoder, self.device)
+
+    def collate(self, inputs: AnyInputs) -> Batch:
+        return collate(self.gather(inputs), self.encoder, self.device)
 
     def batches(self, inputs: Sequence[ModelInput]) -> Iterator[tuple[list[int], Batch]]:
         """For a user's explainer that runs the passes itself. Unlike `map_batches`, it cannot halve a batch."""
         for indices in batch_indices(list(map(self.tokens, inputs)), self.batch_tokens, self.network.pads):
-            yield indices, self.collate([inputs[index] for index in indices])
+            yield indices.tolist(), self.collate([inputs[index] for index in indices])
 
-    def map_batches(
-        self, compute: Callable[[list[int], Batch], torch.Tensor], inputs: Sequence[ModelInput]
-    ) -> list[np.ndarray]:
-        def of_batch(indices: list[int]) -> torch.Tensor:
-            return compute(indices, self.collate([inputs[index] for index in indices]))
+    def map_batches(self, compute: Callable[[np.ndarray, Batch], torch.Tensor], inputs: AnyInputs) -> torch.Tensor:
+        gathered = self.gather(inputs)
 
+        def of_batch(places: np.ndarray) -> torch.Tensor:
+            return compute(places, self.collate(gathered.take(places)))
+
+        tokens = tokens_read(gathered.lengths, gathered.answer_sizes, self.encoder.max_tokens)
         budget = self.scoring_tokens if torch.is_inference_mode_enabled() else self.batch_tokens
         with hardware.float32_products(self.precision):
-            return compute_in_batches(of_batch, list(map(self.tokens, inputs)), budget, self.network.pads)
+            return compute_in_batches(of_batch, tokens, gathered.groups, budget, self.network.pads)
 
     def tokens(self, item: ModelInput) -> int:
-        """What an input takes of the token budget. Each of its windows holds the context again."""
-        length, limit = len(item.ids), self.encoder.max_tokens
-        if length <= limit:
-            return length
-        return limit * len(window_places(length, self.encoder.answer_places(item), limit))
+        """What an input takes of the token budget."""
+        if len(item.ids) <= self.encoder.max_tokens:
+            return len(item.ids)
+        places = self.encoder.answer_places(item)
+        return int(tokens_read(np.array(len(item.ids)), np.array(places.stop - places.start), self.encoder.max_tokens))

@@ -70,8 +70,8 @@ class Network(torch.nn.Module):
         They are taken below the last layer. There they tell more of a new exam than the state under the head does.
         """
         sides = np.zeros((*batch.ids.shape, 2), np.float32)
-        for row, length, answer in zip(sides, batch.lengths, batch.answer_places, strict=True):
-            row[answer, 0] = row[answer.stop + 1 : length - 1, 1] = 1
+        for row, length, (start, stop) in zip(sides, batch.lengths, batch.answer_places, strict=True):
+            row[start:stop, 0] = row[stop + 1 : length - 1, 1] = 1
         windows = Windows(batch, self._max_tokens)
         logits, hidden = self._pass(windows.batch, windows.cut(self.embed(batch.ids)), with_hidden=True)
         weights = windows.cut(to_device(sides, batch.ids.device)) * windows.batch.mask[..., None]

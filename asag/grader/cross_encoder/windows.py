@@ -15,18 +15,22 @@ class Windows:
     """`batch` has a row for each window of the batch that was given."""
 
     def __init__(self, batch: Batch, max_tokens: int) -> None:
-        inputs = zip(batch.lengths, batch.answer_places, strict=True)
-        by_input = [window_places(length, answer, max_tokens) for length, answer in inputs]
-        windows = [places for of_input in by_input for places in of_input]
-        counts, lengths = np.array(list(map(len, by_input))), np.array(list(map(len, windows)))
-        mask, is_window, device = padding_mask(lengths), padding_mask(counts), batch.ids.device
-        places = np.zeros(mask.shape, dtype=np.int64)
-        places[mask] = np.concatenate(windows)
+        starts, stops = batch.answer_places.T
+        rooms, counts = _rooms_and_counts(batch.lengths, stops - starts, max_tokens)
+        is_window, device = padding_mask(counts), batch.ids.device
+        owners, numbers = np.nonzero(is_window)
+        # The windows of an answer are spread evenly from its start to its end.
+        spare, lengths = (stops - starts - rooms)[owners, None], np.minimum(batch.lengths, max_tokens)[owners]
+        shifts = (numbers[:, None] * (spare / np.maximum(counts - 1, 1)[owners, None])).round().astype(np.int64)
+        mask, places = padding_mask(lengths), np.arange(lengths.max())
+        past_start, past_room = (places >= edge[owners, None] for edge in (starts, starts + rooms))
+        places = mask * (places + np.where(past_room, spare, past_start * shifts))
         self._places = to_device(places, device)
-        self._owners = to_device(np.repeat(np.arange(len(counts)), counts)[:, None], device)
+        self._owners = to_device(owners[:, None], device)
         self._of_input = to_device(is_window.cumsum().reshape(is_window.shape) - 1, device)
         self._is_padding = to_device(~is_window, device)
-        self.batch = Batch(self.cut(batch.ids), self.cut(batch.type_ids), to_device(mask, device), lengths, [])
+        answers = np.column_stack([starts, starts + rooms])[owners]
+        self.batch = Batch(self.cut(batch.ids), self.cut(batch.type_ids), to_device(mask, device), lengths, answers)
 
     def cut(self, tokens: torch.Tensor) -> torch.Tensor:
         return tokens[self._owners, self._places]
@@ -37,11 +41,13 @@ class Windows:
         return (weights[..., None] * logits[self._of_input]).sum(1)
 
 
-def window_places(length: int, answer: slice, max_tokens: int) -> list[np.ndarray]:
-    """For each window of an input, the places of its tokens."""
-    if length <= max_tokens:
-        return [np.arange(length)]
-    tokens = answer.stop - answer.start
-    room = max_tokens - (length - tokens)
-    starts = answer.start + np.linspace(0, tokens - room, count_windows(tokens, room)).round().astype(int)
-    return [np.r_[: answer.start, start : start + room, answer.stop : length] for start in starts]
+def tokens_read(lengths: np.ndarray, answer_sizes: np.ndarray, max_tokens: int) -> np.ndarray:
+    """Each window holds the context again."""
+    _, counts = _rooms_and_counts(lengths, answer_sizes, max_tokens)
+    return np.minimum(lengths, max_tokens) * counts
+
+
+def _rooms_and_counts(lengths: np.ndarray, answer_sizes: np.ndarray, max_tokens: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each input, how many of its answer's tokens a window holds, and how many windows it takes."""
+    rooms = answer_sizes - np.maximum(lengths - max_tokens, 0)
+    return rooms, count_windows(answer_sizes, np.maximum(rooms, 1))

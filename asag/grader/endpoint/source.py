@@ -1,6 +1,5 @@
 """The endpoint as a grader, and what the user is told before any student's text is sent."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -27,6 +26,7 @@ class EndpointGrader(ScoringGrader):
         super().__init__(TextEncoder(), scale_of(prompt))
         self._client, self._prompt, self._settings = client, prompt, settings
         # By prompt. Finding the answers that fail takes several tries, and none of them should ask again.
+        self._outputs: dict[str, list[float]] = {}
         self._failures: dict[str, str] = {}
 
     def work_for(self, run: Store) -> None:
@@ -35,23 +35,20 @@ class EndpointGrader(ScoringGrader):
     def run(self, inputs: Sequence[TextInput]) -> list[list[float]]:
         scoring, prompts = self._scoring, list(map(self._text, inputs))
         # Inputs that differ, say in a closing space, may make the same prompt.
-        alike = defaultdict(list)
-        for item, text in zip(inputs, prompts, strict=True):
-            if text not in self._failures:
-                alike[text].append(item)
+        new = [text for text in dict.fromkeys(prompts) if text not in self._outputs and text not in self._failures]
 
         def settle(text: str) -> None:
             try:
-                self.remember(alike[text], [self._ask(text, scoring)] * len(alike[text]))
+                self._outputs[text] = self._ask(text, scoring)
             except GraderError as error:
                 self._failures[text] = str(error)
 
         with ThreadPoolExecutor(self._settings.concurrency) as pool:
-            list(pool.map(settle, alike))
+            list(pool.map(settle, new))
         for text in prompts:
             if text in self._failures:
                 raise GraderError(self._failures[text])
-        return [self._remembered[item] for item in inputs]
+        return [self._outputs[text] for text in prompts]
 
     def _text(self, item: TextInput) -> str:
         before, after = self._prompt.around(item.row())

@@ -1,20 +1,21 @@
 """The prompted grader, which proves as it loads that it reads its model as plain transformers does."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from asag.errors import InputError, last_line
 from asag.grader import hardware
-from asag.grader.batching import compute_in_batches, padding_mask
-from asag.grader.interface import GradientGrader, Profile
+from asag.grader.batching import compute_in_batches
+from asag.grader.interface import AnyInputs, GradientGrader, Profile
 from asag.grader.prompted.encoding import PromptEncoder, PromptInput
 from asag.grader.prompted.network import Endings, PromptedNetwork
 from asag.grader.settings import GraderSettings
+from asag.grader.token_inputs import TokenInputs
 
 # Of different lengths, so that their batch is padded.
 _TRIAL_ROWS = [{"answer": it, "references": ["the sun"]} for it in ("no", "the water is warm as the sun is on it")]
@@ -45,37 +46,40 @@ class PromptedGrader(GradientGrader):
         if not gap <= _TOLERANCE[self.network.dtype]:
             raise InputError(f"{kind} differs from plain transformers by {gap:.2g} on a padded batch. {advice}")
 
-    def run(self, inputs: Sequence[PromptInput]) -> list[list[float]]:
-        with torch.inference_mode():
-            outputs = self.map_batches(lambda _, batch: self.network(batch, by_class=True), inputs)
-        return [row.tolist() for row in outputs]
+    def gather(self, inputs: AnyInputs) -> TokenInputs:
+        """Holds the tokens from the answer on."""
+        if isinstance(inputs, TokenInputs):
+            return inputs
+        items: Any = self.encoder.from_arrow(inputs) if isinstance(inputs, pa.Array) else inputs
+        endings, groups = [item.answer + item.after for item in items], [hash(item.before) for item in items]
+        lengths = np.array(list(map(len, endings)), np.int64)
+        return TokenInputs(
+            ids=hardware.to_device(np.fromiter(chain(*endings), np.int64), self.device),
+            offsets=lengths.cumsum() - lengths,
+            lengths=lengths,
+            answer_start=0,
+            answer_sizes=np.array([len(item.answer) for item in items], np.int64),
+            groups=np.array(groups, np.int64),
+            beginnings={group: item.before for group, item in zip(groups, items, strict=True)},
+        )
 
-    def collate(self, inputs: Sequence[PromptInput]) -> Endings:
+    def collate(self, inputs: AnyInputs) -> Endings:
         """The inputs must begin alike, as those of one batch of `map_batches` do."""
-        (before,), endings = {item.before for item in inputs}, [item.answer + item.after for item in inputs]
-        lengths = np.array(list(map(len, endings)))
-        mask = padding_mask(lengths)
-        ids = np.full(mask.shape, self.encoder.pad_id, dtype=np.int64)
-        ids[mask] = list(chain(*endings))
-        return Endings(before, hardware.to_device(ids, self.device), hardware.to_device(mask, self.device), lengths)
+        inputs = self.gather(inputs)
+        (group,) = np.unique(inputs.groups).tolist()
+        return Endings(inputs.beginnings[group], *inputs.padded(self.encoder.pad_id), inputs.lengths)
 
-    def map_batches(
-        self, compute: Callable[[list[int], Endings], torch.Tensor], inputs: Sequence[PromptInput]
-    ) -> list[np.ndarray]:
-        by_beginning, found = defaultdict(list), dict[int, np.ndarray]()
-        for index, item in enumerate(inputs):
-            by_beginning[item.before].append(index)
-        for alike in by_beginning.values():
+    def map_batches(self, compute: Callable[[np.ndarray, Endings], torch.Tensor], inputs: AnyInputs) -> torch.Tensor:
+        gathered = self.gather(inputs)
 
-            def of_batch(places: list[int], alike: list[int] = alike) -> torch.Tensor:
-                indices = [alike[place] for place in places]
-                return compute(indices, self.collate([inputs[index] for index in indices]))
+        def of_batch(places: np.ndarray) -> torch.Tensor:
+            return compute(places, self.collate(gathered.take(places)))
 
-            # The beginning counts too, since each row holds a copy of its keys and values.
-            lengths = [sum(map(len, inputs[index])) for index in alike]
-            with hardware.float32_products(self.precision):
-                found.update(zip(alike, compute_in_batches(of_batch, lengths, self.batch_tokens, True), strict=True))
-        return [found[index] for index in range(len(inputs))]
+        # The beginning counts too, since each row holds a copy of its keys and values.
+        groups, of_input = np.unique(gathered.groups, return_inverse=True)
+        lengths = gathered.lengths + np.array([len(gathered.beginnings[it]) for it in groups.tolist()])[of_input]
+        with hardware.float32_products(self.precision):
+            return compute_in_batches(of_batch, lengths, gathered.groups, self.batch_tokens, True)
 
     def _stock_logits(self, model: Any, item: PromptInput) -> torch.Tensor:
         given = {"input_ids": list(chain(*item))}

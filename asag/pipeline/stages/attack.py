@@ -66,6 +66,7 @@ def _explaining(sweep: Sweep, attacking: Task, recipe: Recipe, abilities: frozen
         table="attack_attributions",
         steps=explaining_cheats(sweep, method, recipe.text),
         answers=attacking.answers._replace(limit=min(limit, recipe.attack.limit or limit)),
+        algorithm=find_method(method).algorithm,
         passes=attacking.passes + round(_SHARE_THAT_WORKS * find_method(method).passes),
     )
 

@@ -19,9 +19,8 @@ _PASSES_FOR_OMISSIONS = 3
 
 def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
     from asag.attribution.methods import find_method, require_method
-    from asag.attribution.omissions import find_omissions
+    from asag.attribution.omissions import OMISSION_STEPS
     from asag.attribution.table import explaining_steps
-    from asag.grader.steps import Steps
     from asag.pipeline.tasks import Selection, Task
     from asag.text import require_text_tools
 
@@ -31,12 +30,10 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
         require_method(abilities, name, settings)
         method, steps = find_method(name), explaining_steps(name, settings, recipe.text)
         variant = settings.variant(*method.settings)
-        tasks.append(
-            task("attributions", steps, name, variant, passes=method.passes, shares_inputs=True, about=method.about)
-        )
+        traits: dict[str, Any] = {"passes": method.passes, "about": method.about, "algorithm": method.algorithm}
+        tasks.append(task("attributions", steps, name, variant, shares_inputs=True, **traits))
     if settings.omissions:
-        steps = Steps(model=lambda grader, table, peers: find_omissions(grader, table))
-        tasks.append(task("omissions", steps, passes=_PASSES_FOR_OMISSIONS))
+        tasks.append(task("omissions", OMISSION_STEPS, passes=_PASSES_FOR_OMISSIONS))
     if tasks:
         require_text_tools(recipe.text)
     return tasks
