@@ -25,9 +25,18 @@ def explained(worth, players, **settings):
 
     answers = answers_of(" ".join(WORDS[:players]))
     (row,) = asag.explain(asag.load_grader(grader), answers, "shap", faithfulness=False, **settings).to_pylist()
+    return row, error_of([word["score"] for word in row["words"]], worth, players)
+
+
+def kernel_shap(worth, players, coalitions):
+    np.random.seed(0)
     explainer = shap.KernelExplainer(worth, np.zeros((1, players)))
-    exact = explainer.shap_values(np.ones(players), nsamples=2**players, l1_reg=False, silent=True)
-    return row, np.abs([word["score"] for word in row["words"]] - exact).sum() / np.abs(exact).sum()
+    return explainer.shap_values(np.ones(players), nsamples=coalitions, l1_reg=False, silent=True)
+
+
+def error_of(values, worth, players):
+    exact = kernel_shap(worth, players, 2**players)
+    return np.abs(values - exact).sum() / np.abs(exact).sum()
 
 
 @pytest.mark.parametrize(("players", "coalitions"), [(1, None), (2, None), (6, None), (8, 254)])
@@ -36,11 +45,16 @@ def test_a_budget_that_covers_every_coalition_gives_exact_values_and_says_so(pla
     assert (error, row["error"], row["evaluations"]) == (pytest.approx(0, abs=1e-9), 0, 2**players)
 
 
-@pytest.mark.parametrize(("players", "most_error"), [(7, 0.1), (9, 0.1), (12, 0.25)])
-def test_the_default_is_close_and_knows_how_close(players, most_error):
-    rows, errors = zip(*(explained(game(seed, players), players) for seed in range(15)), strict=True)
+@pytest.mark.parametrize("players", [7, 9, 12])
+def test_the_default_is_closer_than_kernel_shap_at_the_same_cost_and_knows_how_close(players):
+    games = [game(seed, players) for seed in range(15)]
+    rows, errors = zip(*(explained(worth, players) for worth in games), strict=True)
+    stock = [
+        error_of(kernel_shap(it, players, row["evaluations"] - 2), it, players)
+        for it, row in zip(games, rows, strict=True)
+    ]
     ratios = np.array(errors) / [row["error"] for row in rows]
-    assert np.median(errors) < most_error
+    assert np.median(errors) < np.median(stock)
     assert 0.5 < np.median(ratios) < 1.5
     assert np.mean(ratios < 2) >= 0.9
     assert [row["delta"] for row in rows] == pytest.approx([0] * 15, abs=1e-9)

@@ -25,14 +25,14 @@ def test_padding_and_windows_count_against_the_token_budget(tiny_model, gpu, lon
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v3"])
-def test_scoring_waits_for_the_device_once_however_many_batches_it_takes(tiny_model, gpu, architecture):
+def test_scoring_waits_for_the_device_before_its_first_batch_and_after_its_last(tiny_model, gpu, architecture):
     grader, passes = asag.load_grader(tiny_model(architecture), batch_tokens=64, max_tokens=48), []
     grader.network.register_forward_hook(lambda *_: passes.append(gpu.waits))
     gpu.waits = 0
     grader.score(rows_of(60, *range(12)))
     assert len(passes) > 3
-    assert set(passes) == {0}
-    assert gpu.waits == 1
+    assert set(passes) == {1}
+    assert gpu.waits == 2
 
 
 def test_scoring_halves_a_batch_that_the_gpu_cannot_hold(tiny_model, gpu):
