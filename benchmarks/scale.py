@@ -77,7 +77,8 @@ def save_copies(bench: Bench, copies: int, folder: Path) -> Path:
 
 def save_tiny_model(like: Path, folder: Path) -> Path:
     config = pretrained.load_config(like)
-    config.update(_TINY)
+    # Weights this wide make the output turn with the input, so that IG needs further steps as on a real grader.
+    config.update(_TINY | {"initializer_range": 0.5})
     torch.manual_seed(0)
     AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
     pretrained.load_tokenizer(like).save_pretrained(folder)

@@ -42,7 +42,7 @@ def _fit(
     designs: Sequence[Design], places: np.ndarray, pairs: np.ndarray, gaps: torch.Tensor, control: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
     device, width = gaps.device, control.shape[1]
-    signs, among, with_values = (stacked([it[field] for it in designs], places, device) for field in range(3))
+    signs, among, with_values = (stacked(field, places, device) for field in list(zip(*designs, strict=True))[:3])
     facts = np.array([(it.of_a_value, not it.is_exact) for it in designs])[places]
     of_a_value, is_sampled, counts = to_device(np.column_stack([facts, pairs]), device)[..., None].unbind(1)
     is_player, is_asked = signs[:, 0] != 0, torch.arange(signs.shape[1], device=device) < counts

@@ -46,7 +46,7 @@ class Subjects(Sequence[Subject]):
     def __getitem__(self, index: Any) -> Any:
         return self._listed[index]
 
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
+    def tensor(self, array: np.ndarray | bool) -> torch.Tensor:
         return to_device(np.array(array), self.device)
 
     def counts(self, column: str) -> np.ndarray:

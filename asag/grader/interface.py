@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -98,7 +98,7 @@ class ListedInputs(list[Any]):
 
 
 # The encoder's inputs, as a list, as its `to_arrow` gives them, or as a grader has gathered them.
-AnyInputs = Sequence[Hashable] | pa.Array | ModelInputs
+AnyInputs: TypeAlias = Sequence[Hashable] | pa.Array | ModelInputs
 
 
 class Store(Protocol):

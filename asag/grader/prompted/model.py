@@ -67,7 +67,8 @@ class PromptedGrader(GradientGrader):
         """The inputs must begin alike, as those of one batch of `map_batches` do."""
         inputs = self.gather(inputs)
         (group,) = np.unique(inputs.groups).tolist()
-        return Endings(inputs.beginnings[group], *inputs.padded(self.encoder.pad_id), inputs.lengths)
+        ids, mask = inputs.padded(self.encoder.pad_id)
+        return Endings(inputs.beginnings[group], ids, mask, inputs.lengths)
 
     def map_batches(self, compute: Callable[[np.ndarray, Endings], torch.Tensor], inputs: AnyInputs) -> torch.Tensor:
         gathered = self.gather(inputs)
