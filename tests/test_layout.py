@@ -1,6 +1,7 @@
 """The direction of imports that docs/architecture.md gives."""
 
 import ast
+import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "asag"
@@ -29,6 +30,18 @@ def test_imports_point_down():
     ours = [(file, name) for file, name in imports() if name.startswith("asag.")]
     assert len(ours) > 500
     assert [it for it in ours if depth(it[1].split(".")[1]) < depth(it[0].parts[0].removesuffix(".py"))] == []
+
+
+def test_nothing_private_or_deprecated_of_ray_is_used():
+    from_ray = [name for _, name in imports() if name.split(".")[0] == "ray"]
+    assert len(from_ray) > 10
+    assert [name for name in from_ray if "._" in name] == []
+    for file in (PACKAGE / "engine").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            # A named tuple's methods are public, despite their names.
+            if isinstance(node, ast.Attribute) and re.fullmatch(r"_(?!_|asdict|replace)\w+", node.attr):
+                assert ast.unparse(node.value) == "self", f"{file} reads {ast.unparse(node)}"
+        assert not re.search(r"ray_remote_args|filterwarnings|simplefilter", file.read_text()), file
 
 
 def test_only_the_engine_imports_ray():
