@@ -19,6 +19,8 @@ QUICK = {
     "train.average_seeds": "true",
     "explain.limit": "20",
     "attack.limit": "null",
+    "attack.random_items": "20",
+    "attack.explained_answers": "20",
 }
 
 

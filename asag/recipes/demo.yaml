@@ -14,9 +14,11 @@ train:
 explain:
   methods: [ig, shap, random]
   splits: [unseen-answers, unseen-questions]
-  limit: 10
+  limit: 6
 attack:
-  limit: 24
-  random_items: 20
+  limit: 16
+  random_items: 10
+  explained_answers: 3
+  explain_by: ig
   splits: [unseen-answers, unseen-questions]
 cluster: {executor: ray}

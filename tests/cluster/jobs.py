@@ -16,6 +16,7 @@ WORK = [
     "--set=train.frozen_layers=0",
     "--set=explain.limit=60",
     "--set=attack.limit=null",
+    "--set=attack.explained_answers=20",
     f"--set=explain.methods=[{EXPLAINER}]",
     "--set=explain.omissions=false",
     f"--set=attack.attacks=[repeat-1x,random-short,{ATTACK},typos]",
