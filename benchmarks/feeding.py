@@ -28,7 +28,7 @@ _JOBS: dict[str, tuple[str, dict[str, Any], int]] = {
     "ig": ("explain", {"explain.methods": ["ig"], "explain.omissions": False}, 320),
     "shap": ("explain", {"explain.methods": ["shap"], "explain.omissions": False}, 320),
 }
-_BATCH_TOKENS_OF_A_GPU = 65_536
+_BLOCKS, _BATCH_TOKENS_OF_A_GPU = 3, 65_536
 # Each makes the host wait for all that a GPU has queued.
 _WAITS = {"cpu", "item", "tolist", "nonzero", "__bool__", "__int__", "__float__"}
 
@@ -76,22 +76,22 @@ class _Launches(TorchDispatchMode):
 def feeding(bench: Bench) -> Figures:
     """On a tiny model with the real tokenizer, in a GPU's batches. A sweep's figures are for each of its rows.
 
-    An actor's first block also pays for what it keeps, such as SHAP's coalitions for each length of answer.
+    The figures are of an actor's third block. Its first also pays for what it keeps, such as SHAP's coalitions.
     """
     with tempfile.TemporaryDirectory() as scratch:
         folder = save_tiny_model(bench.folder, Path(scratch, "model"))
         grader = asag.load_grader(folder, "cpu", precision="float32", batch_tokens=_BATCH_TOKENS_OF_A_GPU)
     assert isinstance(grader, CrossEncoder)
-    answers = bench.sample(bench.semeval, 2 * sum(size for *_, size in _JOBS.values()) + 100)
+    answers = bench.sample(bench.semeval, _BLOCKS * sum(size for *_, size in _JOBS.values()) + 100)
     figures = []
     for job, (stage, values, size) in _JOBS.items():
         _figures(grader, stage, values, bench.short[:1])
         blocks = []
-        for _ in range(2):
+        for _ in range(_BLOCKS):
             # Each block has answers of its own, so that it finds none of them in a cache.
             block, answers = answers[: bench.size(size)], answers[bench.size(size) :]
             blocks.append(_figures(grader, stage, values, block))
-        figures.append({"job": job} | blocks[1] | {"actor_ms_each_in_its_first_block": blocks[0]["actor_ms_each"]})
+        figures.append({"job": job} | blocks[-1] | {"actor_ms_each_in_its_first_block": blocks[0]["actor_ms_each"]})
     return figures
 
 

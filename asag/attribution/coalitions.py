@@ -19,7 +19,7 @@ _OF_ANY_FEW_PLAYERS, _OF_A_PLAYER_WITH_SIZE, _OF_SIZE_ALONE, _MANY_PLAYERS = 1.5
 # The joint effects' variance beside the players' own, as pairs are chosen.
 _USUAL_JOINT_SHARE = 0.15
 _ROUNDING_NOISE = 1e-3
-_SPARE_CANDIDATES = 400
+_SPARE_CANDIDATES = 300
 
 
 class Design(NamedTuple):
