@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from asag.attribution.omissions import find_omissions
     from asag.attribution.table import explain
     from asag.data import read_answers
+    from asag.exam.loop import start_marking
     from asag.grader.kinds import load_grader
-    from asag.marking.loop import start_marking
     from asag.pipeline.blocks import steps_for
     from asag.review.grades import grade
 
@@ -40,7 +40,7 @@ _HOMES = {
     "grade": "asag.review.grades",
     "load_grader": "asag.grader.kinds",
     "read_answers": "asag.data",
-    "start_marking": "asag.marking.loop",
+    "start_marking": "asag.exam.loop",
     "steps_for": "asag.pipeline.blocks",
 }
 

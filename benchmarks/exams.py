@@ -9,9 +9,9 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from asag.data import read_answers
+from asag.exam.learning.impressions import Impressions, StoredImpressions
+from asag.exam.settings import MARKING_MODEL, default_grader
 from asag.grader.interface import ScoringGrader
-from asag.marking.impressions import Impressions, StoredImpressions
-from asag.marking.settings import MARKING_MODEL, default_grader
 from asag.runs.folder import RunFolder
 from asag.scale import least_passing_credit
 from asag.tables import CORRECT, INCORRECT, TRAIN, Row

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from asag.draws import random_for
-from asag.marking.exam import Exam
-from asag.marking.impressions import Impressions
-from asag.marking.loop import Marking
-from asag.marking.settings import Aim
+from asag.exam.exam import Exam
+from asag.exam.learning.impressions import Impressions
+from asag.exam.loop import Marking
+from asag.exam.settings import Aim
 from asag.scale import Scale
 from asag.tables import CORRECT, INCORRECT, Row
 from benchmarks.bench import Bench, Figures, as_table

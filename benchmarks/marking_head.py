@@ -21,7 +21,7 @@ _CREDIT = "Fitted on the training answers of SemEval-2013 Task 7 (Dzikovska et a
 
 
 def fit_head(bench: Bench) -> Figures:
-    """Writes head.json into the benchmark's folder. The package's copy is asag/marking/head.json."""
+    """Writes head.json into the benchmark's folder. The package's copy is asag/exam/learning/head.json."""
     real = semeval(bench.data, "scientsbank") + semeval(bench.data, "beetle")
     rows = real + cheats(real, CHEATS, _CHEATING_ANSWERS)
     found = cached_impressions(bench.out, rows)

@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow.parquet as pq
 from transformers import AutoModelForSequenceClassification
 
+from asag.exam.settings import MARKING_MODEL
 from asag.grader import model_files, pretrained
-from asag.marking.settings import MARKING_MODEL
 from asag.tables import Row
 from benchmarks.bench import Bench, Figures, as_table
 from benchmarks.exams import semeval

@@ -4,7 +4,7 @@ import pyarrow.compute as pc
 from sklearn.metrics import f1_score
 
 from asag.data import read_answers
-from asag.gradebook.sampling import varied_sample
+from asag.exam.gradebook.sampling import varied_sample
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.recipe import Recipe, load_recipe
 from asag.tables import DEV, TRAIN, Row

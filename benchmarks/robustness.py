@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 import asag
 from asag.attacks.catalog import GROUPS, find_attack
-from asag.marking.impressions import impressions_of
-from asag.marking.settings import Aim
+from asag.exam.learning.impressions import impressions_of
+from asag.exam.settings import Aim
 from asag.metrics.classification import macro_f1
 from asag.metrics.resampling import figure_with_interval, rate_with_interval, ratio
 from asag.tables import CORRECT, INCORRECT, Row

@@ -14,7 +14,7 @@ from asag import spreadsheets
 from asag.data import read_answers
 from asag.data.skeleton import question_skeleton
 from asag.errors import InputError
-from asag.gradebook.marks import read_corrections
+from asag.exam.gradebook.marks import read_corrections
 from asag.scale import Scale
 from asag.spreadsheets import as_typed, csv_bytes, write_sheets
 

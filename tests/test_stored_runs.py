@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pytest
 
+from asag.exam.stored import StoredMarking
 from asag.grader.calibration import read_calibration
-from asag.marking.stored import StoredMarking
 from asag.pipeline.request import order_for
 from asag.progress import Progress
 from asag.runs.folder import RunFolder

@@ -31,7 +31,7 @@ def check(
     settings = recipe.data
     reading = read_source(None, settings)
     if recipe.corrections:
-        from asag.gradebook.corrections import with_corrections
+        from asag.exam.gradebook.corrections import with_corrections
 
         reading = replace(reading, answers=with_corrections(reading.answers, recipe, reading.findings.notes))
     if rows:

@@ -23,7 +23,7 @@ def sample(
     overwrite: Replace = False,
 ) -> None:
     """Write a varied sample of the answers that no person has graded yet, to grade and then train on."""
-    from asag.gradebook.export import export_sample
+    from asag.exam.gradebook.export import export_sample
     from asag.runs.folder import RunFolder
 
     count = export_sample(RunFolder(run), to, per_question, overwrite)
@@ -38,8 +38,8 @@ def review(
     marker: Annotated[str | None, Option("--marker", help="Who gave these grades.")] = None,
 ) -> None:
     """Store people's corrections. They override the model's grades."""
-    from asag.gradebook.corrections import import_corrections
-    from asag.gradebook.export import graded_manifest, who_graded
+    from asag.exam.gradebook.corrections import import_corrections
+    from asag.exam.gradebook.export import graded_manifest, who_graded
     from asag.metrics.database import connect
     from asag.runs.folder import RunFolder
     from asag.runs.lock import locked
@@ -49,7 +49,7 @@ def review(
     with locked(folder):
         show(import_corrections(folder, files, encoding, marker))
         if is_marked:
-            from asag.marking.stored import StoredMarking
+            from asag.exam.stored import StoredMarking
             from asag.progress import Progress
 
             with Progress() as progress:
@@ -66,7 +66,7 @@ def export(
     overwrite: Replace = False,
 ) -> None:
     """Write the gradebook: a sheet of answers, and one of students with their totals."""
-    from asag.gradebook.export import export_grades
+    from asag.exam.gradebook.export import export_grades
     from asag.runs.folder import RunFolder
 
     show(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite))

@@ -32,11 +32,11 @@ def mark(
 ) -> None:
     """Mark some of an exam's answers in the browser, and have the rest graded within an error that you state."""
     from asag.data.records import counted
-    from asag.marking.server import listen, serve
-    from asag.marking.settings import checked_aim
-    from asag.marking.stored import StoredMarking
+    from asag.exam.page.server import listen, serve
+    from asag.exam.preparing import changed_grades, read_exam, take_earlier_marks
+    from asag.exam.settings import checked_aim
+    from asag.exam.stored import StoredMarking
     from asag.metrics.marking import marking_notes, small_class_note
-    from asag.pipeline.marking import changed_grades, read_exam, take_earlier_marks
     from asag.progress import Progress
     from asag.runs.folder import RunFolder
     from asag.runs.lock import locked

@@ -87,7 +87,7 @@ def export_blind(
     overwrite: Replace = False,
 ) -> None:
     """Write a sample of the attack items that were accepted, for people to grade without knowing what they are."""
-    from asag.gradebook.blind import export_sample
+    from asag.exam.gradebook.blind import export_sample
     from asag.runs.folder import RunFolder
 
     count = export_sample(RunFolder(run), sheet, size, seed, overwrite)
@@ -101,7 +101,7 @@ def import_blind(
     encoding: Encoding = None,
 ) -> None:
     """Read people's grades of a blind sample, and compare them with the model's."""
-    from asag.gradebook.blind import import_grades
+    from asag.exam.gradebook.blind import import_grades
     from asag.metrics.summary import blind_table
     from asag.runs.folder import RunFolder
     from asag.runs.results import evaluate_run

@@ -16,7 +16,7 @@ from asag.data.by_question import read_by_question
 from asag.data.mended import former_ids, with_former_ids
 from asag.data.peers import Peers
 from asag.errors import InputError
-from asag.gradebook.corrections import with_corrections
+from asag.exam.gradebook.corrections import with_corrections
 from asag.grader.interface import GraderSource, Profile
 from asag.grader.kinds import find_grader
 from asag.grader.settings import INPUT_SETTINGS, GraderSettings

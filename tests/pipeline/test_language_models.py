@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import asag
-from asag.marking.stored import StoredMarking
-from asag.pipeline.marking import read_exam
+from asag.exam.preparing import read_exam
+from asag.exam.stored import StoredMarking
 from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.runs.results import compare_runs

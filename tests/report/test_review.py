@@ -2,7 +2,7 @@
 
 import pytest
 
-from asag.gradebook.marks import Mark, read_corrections
+from asag.exam.gradebook.marks import Mark, read_corrections
 from asag.metrics.database import connect, rows
 from asag.report import chosen
 from asag.scale import Scale

@@ -1,7 +1,7 @@
 import pytest
 
 import asag
-from asag.marking.stored import StoredMarking
+from asag.exam.stored import StoredMarking
 from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from tests.data.layouts import save

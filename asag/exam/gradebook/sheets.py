@@ -6,9 +6,9 @@ from typing import Any
 
 from asag.data.names import student_name
 from asag.data.records import counted, listed
-from asag.gradebook.feedback import feedback, rationale
-from asag.gradebook.marks import as_exported
-from asag.gradebook.sampling import varied_sample
+from asag.exam.gradebook.feedback import feedback, rationale
+from asag.exam.gradebook.marks import as_exported
+from asag.exam.gradebook.sampling import varied_sample
 from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.tables import Row

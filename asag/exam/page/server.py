@@ -12,18 +12,18 @@ from aiohttp.typedefs import Handler
 from pydantic import Field, StringConstraints, ValidationError
 
 from asag.errors import InputError
-from asag.marking.screens import Screens
-from asag.marking.stored import StoredMarking
+from asag.exam.page.screens import Screens
+from asag.exam.stored import StoredMarking
 from asag.settings import Settings
 
 _LOOPBACK = "127.0.0.1"
 # With any port, since an SSH tunnel may have another at its far end.
 _OWN_HOSTS = (_LOOPBACK, "localhost", "::1")
 _FILES = {
-    "": ("asag.marking", "page/index.html", "text/html"),
-    "mark.css": ("asag.marking", "page/mark.css", "text/css"),
-    "mark.js": ("asag.marking", "page/mark.js", "text/javascript"),
-    "look-up.js": ("asag.marking", "page/look-up.js", "text/javascript"),
+    "": ("asag.exam", "page/index.html", "text/html"),
+    "mark.css": ("asag.exam", "page/mark.css", "text/css"),
+    "mark.js": ("asag.exam", "page/mark.js", "text/javascript"),
+    "look-up.js": ("asag.exam", "page/look-up.js", "text/javascript"),
     "controls.js": ("asag.report", "templates/controls.js", "text/javascript"),
 }
 _HEADERS = {

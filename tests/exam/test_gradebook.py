@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from asag.data import DataSettings, read_source
-from asag.gradebook.corrections import with_corrections
-from asag.gradebook.sampling import varied_sample
+from asag.exam.gradebook.corrections import with_corrections
+from asag.exam.gradebook.sampling import varied_sample
 from asag.recipe import Recipe
 from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
-from asag.gradebook.uploads import remarks_on_upload, upload_rows
+from asag.exam.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
+from asag.exam.gradebook.uploads import remarks_on_upload, upload_rows
 from asag.metrics.database import Database, connect, rows
 from asag.metrics.marking import marking, marking_notes
 from asag.review.notes import UNTRAINED, bound_notes, review_notes

@@ -10,17 +10,17 @@ import pyarrow as pa
 
 from asag.draws import digest
 from asag.errors import InputError
-from asag.gradebook.corrections import correction, store_batch
-from asag.gradebook.export import graded_manifest
-from asag.gradebook.marks import typed_mark
+from asag.exam.exam import Exam
+from asag.exam.gradebook.corrections import correction, store_batch
+from asag.exam.gradebook.export import graded_manifest
+from asag.exam.gradebook.marks import typed_mark
+from asag.exam.grades import Grade
+from asag.exam.learning.impressions import Impressions, StoredImpressions
+from asag.exam.loop import Marking
+from asag.exam.settings import Aim
 from asag.grader.calibration import question_key
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader
-from asag.marking.exam import Exam
-from asag.marking.grades import Grade
-from asag.marking.impressions import Impressions, StoredImpressions
-from asag.marking.loop import Marking
-from asag.marking.settings import Aim
 from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder

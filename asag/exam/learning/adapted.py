@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from asag.marking.exam import Exam
-from asag.marking.grades import Grade
-from asag.marking.impressions import Impressions
-from asag.marking.learner import Learner
-from asag.marking.likeness import Likeness
+from asag.exam.exam import Exam
+from asag.exam.grades import Grade
+from asag.exam.learning.impressions import Impressions
+from asag.exam.learning.learner import Learner
+from asag.exam.learning.likeness import Likeness
 from asag.tables import Row
 from asag.text import Span
 from asag.text.phrases import deciding_phrase

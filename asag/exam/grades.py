@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asag.gradebook.marks import Mark
+from asag.exam.gradebook.marks import Mark
 from asag.scale import Scale, own_labels
 from asag.tables import Row
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from asag.metrics.database import connect
 from asag.runs.folder import RunFolder
-from tests.marking.exams import made_up_exam
+from tests.exam.exams import made_up_exam
 
 
 @pytest.fixture

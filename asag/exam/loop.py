@@ -11,18 +11,18 @@ import pyarrow.compute as pc
 
 from asag.data import as_answers
 from asag.errors import InputError
-from asag.gradebook.corrections import correction
-from asag.gradebook.marks import typed_mark
+from asag.exam.exam import Exam
+from asag.exam.gradebook.corrections import correction
+from asag.exam.gradebook.marks import typed_mark
+from asag.exam.grades import Grade
+from asag.exam.learning.adapted import Adapted
+from asag.exam.learning.audit import Audit, Plan, Position, plan_marks
+from asag.exam.learning.impressions import Impressions, impressions_of
+from asag.exam.learning.learner import Guesses
+from asag.exam.learning.totals import error_in_totals
+from asag.exam.settings import Aim, checked_aim, default_grader
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
-from asag.marking.adapted import Adapted
-from asag.marking.audit import Audit, Plan, Position, plan_marks
-from asag.marking.exam import Exam
-from asag.marking.grades import Grade
-from asag.marking.impressions import Impressions, impressions_of
-from asag.marking.learner import Guesses
-from asag.marking.settings import Aim, checked_aim, default_grader
-from asag.marking.totals import error_in_totals
 from asag.metrics.database import connect
 from asag.tables import CORRECTIONS, FINAL_GRADES, LEARNED, Row
 

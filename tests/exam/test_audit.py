@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
-from asag.marking.audit import Audit, plan_marks
-from asag.marking.grades import Grade, Judge
+from asag.exam.grades import Grade, Judge
+from asag.exam.learning.audit import Audit, plan_marks
 from asag.scale import Scale
 
 JUDGE = Judge(Scale())

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from asag.marking.doubt import Doubt, outcome
-from asag.marking.grades import Grade, Judge
-from asag.marking.likeness import Features, Likeness
+from asag.exam.grades import Grade, Judge
+from asag.exam.learning.doubt import Doubt, outcome
+from asag.exam.learning.likeness import Features, Likeness
 
 
 class Guesses(NamedTuple):

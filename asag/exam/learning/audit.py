@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asag.marking.grades import Grade, Judge
+from asag.exam.grades import Grade, Judge
 
 # A stake near 1 would lose all the evidence on one wrong guess.
 _HIGHEST_STAKE = 0.7

@@ -14,11 +14,11 @@ from asag.data.mended import former_ids, with_former_ids
 from asag.data.names import answer_name, question_name
 from asag.data.records import counted
 from asag.errors import InputError, JobError
+from asag.exam.exam import require_size
+from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
+from asag.exam.stored import run_impressions
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
-from asag.marking.exam import require_size
-from asag.marking.settings import MARKING_MODEL, NEAREST_REFERENCES
-from asag.marking.stored import run_impressions
 from asag.metrics.database import Tables, connect, rows
 from asag.pipeline.job import Options, run_stages
 from asag.pipeline.request import order_for

@@ -10,8 +10,8 @@ import numpy as np
 
 from asag.data.names import question_name
 from asag.errors import unknown_name
-from asag.marking.grades import Grade
-from asag.marking.stored import StoredMarking
+from asag.exam.grades import Grade
+from asag.exam.stored import StoredMarking
 from asag.metrics.marking import marking_notes, small_class_note
 from asag.tables import Row
 

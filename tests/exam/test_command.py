@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from asag.runs.folder import RunFolder
-from tests.marking.exams import SAYINGS, label_of, made_up_exam
+from tests.exam.exams import SAYINGS, label_of, made_up_exam
 
 CREDITS = {saying: credit for sayings in SAYINGS.values() for saying, credit in sayings.items()}
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from asag.marking.exam import Exam
-from asag.marking.learner import Guesses, Learner
+from asag.exam.exam import Exam
+from asag.exam.learning.learner import Guesses, Learner
 
 _GRADEBOOKS = 16
 

@@ -3,12 +3,12 @@ import pyarrow as pa
 import pytest
 
 import asag
-from asag.gradebook.marks import typed_mark
-from asag.marking import exam
-from asag.marking.exam import plain_text
+from asag.exam import exam
+from asag.exam.exam import plain_text
+from asag.exam.gradebook.marks import typed_mark
 from asag.scale import Scale
 from asag.tables import FINAL_GRADES
-from tests.marking.exams import finish, indifferent, label_of, made_up_exam
+from tests.exam.exams import finish, indifferent, label_of, made_up_exam
 from tests.tiny_models import answers_of
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler, normalize
 
-from asag.marking.impressions import Impressions
+from asag.exam.learning.impressions import Impressions
 from asag.tables import Row
 from asag.text import Span, word_spans
 from asag.text.words import lowered_words

@@ -14,8 +14,8 @@ from asag.data.names import question_name
 from asag.data.peers import Peers
 from asag.draws import digest
 from asag.errors import InputError
-from asag.gradebook.marks import Mark
-from asag.marking.grades import Grade, Judge
+from asag.exam.gradebook.marks import Mark
+from asag.exam.grades import Grade, Judge
 from asag.metrics.database import connect, rows
 from asag.review.safeguards import safeguard_reasons
 from asag.scale import Scale

@@ -12,8 +12,8 @@ from asag.data.mended import former_ids, with_former_ids
 from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.gradebook.export import graded_manifest
-from asag.gradebook.marks import Mark, read_corrections
+from asag.exam.gradebook.export import graded_manifest
+from asag.exam.gradebook.marks import Mark, read_corrections
 from asag.grader.calibration import question_key
 from asag.metrics.database import connect, rows
 from asag.recipe import Recipe

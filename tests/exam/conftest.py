@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow.csv
 import pytest
 
-from tests.marking.exams import made_up_exam
+from tests.exam.exams import made_up_exam
 
-GRADER = "tests.marking.exams:indifferent"
+GRADER = "tests.exam.exams:indifferent"
 
 
 class Served:

@@ -1,0 +1,1 @@
+"""The marking page, and its server."""
