@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from asag.data import read_source
-from asag.data.mended import former_ids, with_former_ids
 from asag.data.names import answer_name, question_name
 from asag.data.records import counted
+from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
 from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES

@@ -13,8 +13,8 @@ import pyarrow.dataset as ds
 
 from asag.attribution.methods import find_method
 from asag.data.by_question import read_by_question
-from asag.data.mended import former_ids, with_former_ids
 from asag.data.peers import Peers
+from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError
 from asag.exam.gradebook.corrections import with_corrections
 from asag.grader.interface import GraderSource, Profile

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from asag.data.mended import former_ids, with_former_ids
 from asag.data.names import answer_name
 from asag.data.records import counted
+from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError
 from asag.exam.gradebook.export import graded_manifest
 from asag.exam.gradebook.marks import Mark, read_corrections

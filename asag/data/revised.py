@@ -1,6 +1,6 @@
-"""A question keeps the ids that a run knows it by, when its text or its reference is mended.
+"""A question keeps the ids that a run knows it by, when its text or its reference is revised.
 
-Where a table gives no ids, they follow from both, and people's corrections are tied to them.
+Where a table gives no ids, they follow from both, and people's marks are tied to them.
 """
 
 from collections import defaultdict
@@ -17,9 +17,9 @@ from asag.tables import ANSWERS, Row, parts_of
 _CONTEXT = ["question", "references"]
 
 
-def former_ids(answers: ds.Dataset, held: ds.Dataset) -> dict[str, str]:
-    """For each question that is new to `held`, the id of the one that has gone and shares its text or references."""
-    gone = _derived_questions(held)
+def former_ids(answers: ds.Dataset, stored: ds.Dataset) -> dict[str, str]:
+    """For each question that is new to `stored`, the id of the one that has gone and shares its text or references."""
+    gone = _derived_questions(stored)
     new = _derived_questions(answers) if gone else {}
     found = {name: name for name in new if name in gone}
     for unchanged in (_CONTEXT, ["question"], ["references"]):
