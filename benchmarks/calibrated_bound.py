@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from asag.metrics.database import connect
 from asag.review.bound import find_threshold
+from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from benchmarks.bench import Bench, Figures
 

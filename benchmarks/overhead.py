@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from asag.attribution.methods import METHODS
 from asag.attribution.table import explain
+from asag.report.results import evaluate_run
 from asag.runs.folder import RunFolder
-from asag.runs.results import evaluate_run
 from benchmarks.bench import Bench, Figures
 
 _JOB_SECONDS, _TIMED_ANSWERS = 300, 16

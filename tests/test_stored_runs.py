@@ -12,9 +12,9 @@ from asag.exam.stored import StoredMarking
 from asag.grader.calibration import read_calibration
 from asag.pipeline.request import order_for
 from asag.progress import Progress
+from asag.report.results import evaluate_run, report_run
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import FORMAT_VERSION, read_manifest
-from asag.runs.results import evaluate_run, report_run
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

@@ -40,7 +40,7 @@ def review(
     """Store people's corrections. They override the model's grades."""
     from asag.exam.gradebook.corrections import import_corrections
     from asag.exam.gradebook.export import graded_manifest, who_graded
-    from asag.metrics.database import connect
+    from asag.runs.database import connect
     from asag.runs.folder import RunFolder
     from asag.runs.lock import locked
 

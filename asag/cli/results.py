@@ -22,9 +22,9 @@ def evaluate(
     output: Output = Format.TABLE,
 ) -> None:
     """Print the metrics, and store them in RUN/metrics."""
+    from asag.report.query import print_table
+    from asag.report.results import evaluate_run
     from asag.runs.folder import RunFolder
-    from asag.runs.query import print_table
-    from asag.runs.results import evaluate_run
 
     if output in (Format.CSV, Format.JSONL) and len(topics or ()) != 1:
         raise InputError(f"--format {output} holds one table. Name it with --table, such as --table outcomes.")
@@ -40,8 +40,8 @@ def evaluate(
 
 def report(run: Run, names: Annotated[bool, Option("--names", help="Show who wrote each answer.")] = False) -> None:
     """Write RUN/report.html."""
+    from asag.report.results import evaluate_run, report_run
     from asag.runs.folder import RunFolder
-    from asag.runs.results import evaluate_run, report_run
 
     folder = RunFolder(run)
     print(f"Report: {report_run(folder, evaluate_run(folder), names)}")
@@ -53,8 +53,8 @@ def query(
     output: Output = Format.TABLE,
 ) -> None:
     """Run DuckDB SQL over the run's tables, by their names."""
+    from asag.report.query import print_query
     from asag.runs.folder import RunFolder
-    from asag.runs.query import print_query
 
     print_query([RunFolder(run) for run in runs], sql, output.value)
 
@@ -68,9 +68,9 @@ def compare(
     """Show two graders side by side on the answers and attack items that their runs share, with a paired test."""
     from asag.metrics.printing import print_tables
     from asag.metrics.summary import comparison_tables
+    from asag.report.query import print_table
+    from asag.report.results import compare_runs
     from asag.runs.folder import RunFolder
-    from asag.runs.query import print_table
-    from asag.runs.results import compare_runs
 
     comparison = compare_runs(RunFolder(first), RunFolder(second), splits or ())
     if output in (Format.CSV, Format.JSONL):
@@ -103,8 +103,8 @@ def import_blind(
     """Read people's grades of a blind sample, and compare them with the model's."""
     from asag.exam.gradebook.blind import import_grades
     from asag.metrics.summary import blind_table
+    from asag.report.results import evaluate_run
     from asag.runs.folder import RunFolder
-    from asag.runs.results import evaluate_run
 
     folder = RunFolder(run)
     graded, blank = import_grades(folder, sheet, marker, encoding)
@@ -125,9 +125,9 @@ def summarise(
     from asag.metrics.printing import print_tables
     from asag.metrics.selection import select
     from asag.metrics.studies import STUDIES
+    from asag.report.results import evaluate_run, report_run
     from asag.review.notes import bound_notes
     from asag.runs.manifest import read_manifest
-    from asag.runs.results import evaluate_run, report_run
 
     metrics, manifest = evaluate_run(folder), read_manifest(folder)
     tables, study = summary_tables(metrics, every_row), manifest.settings.get("study")
@@ -144,8 +144,8 @@ def summarise(
 def summarise_together(folders: Sequence["RunFolder"], output: Format) -> None:
     from asag.metrics.printing import print_tables
     from asag.metrics.side_by_side import side_by_side
+    from asag.report.results import evaluate_run, report_run
     from asag.runs.manifest import read_manifest
-    from asag.runs.results import evaluate_run, report_run
 
     metrics = {folder: evaluate_run(folder) for folder in folders}
     print_tables([side_by_side({it.root.rpartition("/")[2]: metrics[it] for it in folders})], output.value)
@@ -157,7 +157,7 @@ def summarise_together(folders: Sequence["RunFolder"], output: Format) -> None:
 def show_cross_validation(folder: "RunFolder") -> None:
     from asag.metrics.printing import print_tables
     from asag.metrics.summary import cross_validation_tables
-    from asag.runs.results import evaluate_run
+    from asag.report.results import evaluate_run
 
     if folder.files("out_of_fold"):
         print_tables(cross_validation_tables(evaluate_run(folder)))

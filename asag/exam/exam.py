@@ -16,8 +16,8 @@ from asag.draws import digest
 from asag.errors import InputError
 from asag.exam.gradebook.marks import Mark
 from asag.exam.grades import Grade, Judge
-from asag.metrics.database import connect, rows
 from asag.review.safeguards import safeguard_reasons
+from asag.runs.database import connect, rows
 from asag.scale import Scale
 from asag.tables import EARLIER_MARKS, Row
 

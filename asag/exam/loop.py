@@ -23,7 +23,7 @@ from asag.exam.learning.totals import error_in_totals
 from asag.exam.settings import Aim, checked_aim, default_grader
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
-from asag.metrics.database import connect
+from asag.runs.database import connect
 from asag.tables import CORRECTIONS, FINAL_GRADES, LEARNED, Row
 
 # Draws teach less than doubtful answers do, and prove little while many guesses are wrong, so they come late.

@@ -19,10 +19,10 @@ from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
 from asag.exam.stored import run_impressions
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
-from asag.metrics.database import Tables, connect, rows
 from asag.pipeline.job import Options, run_stages
 from asag.pipeline.request import order_for
 from asag.progress import Progress
+from asag.runs.database import Tables, connect, rows
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
 from asag.runs.manifest import read_manifest, read_or_start_manifest

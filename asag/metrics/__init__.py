@@ -1,7 +1,6 @@
 """A run's tables in, small tables of figures out. docs/reference/metrics.md gives every column and formula."""
 
 from asag.metrics.comparison import compare
-from asag.metrics.database import Tables
 from asag.metrics.evaluation import evaluate
 from asag.metrics.overlap import (
     average_precision,
@@ -14,6 +13,7 @@ from asag.metrics.overlap import (
 )
 from asag.metrics.resampling import question_interval
 from asag.metrics.summary import summary_tables
+from asag.runs.database import Tables
 
 __all__ = [
     "Tables",

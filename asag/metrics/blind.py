@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from asag.errors import InputError
-from asag.metrics.database import Database, Tables, connect, rows
 from asag.metrics.resampling import interval_fields, rate_with_interval
+from asag.runs.database import Database, Tables, connect, rows
 from asag.tables import CORRECT
 
 # Attacks take turns, so that one with many successes does not fill the sample.

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, labels_of, rows
 from asag.metrics.resampling import or_none, question_interval, ratio
+from asag.runs.database import SET_FIELDS, Database, labels_of, rows
 from asag.tables import Row
 
 MICRO = "micro"

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from asag.errors import InputError
 from asag.metrics.classification import cell_counts, macro_f1
-from asag.metrics.database import Database, Tables, connect, labels_of, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields, or_none, ratio, swap_test
+from asag.runs.database import Database, Tables, connect, labels_of, rows
 from asag.tables import Row
 
 COMPARISON = pa.schema(

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import interval_fields, rate_with_interval
+from asag.runs.database import SET_FIELDS, Database, rows
 
 _BINS, _CURVE_POINTS = 10, 20
 

@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from asag.metrics.classification import classification
-from asag.metrics.database import Database, connect
 from asag.metrics.score_agreement import score_agreement
+from asag.runs.database import Database, connect
 
 OUT_OF_FOLD = "out-of-fold"
 _SETS = (f"'{OUT_OF_FOLD}'", "'fold ' || fold")

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
+from asag.runs.database import Database, rows
 from asag.text import TextSettings
 from asag.text.content import stop_words
 

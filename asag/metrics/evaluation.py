@@ -7,7 +7,6 @@ from asag.metrics.blind import blind_grades
 from asag.metrics.classification import classification, confusion
 from asag.metrics.confidence import confidence_topics
 from asag.metrics.cross_validation import cross_validation_topics
-from asag.metrics.database import Tables, connect
 from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
@@ -15,6 +14,7 @@ from asag.metrics.marking import marking
 from asag.metrics.outcomes import acceptance, outcomes, search_curves
 from asag.metrics.plausibility import agreement, plausibility
 from asag.metrics.score_agreement import score_agreement
+from asag.runs.database import Tables, connect
 from asag.text import TextSettings
 
 _ERRORS = """

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import interval_fields, mean_with_interval, rate_with_interval, student_interval
+from asag.runs.database import SET_FIELDS, Database, rows
 
 FAIRNESS = pa.schema(
     [

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from asag.metrics.database import Database, rows
 from asag.metrics.resampling import values_with_interval
+from asag.runs.database import Database, rows
 
 FLOOR_METHOD = "random"
 

@@ -5,8 +5,8 @@ import math
 import pyarrow as pa
 
 from asag.data.records import counted
-from asag.metrics.database import Database
 from asag.metrics.formats import percent
+from asag.runs.database import Database
 from asag.tables import Row
 
 _MARKING = "SELECT *, exam IS DISTINCT FROM (FROM exam_fingerprint) AS outdated FROM marking"

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import gain_with_interval, interval_fields, rate_with_interval
+from asag.runs.database import SET_FIELDS, Database, rows
 from asag.tables import Row
 
 POOLED = "pooled"

@@ -12,7 +12,6 @@ from statistics import fmean
 import pyarrow as pa
 
 from asag.draws import random_for
-from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.overlap import (
     Spans,
@@ -28,6 +27,7 @@ from asag.metrics.overlap import (
     words_of,
 )
 from asag.metrics.resampling import values_with_interval
+from asag.runs.database import Database, rows
 from asag.tables import DEFAULT_VARIANT, Row
 from asag.text import TextSettings
 

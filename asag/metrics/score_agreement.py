@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from asag.metrics.database import SET_FIELDS, Database, rows
 from asag.metrics.resampling import figure_with_interval, interval_fields, ratio
+from asag.runs.database import SET_FIELDS, Database, rows
 from asag.scale import usual_step
 
 MODEL, MODEL_AND_ONE, PEOPLE = "model", "model and one person", "two people"

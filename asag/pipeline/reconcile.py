@@ -6,11 +6,11 @@ from typing import Any
 
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.metrics.database import connect
 from asag.pipeline.request import Request
 from asag.pipeline.stages import STAGES, with_dependents
 from asag.pipeline.tasks import Task
 from asag.runs.answers import append_answers, compare_answers, fingerprint_answers
+from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, StageRecord
 from asag.runs.models import MODEL

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 
-from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
 from asag.metrics.formats import variant_name
 from asag.report.changes import Changes, changes
 from asag.report.chosen import MOST_CHARACTERS, chosen_answers
 from asag.report.highlights import Stretch, highlight
+from asag.runs.database import Database, rows
 from asag.tables import Row
 
 # Each shaded word is an element. Past this many for the queue, and as many for the sample, only sentences are marked.

@@ -1,7 +1,7 @@
 """Which answers the page holds. It must open at once, however large the run."""
 
-from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
+from asag.runs.database import Database, rows
 from asag.tables import Row
 
 MOST_IN_QUEUE, MOST_IN_SAMPLE = 3000, 500

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from asag.metrics.database import Database, rows
 from asag.metrics.selection import Metrics, worst_outcomes
 from asag.report.changes import Changes, changes
 from asag.report.chosen import MOST_CHARACTERS
+from asag.runs.database import Database, rows
 from asag.tables import DEV, Row
 
 _MOST_CHEATS, _MOST_OF_A_CHEAT = 4, 3

@@ -12,7 +12,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from asag.data.records import counted
 from asag.metrics import formats
-from asag.metrics.database import Database, Tables, connect, labels_of, rows, scale_of
 from asag.metrics.plausibility import THRESHOLDS
 from asag.metrics.selection import Metrics, headline, pooled, select
 from asag.report.browser import browser
@@ -22,6 +21,7 @@ from asag.report.sections import attack_grid, confidence, fairness, grading, len
 from asag.report.trials import trials
 from asag.report.verdict import verdict
 from asag.report.wording import SPLITS, reason, sentence, set_title
+from asag.runs.database import Database, Tables, connect, labels_of, rows, scale_of
 from asag.scale import own_labels
 
 _SCRIPTS = ("controls.js", "corrections.js", "filters.js", "review.js", "report.js")

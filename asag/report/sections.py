@@ -6,10 +6,10 @@ from itertools import groupby, product
 
 from asag.metrics.attacks import ALL
 from asag.metrics.classification import MACRO
-from asag.metrics.database import Database, rows
 from asag.metrics.formats import FAULTS, variant_name
 from asag.metrics.selection import Metrics, headline, select, worst_first, worst_outcomes
 from asag.report.wording import set_title
+from asag.runs.database import Database, rows
 from asag.tables import Row
 
 _MOST_ROWS = 40

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
-from asag.metrics.database import Database, rows, scale_of
+from asag.runs.database import Database, rows, scale_of
 from asag.tables import Row
 from asag.training.ranking import Quality, deciding_criterion, epoch_quality
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from asag.metrics.database import Database, rows
 from asag.metrics.resampling import rate_with_interval
 from asag.metrics.selection import headline
+from asag.runs.database import Database, rows
 from asag.tables import Row
 
 # The plainest grader gives every answer the commonest label, or the middle score.

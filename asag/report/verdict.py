@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from asag.metrics.database import Database, rows
 from asag.metrics.marking import marking_notes
 from asag.metrics.selection import Metrics, harm, select, worst_outcomes
 from asag.report.trust import trust
 from asag.review.notes import review_notes
+from asag.runs.database import Database, rows
 from asag.tables import NO_BOUND, UNCERTAIN, Row
 
 _TOTALS = f"""

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
 
-from asag.metrics.database import connect
+from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from tests.exam.exams import made_up_exam
 

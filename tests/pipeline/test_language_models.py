@@ -9,8 +9,8 @@ import asag
 from asag.exam.preparing import read_exam
 from asag.exam.stored import StoredMarking
 from asag.progress import Progress
+from asag.report.results import compare_runs
 from asag.runs.folder import RunFolder
-from asag.runs.results import compare_runs
 from tests.endpoints import answer_in, completion, likes_the_sun
 from tests.rows import table
 from tests.tiny_models import COURSE

@@ -1,4 +1,4 @@
-from asag.metrics.database import connect, rows
+from asag.runs.database import connect, rows
 from tests.metrics.runs import LABEL, run_of
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from asag.exam.gradebook.marks import Mark, read_corrections
-from asag.metrics.database import connect, rows
 from asag.report import chosen
+from asag.runs.database import connect, rows
 from asag.scale import Scale
 from tests.report.pages import course, item, reviewed, visible_answers, with_columns
 

@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from asag.metrics.database import connect
 from asag.report.trials import trials
+from asag.runs.database import connect
 from asag.scale import Scale
 from asag.tables import TRIALS
 from asag.training.ranking import epoch_quality

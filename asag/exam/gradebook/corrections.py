@@ -15,8 +15,8 @@ from asag.errors import InputError
 from asag.exam.gradebook.export import graded_manifest
 from asag.exam.gradebook.marks import Mark, read_corrections
 from asag.grader.calibration import question_key
-from asag.metrics.database import connect, rows
 from asag.recipe import Recipe
+from asag.runs.database import connect, rows
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from asag.scale import Scale

@@ -7,9 +7,9 @@ from asag.data.records import counted
 from asag.errors import InputError
 from asag.exam.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
 from asag.exam.gradebook.uploads import remarks_on_upload, upload_rows
-from asag.metrics.database import Database, connect, rows
 from asag.metrics.marking import marking, marking_notes
 from asag.review.notes import UNTRAINED, bound_notes, review_notes
+from asag.runs.database import Database, connect, rows
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import Manifest, read_manifest
 from asag.spreadsheets import write_sheets

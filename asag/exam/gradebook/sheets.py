@@ -9,8 +9,8 @@ from asag.data.records import counted, listed
 from asag.exam.gradebook.feedback import feedback, rationale
 from asag.exam.gradebook.marks import as_exported
 from asag.exam.gradebook.sampling import varied_sample
-from asag.metrics.database import Database, rows
 from asag.metrics.faithfulness import FLOOR_METHOD
+from asag.runs.database import Database, rows
 from asag.tables import Row
 
 _HEADER_WIDTH = 40

@@ -12,12 +12,12 @@ import duckdb
 import pyarrow as pa
 
 from asag.errors import InputError
-from asag.metrics.database import connect
 from asag.metrics.printing import print_tables, text_table
+from asag.report.results import run_tables
 from asag.review.notes import UNTRAINED
+from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
-from asag.runs.results import run_tables
 from asag.spreadsheets import csv_records
 from asag.tables import FINAL_GRADES
 from asag.terminal import visible, warn

@@ -9,7 +9,7 @@ import pyarrow.dataset as ds
 from duckdb.func import FunctionNullHandling, PythonUDFType
 from duckdb.sqltypes import BOOLEAN, DOUBLE, VARCHAR
 
-from asag.metrics.views import DEFINITIONS
+from asag.runs.views import DEFINITIONS
 from asag.scale import Scale
 from asag.tables import SCHEMAS, TIMINGS, Row
 
