@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/asag demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 # The tests get a network with no route out, and every process that they start ends with them.
 # The shell stays as process 1 to reap orphans, since Ray's workers take a dead raylet's zombie for a live one.

@@ -10,6 +10,20 @@ pytest_plugins = ["tests.demo", "tests.browser", "tests.endpoints"]
 
 # No test may download a model.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# Tiny models gain nothing from threads, and each core has a process of tests.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks a test by what it uses. Tests that share a costly fixture go to one process, so that it is made once."""
+    for item in items:
+        needs_ray = "demo" in item.fixturenames or item.path.parent.name == "cluster"
+        if needs_ray:
+            item.add_marker("ray")
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+        item.add_marker(pytest.mark.xdist_group("ray" if needs_ray else item.path.stem))
 
 
 @pytest.fixture(scope="session")

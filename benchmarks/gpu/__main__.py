@@ -28,7 +28,7 @@ PARTS: dict[str, Callable[[Setup], Iterator[Check]]] = {
     "busy": jobs.busy,
     "peers": peers.ratios,
 }
-_LARGE_MODEL = "cross-encoder/nli-deberta-v3-large"
+_LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 _TINY_SCALE = 0.003
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
