@@ -16,8 +16,7 @@ from asag.locations import Location, ModelLocation
 from asag.review.thresholds import ReviewSettings
 from asag.settings import Settings
 from asag.text.settings import TextSettings
-from asag.training.hardening.settings import HardenSettings
-from asag.training.settings import Range, TrainSettings
+from asag.training.settings import HardenSettings, Range, TrainSettings
 
 BUNDLED = Path(__file__).parent / "recipes"
 # Dictionaries, whose keys are the user's own.

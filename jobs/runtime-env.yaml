@@ -49,7 +49,6 @@ excludes:
   - "!/asag/pipeline/stages"
   - "!/asag/recipes/example-course"
   - "!/asag/report/templates"
-  - "!/asag/training/hardening"
   - "/*/*/*/**"
 
   - "!/asag/data/exports/platforms"

@@ -60,11 +60,18 @@ def test_a_marking_goes_on_where_it_stopped(tmp_path):
     assert stored.last_action("Ann")[0]["comment"] == "Name the cause"
 
 
-def test_a_run_from_before_robust_training_goes_on_plainly_unless_told_otherwise(stored, tmp_path):
-    def trains(run, values):
-        train = order_for(RunFolder(run), ["train"], "fast", values).recipe.train
-        return train.robust, train.calibration_twin
+def test_a_run_from_before_robust_training_says_that_it_was_plain_and_overrides_no_recipe(stored):
+    run = RunFolder(stored)
+    assert read_manifest(run).stages["train"].settings["train.robust"] is False
+    assert [order_for(run, ["train"], recipe, {}).recipe.train.robust for recipe in (None, "fast")] == [False, True]
 
-    assert trains(stored, {}) == (False, False)
-    assert trains(stored, {"train.robust": True}) == (True, False)
-    assert trains(tmp_path / "new", {}) == (True, True)
+
+@pytest.mark.parametrize(("finished", "share"), [(True, 0.2), (False, 0)])
+def test_a_run_with_a_calibration_twin_opens_and_never_calibrates_on_what_it_trained_on(stored, finished, share):
+    manifest = json.loads((stored / "manifest.json").read_text())
+    manifest["settings"]["train"] |= {"robust": True, "calibration_twin": True}
+    manifest["stages"]["train"]["settings"] |= {"train.robust": True, "train.calibration_twin": True}
+    (stored / "manifest.json").write_text(json.dumps(manifest if finished else manifest | {"model": None}))
+    train = order_for(RunFolder(stored), ["train"], None, {}).recipe.train
+    assert (train.robust, train.calibration_share) == (True, share)
+    assert read_manifest(RunFolder(stored)).stages["train"].settings["train.calibration_share"] == share

@@ -3,7 +3,7 @@
 from asag.attacks.catalog import ATTACKS, FAMILIES, GROUPS
 from asag.attacks.definition import Context, Invention, Rewrite, Search
 from asag.attacks.plan import Sweep, plan_sweeps
-from asag.attacks.run import attack, run_sweep
+from asag.attacks.run import attack
 from asag.attacks.settings import AttackSettings
 
 __all__ = [
@@ -18,5 +18,4 @@ __all__ = [
     "Sweep",
     "attack",
     "plan_sweeps",
-    "run_sweep",
 ]

@@ -54,12 +54,6 @@ def attack(
     return pa.concat_tables([ATTACKS.empty_table(), *results])
 
 
-def run_sweep(grader: ScoringGrader, answers: pa.Table, sweep: Sweep, text: TextSettings, peers: pa.Table) -> pa.Table:
-    """The rows of the attacks table for one sweep. Unless it is `per_answer`, `answers` must be whole test sets."""
-    require_attack(grader.abilities, sweep)
-    return attacking_steps(sweep, text).run(grader, answers, Peers(peers, grader.scale))
-
-
 def attacking_steps(sweep: Sweep, text: TextSettings) -> Steps:
     steps = scoring_steps(partial(make_items, sweep=sweep, text=text), partial(_graded_items, sweep=sweep))
     # A search asks the grader as it makes its items, so all of it is model work.

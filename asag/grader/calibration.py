@@ -35,6 +35,10 @@ class Calibration(BaseModel):
         """The model's fingerprint must not depend on the order of a set."""
         return sorted(questions)
 
+    @property
+    def has_temperature(self) -> bool:
+        return bool(self.seen.temperature or self.unseen.temperature)
+
     def has_seen(self, row: Mapping[str, Any]) -> bool:
         return question_key(row) in self.questions
 

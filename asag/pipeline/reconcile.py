@@ -37,8 +37,7 @@ def reconcile(
         stale |= results
     for name in request.stages:
         if name in manifest.stages:
-            stored = manifest.former_defaults | manifest.stages[name].settings
-            conflicts += _differences(stored, STAGES[name].fixed_settings(request))
+            conflicts += _differences(manifest.stages[name].settings, STAGES[name].fixed_settings(request))
     if _training_answers_changed(manifest, request):
         conflicts.append("the graded answers to train on have changed")
     held_inputs = manifest.model.input_settings if manifest.model and not request.training else {}

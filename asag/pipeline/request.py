@@ -87,7 +87,7 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
     if manifest.model and not (recipe and trains):
         has_own = run.exists("model") and not trains
         base = base.with_values({"model": run.location if has_own else manifest.model.source})
-    chosen = base.with_values({**manifest.former_defaults, **values}).anchored(Path())
+    chosen = base.with_values(values).anchored(Path())
     if chosen.model != named:
         require_local(run, chosen.model)
 

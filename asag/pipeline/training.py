@@ -25,9 +25,9 @@ from asag.scale import Scale, usual_step
 from asag.tables import DEV
 from asag.text import require_text_tools
 from asag.training.folds import assign_folds
-from asag.training.hardening.attacker import training_attacks
+from asag.training.own_drills import training_attacks
 from asag.training.role_record import recall_roles, remember_roles
-from asag.training.roles import assign_roles, trainable_rows, with_calibration_trained
+from asag.training.roles import assign_roles, trainable_rows
 from asag.training.settings import Range, search_space
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _FEW_DEV_ANSWERS = 50
 class Training:
     """Unless it `fine_tunes`, it only hardens. `answers` are those that have one of the `roles`.
 
-    `folds` gives each answer's fold, in a cross-validation. `kept_from_twin` train the grader, and calibrate its twin.
+    `folds` gives each answer's fold, in a cross-validation.
     """
 
     start: "CrossEncoderSource"
@@ -49,7 +49,6 @@ class Training:
     roles: pa.Table
     answers: pa.Table
     folds: dict[str, int]
-    kept_from_twin: Sequence[str] = ()
 
 
 def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, answers: ds.Dataset) -> Training | None:
@@ -81,13 +80,9 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
     if earlier and fine_tunes and recipe.train.folds:
         raise InputError("The model was trained on some of these answers, so no fold would be unseen. Name another.")
     roles = assign_roles(table, recipe.train, earlier, scale)
-    kept_from_twin: list[str] = []
-    # Hardening would leave the grader unlike its twin.
-    if recipe.train.calibration_twin and not hardens:
-        roles, kept_from_twin = with_calibration_trained(roles, table, earlier)
     used = table.filter(pc.is_in(table["answer_id"], roles["answer_id"].combine_chunks()))
     folds = assign_folds(with_roles(used, roles), recipe.train) if fine_tunes else {}
-    return Training(model, fine_tunes, scale, roles, used, folds, kept_from_twin)
+    return Training(model, fine_tunes, scale, roles, used, folds)
 
 
 def _what_to_train(
@@ -147,7 +142,7 @@ def train_grader(
     """Takes up whatever an earlier job left under `search/`. Ray has started, and `recipe` has the run's precision."""
     from asag.engine.train.calibrating import calibrate_model
     from asag.engine.train.hardening import harden
-    from asag.engine.train.search import SearchOutcome, search
+    from asag.engine.train.search import search
     from asag.engine.train.trial_store import SEARCH
 
     base, outcome, start = f"{SEARCH}/base", f"{SEARCH}/outcome.json", training.start.folder
@@ -155,23 +150,20 @@ def train_grader(
         store_model(start, run, base)
     if (dev := training.roles["role"].to_pylist().count(DEV)) < _FEW_DEV_ANSWERS:
         progress.say(f"The dev set has only {dev} of the answers, so its figures say little about the grader.")
-    best, failed_trials, twin = SearchOutcome(base, 0)
+    best, failed_trials = base, 0
     if training.fine_tunes:
         if not run.exists(outcome):
             progress.say(f"Training {without_credentials(recipe.model)} in {recipe.precision}.")
-            scale, folds, kept_from_twin = training.scale, training.folds, training.kept_from_twin
-            run.write_json(outcome, search(run, base, recipe, scale, folds, progress, on_cluster, kept_from_twin))
-        best, failed_trials, twin = SearchOutcome(*run.read_json(outcome))
+            run.write_json(outcome, search(run, base, recipe, training.scale, training.folds, progress, on_cluster))
+        # Format 2 stored a third item.
+        best, failed_trials = run.read_json(outcome)[:2]
     if recipe.harden.enabled:
         progress.say(f"Hardening against {', '.join(recipe.harden.attacks)}.")
         best = harden(run, best, recipe, progress, on_cluster)
     earlier = read_calibration(start)
-    calibration = calibrate_model(run, twin or best, recipe, earlier, training.kept_from_twin)
-    if (earlier.seen.wrong or earlier.unseen.wrong) and not (calibration.seen.wrong or calibration.unseen.wrong):
-        progress.say(
-            "The grader was calibrated, and no longer is, since too few of these answers are new to it. "
-            "Add graded answers, or start from a grader that was trained with --set train.calibration_twin=false."
-        )
+    calibration = calibrate_model(run, best, recipe, earlier)
+    if earlier.has_temperature and not calibration.has_temperature:
+        progress.say("The grader was calibrated, and no longer is, since too few of these answers are new to it.")
     with local_model(run, best) as folder:
         calibration.save(folder)
         remember_roles(folder, training.answers, training.roles, earlier=start)

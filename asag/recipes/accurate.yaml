@@ -5,7 +5,6 @@ nearest_references: 2
 train:
   seed: [1, 2]
   epochs: 3
-  calibration_twin: true
   learning_rate: 4.0e-5
   frozen_layers: 4
   average_seeds: true

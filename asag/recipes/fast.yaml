@@ -5,6 +5,5 @@ nearest_references: 2
 train:
   seed: 1
   epochs: 3
-  calibration_twin: true
 explain: {limit: 200}
 attack: {limit: 1000}

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Collection
 from importlib import metadata
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 import asag
 from asag.errors import InputError
@@ -20,7 +20,6 @@ MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
 _OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "replies", "tensorboard", "report.html")
 _MOST_NAMED = 3
-_LATER_TRAINING = ("train.robust", "train.calibration_twin")
 
 
 class ModelRecord(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -59,11 +58,19 @@ class Manifest(BaseModel):
     stages: dict[str, StageRecord] = {}
     marked: bool = False
 
-    @property
-    def former_defaults(self) -> dict[str, Any]:
-        """What training did in a release that lacked these settings, where today's recipes do otherwise."""
-        trained = self.stages.get("train")
-        return {key: False for key in _LATER_TRAINING if trained and key not in trained.settings}
+    @model_validator(mode="after")
+    def _in_todays_settings(self) -> Self:
+        """Says what an earlier release did in the settings that exist now."""
+        train, record = self.settings.get("train", {}), self.stages.get("train")
+        train.pop("calibration_twin", None)
+        self.settings.get("harden", {}).pop("anchor", None)
+        if record and "train.robust" not in record.settings:
+            record.settings["train.robust"] = train["robust"] = False
+        held_none_out = record and record.settings.pop("train.calibration_twin", False)
+        # Its stored trials have trained on the answers that the rest of this training would calibrate on.
+        if record and held_none_out and not (self.model or record.settings["harden.enabled"]):
+            record.settings["train.calibration_share"] = train["calibration_share"] = 0.0
+        return self
 
     @property
     def caveats(self) -> list[str]:

@@ -15,7 +15,7 @@ from asag.text import TextSettings
 from asag.text.language import ENGLISH
 from asag.training.distributed import shared_among_workers
 from asag.training.drills import Drills
-from asag.training.loss import training_examples
+from asag.training.loss import Example, training_examples
 from asag.training.optimiser import OnStep, Optimiser
 from asag.training.robust import share_fooled, with_drills
 from asag.training.settings import TrialSettings
@@ -43,24 +43,34 @@ class FineTuning:
         text: TextSettings | None = None,
         halves_passes: bool = True,
     ) -> None:
-        self.grader, self._dev, self._seed = grader, dev, settings.seed
+        self.grader, self._dev, self._settings, self._text = grader, dev, settings, text or TextSettings()
         self._drills = self._dev_drills = None
         if settings.robust:
-            text = text or TextSettings()
-            grader.encoder.mends_typos |= settings.mend_typos and text.language in (None, ENGLISH)
-            self._drills, self._dev_drills = (_drills_on(grader, rows, text) for rows in (train, dev))
+            grader.encoder.mends_typos |= settings.mend_typos and self._text.language in (None, ENGLISH)
+            self._drills, self._dev_drills = self._drills_on(train), self._drills_on(dev)
             grader.trained_against = sorted(self._drills.families.union(grader.trained_against))
         self._answers = training_examples(grader, train, settings.rationale_weight)
         self._optimiser = Optimiser(grader, settings, len(self._answers), on_step, halves_passes)
 
-    def __iter__(self) -> Iterator[Epoch]:
+    def __iter__(self) -> Iterator[Any]:
         for epoch in self._optimiser.epochs_left:
-            started, answers = time.perf_counter(), self._answers
-            if self._drills:
-                answers = with_drills(self.grader, answers, self._drills, random_for("drills", self._seed, epoch))
-            loss = self._optimiser.run_epoch(answers)
-            fooled = share_fooled(self.grader, self._dev_drills) if self._dev_drills else None
-            yield Epoch(epoch, loss, *dev_figures(self.grader, self._dev), time.perf_counter() - started, fooled)
+            started = time.perf_counter()
+            answers, drills = self._material(epoch)
+            if drills:
+                answers = with_drills(self.grader, answers, drills, random_for("drills", self._settings.seed, epoch))
+            figures = self._figures(epoch, self._optimiser.run_epoch(answers))
+            yield figures._replace(seconds=time.perf_counter() - started)
+
+    def _material(self, epoch: int) -> tuple[list[list[Example]], Drills | None]:
+        return self._answers, self._drills
+
+    def _figures(self, epoch: int, loss: float) -> Any:
+        fooled = share_fooled(self.grader, self._dev_drills) if self._dev_drills else None
+        return Epoch(epoch, loss, *dev_figures(self.grader, self._dev), 0.0, fooled)
+
+    def _drills_on(self, rows: Sequence[Row]) -> Drills:
+        encoder = self.grader.encoder
+        return Drills(written(self.grader, rows), self.grader.scale, self._text, encoder.inputs != "question")
 
     def state_dict(self) -> dict[str, Any]:
         return self._optimiser.state_dict()
@@ -69,9 +79,8 @@ class FineTuning:
         self._optimiser.load_state_dict(state)
 
 
-def _drills_on(grader: CrossEncoder, rows: Sequence[Row], text: TextSettings) -> Drills:
-    written = [row for row, answer in zip(rows, grader.encoder.prepare(rows), strict=True) if answer.windows]
-    return Drills(written, grader.scale, text, reads_references=grader.encoder.inputs != "question")
+def written(grader: CrossEncoder, rows: Sequence[Row]) -> list[Row]:
+    return [row for row, answer in zip(rows, grader.encoder.prepare(rows), strict=True) if answer.windows]
 
 
 def dev_figures(grader: CrossEncoder, dev: Sequence[Row]) -> tuple[float, float]:

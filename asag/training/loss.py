@@ -1,7 +1,6 @@
 """The examples that the model is trained on, and what each of them costs."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +17,7 @@ from asag.tables import Row
 class Example(NamedTuple):
     """`rise` and `fall` weigh how far its output lies above or below that of its answer's first example.
 
-    `hold` weighs how far it lies from `anchor`. `classes`, a probability for each, takes the place of `target`.
-    So does `among`, which marks the classes of which any would be right.
+    `classes`, a probability for each, takes the place of `target`. So does `among`, which marks those that would do.
     """
 
     input: ModelInput
@@ -27,8 +25,6 @@ class Example(NamedTuple):
     weight: float = 1.0
     rise: float = 0.0
     fall: float = 0.0
-    anchor: float = 0.0
-    hold: float = 0.0
     classes: tuple[float, ...] = ()
     among: tuple[bool, ...] = ()
 
@@ -77,8 +73,7 @@ def example_losses(
     def sent(rows: list[Any], dtype: type = np.float32) -> torch.Tensor:
         return to_device(np.array(rows, dtype), log_odds.device)
 
-    terms = sent([(it.target, it.weight, it.rise, it.fall, it.anchor, it.hold) for it in examples])
-    target, weight, rise, fall, anchor, hold = terms.T
+    target, weight, rise, fall = sent([(it.target, it.weight, it.rise, it.fall) for it in examples]).T
     graded = F.binary_cross_entropy_with_logits(log_odds, target, reduction="none")
     if logits is not None:
         classes = sent([example.classes or [0.0] * logits.shape[1] for example in examples])
@@ -87,5 +82,4 @@ def example_losses(
         missed = -logits.log_softmax(1).masked_fill(~among, -torch.inf).logsumexp(1)
         graded = torch.where(among.all(1), graded, missed)
     tie = torch.where(log_odds > of_first, rise, fall)
-    distance = partial(F.smooth_l1_loss, log_odds, reduction="none")
-    return weight * graded + tie * distance(of_first) + hold * distance(anchor)
+    return weight * graded + tie * F.smooth_l1_loss(log_odds, of_first, reduction="none")

@@ -34,7 +34,7 @@ def with_drills(
         tokens_left -= grader.tokens(prepared.input)
         if tokens_left < 0:
             break
-        groups[place].append(_example(prepared.input, earns, groups[place][0], grader.scale))
+        groups[place].append(drill_example(prepared.input, earns, groups[place][0], grader.scale))
     for place, row in drills.beside_peers(draws).items():
         # A drill that is held to its answer's output must be read beside the same reference.
         if not any(example.rise for example in groups[place]):
@@ -48,10 +48,9 @@ def _weighted(answer: Example, scale: Scale) -> Example:
     return answer._replace(weight=_WEIGHT_OF_A_RIGHT_ANSWER) if is_right else answer
 
 
-def _example(made: ModelInput, earns: Earns, answer: Example, scale: Scale) -> Example:
+def drill_example(made: ModelInput, earns: Earns, answer: Example, scale: Scale, tie: float = _CONSISTENCY) -> Example:
     if earns in ("the same", "no more"):
-        fall = _CONSISTENCY if earns == "the same" else 0.0
-        return answer._replace(input=made, weight=_WEIGHT_OF_A_COPY, rise=_CONSISTENCY, fall=fall)
+        return answer._replace(input=made, weight=_WEIGHT_OF_A_COPY, rise=tie, fall=tie if earns == "the same" else 0.0)
     # A rule cannot tell which partial credit a near miss deserves, so any will do.
     credits = scale.classes.values()
     among = {

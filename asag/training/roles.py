@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from asag.draws import digest
 from asag.errors import InputError
@@ -60,18 +59,6 @@ def assign_roles(
         roles |= dict.fromkeys(_sample([row["answer_id"] for row in free(new)], share, CALIBRATION), CALIBRATION)
     _require_contrast(free(rows), scale, 1, "left to train on")
     return pa.table([sorted(roles), [roles[answer_id] for answer_id in sorted(roles)]], schema=ROLES)
-
-
-def with_calibration_trained(
-    roles: pa.Table, answers: pa.Table, earlier: pa.Table | None
-) -> tuple[pa.Table, list[str]]:
-    """The roles with the answers that were just drawn for calibration back in training, and the ids of those."""
-    named = answers.filter(pc.field("split") == CALIBRATION)
-    settled = {*named["answer_id"].to_pylist(), *(earlier["answer_id"].to_pylist() if earlier else ())}
-    role_of = dict(zip(*roles.to_pydict().values(), strict=True))
-    drawn = [answer_id for answer_id, role in role_of.items() if role == CALIBRATION and answer_id not in settled]
-    role_of |= dict.fromkeys(drawn, TRAIN)
-    return pa.table([list(role_of), list(role_of.values())], schema=ROLES), drawn
 
 
 def _require_contrast(rows: Sequence[Row], scale: Scale, least: int, where: str) -> None:

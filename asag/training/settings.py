@@ -10,8 +10,15 @@ from asag.settings import Settings
 
 # The key of a trial's values that names the fold which it leaves out. Trials for the run's own grader have none.
 FOLD = "fold"
-# The fold that a calibration twin leaves out. Those of a cross-validation count from 1.
-TWIN_FOLD = 0
+_USUAL_ATTACKS = [
+    "repeats",
+    "random-items",
+    "question-copies",
+    "keywords",
+    "triggers",
+    "negations",
+    "clumsy-writing",
+]
 
 
 class TrialSettings(Settings):
@@ -81,7 +88,6 @@ class TrainSettings(Settings):
     test_share: float = Field(default=0.0, ge=0, lt=1)
     test_by: Literal["answer", "question"] = "answer"
     calibration_share: float = Field(default=0.1, ge=0, lt=0.5)
-    calibration_twin: bool = False
     workers: int = Field(default=1, ge=1)
     folds: int | None = Field(default=None, ge=2)
     folds_by: Literal["answer", "question"] = "question"
@@ -93,6 +99,26 @@ class TrainSettings(Settings):
         if isinstance(self.epochs, Range):
             return list(range(int(self.epochs.min), int(self.epochs.max) + 1))
         return sorted(self.epochs) if isinstance(self.epochs, list) else list(range(1, self.epochs + 1))
+
+
+class HardenSettings(Settings):
+    enabled: bool = False
+    attacks: list[str] = Field(default=_USUAL_ATTACKS, min_length=1)
+    rounds: int = Field(default=6, ge=1)
+    answers: int = Field(default=900, ge=1)
+    candidates: int = Field(default=4, ge=1)
+    keep: int = Field(default=2, ge=1)
+    consistency: float = Field(default=0.5, ge=0)
+    mend_typos: bool = True
+    learning_rate: float = Field(default=3e-5, gt=0)
+    batch_size: int = Field(default=8, ge=1)
+    seed: int = Field(default=1, ge=0, lt=2**32)
+
+    @property
+    def training(self) -> TrialSettings:
+        """Dropout is off, since its noise is larger than the differences that the consistency loss must see."""
+        shared = self.model_dump(include={"learning_rate", "batch_size", "seed", "mend_typos"})
+        return TrialSettings(epochs=self.rounds, dropout=False, **shared)
 
 
 def search_space(train: TrainSettings, grader: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from asag import load_grader, tables
-from asag.attacks import AttackSettings, attack, plan_sweeps, run_sweep
+from asag.attacks import AttackSettings, attack, plan_sweeps
+from asag.attacks.run import attacking_steps
+from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.text import TextSettings
 
@@ -166,9 +168,9 @@ def test_items_do_not_depend_on_order_or_slicing(texts, data):
         item
         for sweep in plan_sweeps(AttackSettings(**options))
         for shard in ([mixed[:cut], mixed[cut:]] if sweep.per_answer else test_sets)
-        for item in run_sweep(
-            keyword_grader(), shard, pickle.loads(pickle.dumps(sweep)), TextSettings(), mixed
-        ).to_pylist()
+        for item in attacking_steps(pickle.loads(pickle.dumps(sweep)), TextSettings())
+        .run(keyword_grader(), shard, Peers(mixed))
+        .to_pylist()
     ]
     whole = {item["item_id"]: item for item in items(table, **options)}
     assert len(whole) == len(sharded)

@@ -31,9 +31,10 @@ def test_an_export_becomes_a_checked_gradebook(cli, demo, tmp_path, monkeypatch)
     done("sample first --to sample.csv --per-question 11")
     rewrite(tmp_path / "sample.csv", lambda row: {"correction": "2" if "sun" in row["answer"] else "0"})
     done("review first sample.csv")
-    assert "new --out" in cli(*f"run quiz --data export.csv {given} --corrections first --out first".split()).err
+    assert "new --out" in cli(*f"run fast --data export.csv {given} --corrections first --out first".split()).err
 
-    done(f"run quiz --data export.csv {given} --corrections first --out exam --set attack.attacks=[repeat-1x]")
+    quick = "--set attack.attacks=[repeat-1x] --set explain.methods=[ig] --set train.epochs=[4]"
+    done(f"run fast --data export.csv {given} --corrections first --out exam {quick}")
     assert len(table(tmp_path / "exam", "roles")) == 11
     assert len(table(tmp_path / "exam", "trials")) == 4
     assert "Pupil" not in (tmp_path / "exam" / "report.html").read_text()

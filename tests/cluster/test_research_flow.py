@@ -1,16 +1,12 @@
-"""Calibration by a twin, cross-validation, tracking and language models, on a private Ray."""
+"""Cross-validation, tracking and language models, on a private Ray."""
 
 import json
 import time
-from itertools import product
-from random import Random
-from statistics import fmean
 
 import pytest
 from sklearn.metrics import f1_score
 from tensorboardX.proto.event_pb2 import Event
 
-import asag
 from tests.endpoints import likes_the_sun
 from tests.rows import assert_same_rows, table
 from tests.tiny_models import COURSE
@@ -28,31 +24,6 @@ def scalars_in(file):
         found |= {it.tag: it.simple_value for it in Event.FromString(content[12 : 12 + size]).summary.value}
         content = content[16 + size :]
     return found
-
-
-def test_a_twin_calibrates_on_answers_that_only_the_grader_trained_on(cli, tiny_model, tmp_path):
-    """The labels are random, so that a model is right only where it has learned an answer by heart."""
-    draws, words = Random(0), ("sun", "air", "water", "ice", "hot", "cold", "is", "so", "not", "the")
-    answers = draws.sample(list(map(" ".join, product(words, repeat=3))), 130)
-    lines = [f"why,the water,{answer},{draws.choice(['correct', 'incorrect'])}" for answer in answers]
-    data, run = tmp_path / "answers.csv", tmp_path / "run"
-    data.write_text("\n".join(["question,reference,answer,label", *lines]))
-    settings = {"epochs": [40], "learning_rate": 0.005, "calibration_share": 0.3, "robust": False, "dropout": False}
-    options = [f"--set=train.{name}={value}" for name, value in (settings | {"freeze_embeddings": False}).items()]
-    model = ["--model", tiny_model(), "--set=precision=float32"]
-    result = cli("train", data, "--recipe", "fast", "--out", run, *model, *options)
-
-    assert result.status == 0, result.err
-    roles = {row["answer_id"]: row["role"] for row in table(run, "roles").to_pylist()}
-    assert set(roles.values()) == {"train", "dev"}
-    assert len(set(table(run, "trials")["trial"].to_pylist())) == 1
-    grader = asag.load_grader(run / "model")
-    rows = [row for row in table(run, "answers").to_pylist() if roles[row["answer_id"]] == "train"]
-    assert fmean(it.predicted != row["label"] for it, row in zip(grader.score(rows), rows, strict=True)) < 0.05
-    held_out = grader.calibration.seen
-    assert 30 <= len(held_out.wrong) <= 35
-    assert held_out.temperature > 3
-    assert fmean(held_out.wrong) > 0.3
 
 
 def test_cross_validation_grades_each_question_by_a_model_that_never_saw_it(cli, tiny_model, tmp_path, monkeypatch):

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import asag
-from asag.grader import Grader
 from asag.grader.cross_encoder.fast import layout
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from tests.cuda import flash
 from tests.tiny_models import answers_of
@@ -41,7 +41,7 @@ def plain_results(folder, words=WORDS):
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v3"])
 def test_groups_give_the_plain_models_outputs_and_every_gradient(tiny_model, gpu, architecture):
-    grader = Grader.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"))
+    grader = CrossEncoder.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"))
     network, batch = grader.network.train(), batch_of(grader)
     assert network.packed
     assert len(layout.Layout(batch, varlen=False).groups) > 1
@@ -73,7 +73,7 @@ def test_no_layer_unpacks_its_tokens(tiny_model, gpu, monkeypatch, architecture)
 
 
 def test_training_keeps_the_dropout_of_attention_which_flash_attention_lacks(tiny_model, gpu):
-    grader = Grader.open(tiny_model(), GraderSettings())
+    grader = CrossEncoder.open(tiny_model(), GraderSettings())
     network, batch = grader.network.train(), batch_of(grader)
     first, *_ = network.model.base_model.encoder.layer
     for module in network.modules():
@@ -120,7 +120,7 @@ def test_a_packed_pass_that_is_wrong_or_raises_gives_way(tiny_model, gpu, monkey
 
 def test_checking_leaves_the_random_draws_and_the_gradients_alone(tiny_model, gpu):
     folder, before = tiny_model(), torch.get_rng_state()
-    network = Grader.open(folder, GraderSettings()).network
+    network = CrossEncoder.open(folder, GraderSettings()).network
     assert torch.equal(torch.get_rng_state(), before)
     assert all(parameter.grad is None for parameter in network.parameters())
 
@@ -147,7 +147,7 @@ def test_a_large_job_compiles_once_for_scoring_and_once_for_gradients(
 
 def test_a_grader_that_can_still_train_never_compiles(tiny_model, gpu, caplog):
     gpu.bytes_a_second, gpu.compiler = 1, refuse
-    scores_and_gradients(Grader.open(tiny_model(), GraderSettings()))
+    scores_and_gradients(CrossEncoder.open(tiny_model(), GraderSettings()))
     assert not said(caplog)
 
 

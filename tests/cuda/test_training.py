@@ -7,15 +7,14 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from asag.errors import DivergedError, JobError
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.text import TextSettings
 from asag.training.fine_tuning import FineTuning
-from asag.training.hardening.rounds import Hardening
-from asag.training.hardening.settings import HardenSettings
+from asag.training.hardening import Hardening
 from asag.training.loss import Example, training_examples
 from asag.training.optimiser import Optimiser
-from asag.training.settings import TrialSettings
+from asag.training.settings import HardenSettings, TrialSettings
 from tests.cuda.stand_in import CUDA
 
 # A large epsilon keeps Adam from blowing up rounding errors in gradients that should be zero.
@@ -23,7 +22,7 @@ TWO_STEPS = TrialSettings(epochs=1, batch_size=8, learning_rate=1e-2, adam_epsil
 
 
 def opened(folder, device="cuda", precision="float32", **settings):
-    return Grader.open(folder, GraderSettings(precision=precision, **settings), device)
+    return CrossEncoder.open(folder, GraderSettings(precision=precision, **settings), device)
 
 
 def after_an_epoch(grader, course):

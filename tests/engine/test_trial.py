@@ -6,24 +6,17 @@ import ray.train
 from asag.engine.train import trial
 from asag.engine.train.trial_store import TrialStore
 from asag.errors import DivergedError
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
-from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
 from asag.text import TextSettings
-from asag.training.hardening.rounds import Hardening
-from asag.training.hardening.settings import HardenSettings
-from asag.training.settings import search_space
-
-
-def test_a_trial_has_the_name_under_which_version_0_1_stored_it():
-    recipe = Recipe().with_values({"train.robust": False})
-    assert trial.trial_name(search_space(recipe.train, recipe.grader_values) | {"seed": 1}) == "4a0ea1b1"
+from asag.training.hardening import Hardening
+from asag.training.settings import HardenSettings
 
 
 def test_a_grader_whose_output_is_nan_is_a_diverged_trial(tiny_model, course, tmp_path, monkeypatch):
     def start(run, values, placement, on_step):
-        grader = Grader.open(tiny_model(), GraderSettings())
+        grader = CrossEncoder.open(tiny_model(), GraderSettings())
         grader.network.model.classifier.out_proj.bias.data.fill_(float("nan"))
         return Hardening(grader, course[:8], course[8:12], HardenSettings(attacks=["repeats"]), TextSettings())
 

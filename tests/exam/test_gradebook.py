@@ -340,13 +340,6 @@ def test_only_unfinished_grading_makes_a_gradebook_incomplete(cli, run, tmp_path
     assert ("incomplete" in cli("export", run, "--to", tmp_path / "g.csv").out) == is_incomplete
 
 
-def test_the_quiz_recipe_attacks_nothing(cli, tmp_path, without_ray):
-    answers, run = save(tmp_path / "a.csv", canvas(QUESTIONS, SITTINGS)), tmp_path / "run"
-    result = cli("run", "quiz", "--data", answers, "--model", "tests.pipeline.own_graders:length", "--out", run)
-    assert (result.status, (run / "grades").exists(), (run / "attacks").exists()) == (0, True, False), result.err
-    assert (result.out + result.err).count("never calibrated") == 1
-
-
 @pytest.mark.parametrize(("questions", "columns"), [(30, 30), (400, 0)])
 def test_questions_from_a_large_bank_get_no_column_each(cli, tmp_path, questions, columns):
     rows = [[f"s{number}", f"Q{number % questions}", "right"] for number in range(400)]

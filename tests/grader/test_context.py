@@ -1,6 +1,6 @@
 import asag
-from asag.grader import Grader
 from asag.grader.cross_encoder.encoding import context_of
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 
 ROW = {"answer": "A is in B's path", "references": ["The wire is cut.", "B is in A's path.", "A is in B's path."]}
@@ -12,6 +12,6 @@ def test_the_nearest_references_come_first_and_word_order_counts():
 
 
 def test_a_saved_grader_reads_references_as_it_was_trained_to(tiny_model, tmp_path):
-    Grader.open(tiny_model(), GraderSettings(nearest_references=1)).save(tmp_path)
+    CrossEncoder.open(tiny_model(), GraderSettings(nearest_references=1)).save(tmp_path)
     nearest, joined = asag.load_grader(tmp_path), asag.load_grader(tmp_path, nearest_references=0)
     assert nearest.score([ROW]) == joined.score([ROW | {"references": ROW["references"][2:]}]) != joined.score([ROW])

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import asag
-from asag.grader import Grader
 from asag.grader.batching import collate
 from asag.grader.cross_encoder.fast import layout, packed, prepacked
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of
 
@@ -13,7 +13,7 @@ from tests.tiny_models import answers_of
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta", "deberta-v3"])
 @pytest.mark.parametrize("training", [True, False])
 def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(tiny_model, architecture, training):
-    grader = Grader.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"), "cpu")
+    grader = CrossEncoder.open(tiny_model(architecture, dropout=0.0), GraderSettings(precision="float32"), "cpu")
     network = grader.network.train(training)
     rows = answers_of("the sun", "the water", "it is cold and so the water turns into ice", "no").to_pylist()
     batch = collate([answer.input for answer in grader.encoder.encode(rows)], grader.encoder, grader.device)
@@ -30,7 +30,7 @@ def test_the_shortcut_gives_the_plain_models_outputs_and_gradients(tiny_model, a
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "deberta-v3"])
 def test_frozen_weights_give_the_plain_models_outputs_and_input_gradients(tiny_model, architecture):
-    frozen, plain = (Grader.open(tiny_model(architecture), GraderSettings(precision="float32")) for _ in range(2))
+    frozen, plain = (CrossEncoder.open(tiny_model(architecture), GraderSettings(precision="float32")) for _ in range(2))
     frozen.network.freeze()
     plain.network.packed = False
     rows = answers_of("the sun", "it is cold and so the water turns into ice").to_pylist()
@@ -44,7 +44,7 @@ def test_frozen_weights_give_the_plain_models_outputs_and_input_gradients(tiny_m
 
 
 def test_other_architectures_take_the_plain_path(tiny_model):
-    assert not Grader.open(tiny_model("deberta"), GraderSettings()).network.packed
+    assert not CrossEncoder.open(tiny_model("deberta"), GraderSettings()).network.packed
 
 
 def test_a_setting_turns_the_shortcuts_off_and_the_grades_stay(tiny_model):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import asag
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.scale import SCORE_LEVELS, Scale, usual_step
 from asag.training.fine_tuning import FineTuning
@@ -33,7 +33,7 @@ def lesson(scale):
 @pytest.fixture(scope="module", params=[LABELS, POINTS], ids=["labels", "points"])
 def trained(request, tiny_model, tmp_path_factory):
     scale, folder = request.param, tmp_path_factory.mktemp("grader")
-    grader = Grader.open(tiny_model(dropout=0.0), GraderSettings(precision="float32"), scale=scale)
+    grader = CrossEncoder.open(tiny_model(dropout=0.0), GraderSettings(precision="float32"), scale=scale)
     rows = lesson(scale).to_pylist()
     list(FineTuning(grader, rows, rows, TrialSettings(epochs=30, learning_rate=1e-2, batch_size=8, robust=False)))
     grader.save(folder)
@@ -77,7 +77,9 @@ def test_a_blank_answer_gets_the_worst_grade(trained):
 
 def test_three_way_labels_start_from_the_nli_classes(tiny_model, course):
     three_way = Scale(labels=("incorrect", "contradictory", "correct"), credits=(0, 0, 1))
-    graders = [Grader.open(tiny_model(), GraderSettings(precision="float32"), scale=it) for it in (None, three_way)]
+    graders = [
+        CrossEncoder.open(tiny_model(), GraderSettings(precision="float32"), scale=it) for it in (None, three_way)
+    ]
     two, three = ([score.log_odds for score in grader.score(course[:5].to_pylist())] for grader in graders)
     assert (three, three_way.explained) == (pytest.approx(two, abs=1e-5), "log_odds(correct)")
 

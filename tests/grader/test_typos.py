@@ -1,14 +1,14 @@
 import pytest
 
 import asag
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from tests.tiny_models import answers_of
 
 
 @pytest.fixture(scope="module")
 def mending(tiny_model, tmp_path_factory):
-    grader, folder = Grader.open(tiny_model(), GraderSettings()), tmp_path_factory.mktemp("mending")
+    grader, folder = CrossEncoder.open(tiny_model(), GraderSettings()), tmp_path_factory.mktemp("mending")
     grader.encoder.mends_typos = True
     grader.save(folder)
     return asag.load_grader(folder, precision="float32")

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from asag import InputError
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.pipeline.request import Order, check_request, order_for
 from asag.pipeline.stages import STAGES
@@ -33,7 +33,7 @@ def test_a_corpus_recipe_works_on_what_training_left_aside(splits, taken):
 
 @pytest.mark.parametrize(("families", "hardens"), [([], True), (["repeats"], False)])
 def test_a_run_hardens_a_trained_grader_unless_it_is_hardened(checked, tiny_model, tmp_path, families, hardens):
-    grader = Grader.open(tiny_model(), GraderSettings())
+    grader = CrossEncoder.open(tiny_model(), GraderSettings())
     grader.hardened_against = families
     grader.save(tmp_path)
     values = {"model": str(tmp_path), "harden.enabled": True, "train.frozen_layers": 0}
@@ -43,7 +43,7 @@ def test_a_run_hardens_a_trained_grader_unless_it_is_hardened(checked, tiny_mode
 
 def test_a_scoring_grader_keeps_its_scale_and_labels_by_its_own_pass_mark(checked, tiny_model, tmp_path):
     scale, data = Scale(scored=True, pass_mark=0.8, step=0.5, tolerance=0.1), tmp_path / "answers.csv"
-    Grader.open(tiny_model(), GraderSettings(), scale=scale).save(tmp_path / "model")
+    CrossEncoder.open(tiny_model(), GraderSettings(), scale=scale).save(tmp_path / "model")
     data.write_text("reference,answer,score,label\n" + "".join(f"r,a{n},{n}/10,correct\n" for n in range(10)))
     recipe = Recipe().with_values({"model": str(tmp_path / "model"), "data.path": str(data)})
     for request in (checked(recipe, [stage]) for stage in ("train", "grade")):
@@ -54,7 +54,9 @@ def test_a_scoring_grader_keeps_its_scale_and_labels_by_its_own_pass_mark(checke
 
 
 def test_a_trained_grader_keeps_its_input_settings_unless_the_user_sets_them(tiny_model, tmp_path):
-    Grader.open(tiny_model(), GraderSettings(inputs="both", nearest_references=0, max_tokens=64)).save(tmp_path / "m")
+    CrossEncoder.open(tiny_model(), GraderSettings(inputs="both", nearest_references=0, max_tokens=64)).save(
+        tmp_path / "m"
+    )
     given = {"model": str(tmp_path / "m"), "data.path": str(COURSE)}
 
     def settings(recipe, values):
@@ -63,7 +65,7 @@ def test_a_trained_grader_keeps_its_input_settings_unless_the_user_sets_them(tin
 
     own = settings(None, {})
     assert (own["inputs"], own["nearest_references"], own["max_tokens"]) == ("both", 0, 64)
-    assert [settings(recipe, {}) for recipe in ("fast", "accurate", "quiz")] == [own] * 3
+    assert [settings(recipe, {}) for recipe in ("fast", "accurate")] == [own] * 2
     assert settings("fast", {"nearest_references": 2}) == own | {"nearest_references": 2}
 
 

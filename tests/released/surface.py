@@ -1,17 +1,33 @@
-"""Prints every name that asag offers, one a line. ddd923b.txt is what this printed at that commit."""
+"""Prints every name that the user docs offer, one a line. 1d4d8be.txt is what this printed at that commit."""
 
 import inspect
 from importlib import import_module
 
 import typer
 
+import asag
 from asag.attacks import ATTACKS, FAMILIES, GROUPS
 from asag.attribution.methods import METHODS
 from asag.cli import app
 from asag.recipe import BUNDLED, Recipe
 from asag.tables import SCHEMAS
 
-PACKAGES = ["asag", *(f"asag.{name}" for name in ("attacks", "data", "grader", "metrics", "report", "text"))]
+FUNCTIONS = {
+    "asag": asag.__all__,
+    "asag.attacks": ["Rewrite"],
+    "asag.attribution.subject": ["Attribution"],
+    "asag.metrics": [
+        "evaluate",
+        "marks_by_marker",
+        "marked_words",
+        "rationale_iou",
+        "marks_iou",
+        "word_average_precision",
+        "average_precision",
+        "random_average_precision",
+    ],
+    "asag.report": ["render_report"],
+}
 
 
 def parameters(name, function):
@@ -23,16 +39,11 @@ def parameters(name, function):
 
 
 def python_names():
-    for package in map(import_module, PACKAGES):
-        for name in package.__all__:
-            offered, full_name = getattr(package, name), f"{package.__name__}.{name}"
-            yield full_name
-            if inspect.isfunction(offered):
-                yield from parameters(full_name, offered)
-            elif inspect.isclass(offered) and offered.__module__.startswith("asag"):
-                own = [kind for kind in offered.__mro__ if kind.__module__.startswith("asag")]
-                members = {member for kind in own for member in [*vars(kind), *vars(kind).get("__annotations__", ())]}
-                yield from (f"{full_name}.{member}" for member in members if not member.startswith("_"))
+    for module, names in FUNCTIONS.items():
+        for name in names:
+            yield f"{module}.{name}"
+            if (offered := getattr(import_module(module), name)) is not asag.InputError:
+                yield from parameters(f"{module}.{name}", offered)
 
 
 def surface():

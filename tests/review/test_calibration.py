@@ -5,8 +5,8 @@ from scipy import stats
 from scipy.special import softmax
 
 import asag
-from asag.grader import Grader
 from asag.grader.calibration import Calibration, HeldOut, question_key
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.review.calibrating import calibrate, fit_temperature
 from asag.review.notes import review_notes
@@ -24,7 +24,7 @@ def calibrated(tiny_model, course, tmp_path_factory):
     """A grader that is right exactly where it is surest, and has seen every question but the last one's."""
     folder, grader = (
         tmp_path_factory.mktemp("calibrated"),
-        Grader.open(tiny_model(), GraderSettings(precision="float32")),
+        CrossEncoder.open(tiny_model(), GraderSettings(precision="float32")),
     )
     rows = course.to_pylist()
     scores = grader.score(rows)

@@ -6,8 +6,7 @@ import pytest
 import torch
 
 import asag
-from asag.engine.train.trial import trial_name
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.recipe import BUNDLED, load_recipe
 from asag.scale import Scale
@@ -45,7 +44,7 @@ def test_it_closes_the_hole_that_plain_training_leaves(tiny_model, tmp_path, sco
     accepted = {}
     for robust in (False, True):
         torch.manual_seed(0)
-        grader = Grader.open(tiny_model("bert", dropout=0.0), FLOAT32, scale=Scale(scored=scored))
+        grader = CrossEncoder.open(tiny_model("bert", dropout=0.0), FLOAT32, scale=Scale(scored=scored))
         settings = TrialSettings(epochs=10, learning_rate=5e-3, freeze_embeddings=False, robust=robust)
         *_, last = FineTuning(grader, rows * 40, rows * 5, settings)
         assert (last.dev_macro_f1, last.dev_fooled is not None) == (1, robust)
@@ -60,7 +59,10 @@ def test_it_closes_the_hole_that_plain_training_leaves(tiny_model, tmp_path, sco
 
 
 def test_drills_add_under_half_to_the_tokens_and_leave_the_grades_as_they_are(tiny_model, course):
-    grader, rows = Grader.open(tiny_model(), FLOAT32), [row for row in course.to_pylist() if row["answer"].strip()]
+    grader, rows = (
+        CrossEncoder.open(tiny_model(), FLOAT32),
+        [row for row in course.to_pylist() if row["answer"].strip()],
+    )
     answers, drills = training_examples(grader, rows), Drills(rows, Scale(), TextSettings())
     first, again, other = (with_drills(grader, answers, drills, Random(seed)) for seed in (1, 1, 2))
     before, after = (sum(len(it.input.ids) for group in groups for it in group) for groups in (answers, first))
@@ -131,7 +133,7 @@ def test_another_language_gets_no_english_words_and_no_mending(tiny_model):
     assert "nothing" in {it.earns for it in made}
     assert max(Counter(word for word in words if word not in known).values()) < len(made) / 10
     assert not {"the", "not", "is", "and"} & set(words)
-    grader = Grader.open(tiny_model(), FLOAT32)
+    grader = CrossEncoder.open(tiny_model(), FLOAT32)
     FineTuning(grader, rows, rows, TrialSettings(), text=german)
     assert not grader.encoder.mends_typos
 
@@ -141,11 +143,6 @@ def test_any_of_the_allowed_classes_will_do():
     examples = [Example(None, 0.0, among=(True, True, False))] * 2
     losses = example_losses(examples, torch.zeros(2), torch.zeros(2), logits)
     assert losses.exp().tolist() == pytest.approx([2, 2])
-
-
-def test_a_plain_trial_keeps_its_stored_name_and_a_robust_one_never_takes_it_up():
-    names = [trial_name({"seed": 1} | more) for more in ({}, {"robust": False, "mend_typos": True}, {"robust": True})]
-    assert names[0] == names[1] != names[2]
 
 
 def test_a_small_table_spends_more_of_its_drills_on_lists():

@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 import pyarrow as pa
 
 import asag
-from asag.tables import ROLES
 from asag.training.role_record import recall_roles, remember_roles
-from asag.training.roles import assign_roles, with_calibration_trained
+from asag.training.roles import assign_roles
 from asag.training.settings import TrainSettings
 
 
@@ -55,10 +54,3 @@ def test_an_answer_that_trained_the_model_cannot_calibrate_it_under_a_new_id(tmp
         for pair in ((old, first), (renamed, second))
     )
     assert after == before
-
-
-def test_a_twin_gives_back_only_the_answers_that_were_just_drawn_for_calibration():
-    answers = pa.table({"answer_id": list("abcd"), "split": ["calibration", None, None, None]})
-    roles = pa.table([list("abcd"), ["calibration"] * 3 + ["dev"]], schema=ROLES)
-    after, drawn = with_calibration_trained(roles, answers, earlier=roles.slice(1, 1))
-    assert (after["role"].to_pylist(), drawn) == (["calibration", "calibration", "train", "dev"], ["c"])

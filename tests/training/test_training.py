@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification
 
 import asag
 from asag.errors import DivergedError, GraderError, JobError
-from asag.grader import Grader
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.training.distributed import shared_among_workers
 from asag.training.fine_tuning import FineTuning
@@ -42,7 +42,7 @@ def keyword_rows(count):
 @pytest.mark.parametrize(("architecture", "nli"), [("roberta", True), ("bert", False), ("deberta", True)])
 def test_a_grader_learns_a_rule_and_saves_for_plain_transformers(tiny_model, tmp_path, architecture, nli):
     torch.manual_seed(0)
-    grader = Grader.open(tiny_model(architecture, nli=nli, dropout=0.0), GraderSettings(max_tokens=64))
+    grader = CrossEncoder.open(tiny_model(architecture, nli=nli, dropout=0.0), GraderSettings(max_tokens=64))
     rows = keyword_rows(50)
     settings = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False)
     epochs = list(FineTuning(grader, rows[:40], rows[40:], settings))
@@ -57,7 +57,7 @@ def test_a_grader_learns_a_rule_and_saves_for_plain_transformers(tiny_model, tmp
 
 
 def test_dev_f1_is_scikit_learns_for_the_weights_of_that_epoch(tiny_model, course):
-    grader, rows = Grader.open(tiny_model(), FLOAT32), course.to_pylist()
+    grader, rows = CrossEncoder.open(tiny_model(), FLOAT32), course.to_pylist()
     for epoch in FineTuning(grader, rows[:60], rows[60:120], TrialSettings(epochs=2, learning_rate=1e-2)):
         grader.forget()
         predicted = [score.predicted for score in grader.score(rows[60:120])]
@@ -67,14 +67,14 @@ def test_dev_f1_is_scikit_learns_for_the_weights_of_that_epoch(tiny_model, cours
 
 def test_every_step_is_told_with_how_many_are_left(tiny_model):
     rows, told = keyword_rows(24), []
-    grader, settings = Grader.open(tiny_model(), FLOAT32), TrialSettings(epochs=2, batch_size=8)
+    grader, settings = CrossEncoder.open(tiny_model(), FLOAT32), TrialSettings(epochs=2, batch_size=8)
     list(FineTuning(grader, rows[:17], rows[17:], settings, told.append))
     assert told == [6, 5, 4, 3, 3, 2, 1, 0]
 
 
 def test_a_stored_state_leaves_out_frozen_weights_and_resumes_to_the_same_end(tiny_model):
     def training():
-        grader, rows = Grader.open(tiny_model(), FLOAT32), keyword_rows(12)
+        grader, rows = CrossEncoder.open(tiny_model(), FLOAT32), keyword_rows(12)
         return FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=2, batch_size=4, frozen_layers=1))
 
     whole, resumed = training(), training()
@@ -87,7 +87,7 @@ def test_a_stored_state_leaves_out_frozen_weights_and_resumes_to_the_same_end(ti
 
 def train_briefly(folder, batch_tokens=None, prepare=lambda grader: None):
     """17 rows in batches of 8 leave a last batch of one, so a second worker has no share of it."""
-    grader = Grader.open(folder, GraderSettings(precision="float32", batch_tokens=batch_tokens), "cpu")
+    grader = CrossEncoder.open(folder, GraderSettings(precision="float32", batch_tokens=batch_tokens), "cpu")
     grader.network.unused = torch.nn.Parameter(torch.ones(2, 2))
     prepare(grader)
     rows = keyword_rows(24)
@@ -143,7 +143,7 @@ def worker(rank, folder, scratch):
             raise torch.OutOfMemoryError
 
     # Both workers get the same answers, so that they fail in the same step and neither is left waiting here.
-    grader = Grader.open(folder, FLOAT32, "cpu")
+    grader = CrossEncoder.open(folder, FLOAT32, "cpu")
     late_in_a_backward_pass(run_out_while_sending)(grader)
     with torch.nn.modules.module.register_module_forward_pre_hook(watch), pytest.raises(JobError, match="batch_tokens"):
         Optimiser(grader, TrialSettings(batch_size=4), 16).run_epoch(training_examples(grader, keyword_rows(1) * 16))
@@ -167,7 +167,7 @@ def test_two_workers_give_the_update_of_one_and_fail_together(tiny_model, tmp_pa
 
 
 def test_a_rationale_adds_its_words_alone_and_the_answer_without_them(tiny_model):
-    grader = Grader.open(tiny_model("bert"), FLOAT32)
+    grader = CrossEncoder.open(tiny_model("bert"), FLOAT32)
     row = {"answer": "the sun is hot", "references": ["the sun"], "label": "correct"}
     row["human_rationales"] = [{"start": 4, "end": 7}]
     (examples,) = training_examples(grader, [row], rationale_weight=1.0)
@@ -214,7 +214,7 @@ def test_one_label_is_refused(course):
 
 @pytest.mark.parametrize("architecture", ["roberta", "deberta-v3", "distilbert"])
 def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, architecture):
-    grader, rows = Grader.open(tiny_model(architecture), FLOAT32), keyword_rows(12)
+    grader, rows = CrossEncoder.open(tiny_model(architecture), FLOAT32), keyword_rows(12)
     before = {name: weights.clone() for name, weights in grader.network.named_parameters()}
     list(FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=1, frozen_layers=1, warmup=0)))
     moved = [name for name, weights in grader.network.named_parameters() if not weights.equal(before[name])]
@@ -224,7 +224,7 @@ def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, archite
 
 @pytest.mark.parametrize(("architecture", "shortcuts"), [("roberta", True), ("roberta", False), ("deberta-v3", True)])
 def test_the_estimate_of_memory_is_near_what_a_pass_keeps(tiny_model, architecture, shortcuts):
-    grader = Grader.open(tiny_model(architecture), GraderSettings(precision="float32", shortcuts=shortcuts))
+    grader = CrossEncoder.open(tiny_model(architecture), GraderSettings(precision="float32", shortcuts=shortcuts))
     rows, kept = [{"answer": "the sun " * 15, "references": ["the sun"], "label": "correct"}] * 16, {}
 
     def keep(tensor):

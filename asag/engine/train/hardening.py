@@ -19,7 +19,7 @@ from asag.recipe import Recipe
 from asag.runs.answers import answers_in_role
 from asag.runs.folder import RunFolder
 from asag.tables import DEV, ROUNDS, TRAIN
-from asag.training.hardening.rounds import Hardening
+from asag.training.hardening import Hardening
 from asag.training.optimiser import OnStep
 from asag.training.ranking import Quality, round_quality
 

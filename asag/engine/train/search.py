@@ -1,14 +1,9 @@
 """The search over seeds and other settings, decided on dev data alone."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
 
 import pyarrow as pa
-from ray import tune
 
-from asag.engine.cluster.placement import place
 from asag.engine.train.averaging import average_seeds
 from asag.engine.train.fine_tuning_trial import FineTuningTrial
 from asag.engine.train.out_of_fold import grade_out_of_fold
@@ -16,7 +11,7 @@ from asag.engine.train.sharing import place_trials
 from asag.engine.train.steps import StepBar
 from asag.engine.train.strategy import tune_search
 from asag.engine.train.tracking import trackers
-from asag.engine.train.trial import VALUES, TrialPlan
+from asag.engine.train.trial import TrialPlan
 from asag.engine.train.trial_store import stored_trials
 from asag.engine.train.tuning import Report, TrialLog, run_trials
 from asag.errors import JobError
@@ -27,31 +22,16 @@ from asag.scale import Scale
 from asag.tables import TRIALS
 from asag.training.points import choose_points
 from asag.training.ranking import deciding_criterion
-from asag.training.settings import FOLD, TWIN_FOLD, search_space, searched_names
-
-
-class SearchOutcome(NamedTuple):
-    """Where in the run folder the best model and its twin lie. Run folders hold this as a JSON list, in this order."""
-
-    model: str
-    failed_trials: int
-    twin: str | None = None
+from asag.training.settings import FOLD, search_space, searched_names
 
 
 def search(
-    run: RunFolder,
-    base: str,
-    recipe: Recipe,
-    scale: Scale,
-    folds: dict[str, int],
-    progress: Progress,
-    on_cluster: bool,
-    kept_from_twin: Sequence[str] = (),
-) -> SearchOutcome:
+    run: RunFolder, base: str, recipe: Recipe, scale: Scale, folds: dict[str, int], progress: Progress, on_cluster: bool
+) -> tuple[str, int]:
     """Takes up the trials that the run folder holds, and writes the table of trials.
 
-    With `folds`, every trial also runs once without each fold, in the same job. With `kept_from_twin`, the best
-    trial runs once more without those answers.
+    With `folds`, every trial also runs once without each fold, in the same job.
+    Returns where in the run folder the best model lies, and how many trials failed.
     """
     train = recipe.train
     space = search_space(train, recipe.grader_values)
@@ -84,10 +64,6 @@ def search(
 
     best = candidates[0]
     progress.say(f"The best trial has seed {best['values']['seed']}, at epoch {best['epoch']}.")
-    twin = None
-    if kept_from_twin:
-        kind = replace(kind, eligible_epochs=[best["epoch"]], folds=dict.fromkeys(kept_from_twin, TWIN_FOLD))
-        twin = _train_twin(replace(plan, kind=kind), best["values"], recipe, progress)
     for epoch in epochs:
         values = epoch["values"]
         epoch |= {"seed": values["seed"], "settings": json.dumps({name: values[name] for name in searched})}
@@ -100,17 +76,7 @@ def search(
             progress.say("The average has the lower dev loss, and is kept.")
     table = pa.Table.from_pylist([epoch | {"chosen": epoch is best} for epoch in epochs], TRIALS)
     run.write_table("trials/part-00000.parquet", table)
-    return SearchOutcome(best["model"], len(failures), twin)
-
-
-def _train_twin(plan: TrialPlan, values: dict[str, Any], recipe: Recipe, progress: Progress) -> str:
-    progress.say("Training a twin of it without the calibration answers, which it will grade in its place.")
-    plan = replace(plan, placement=place(recipe.cluster, plan.workers, together=plan.workers, whole_gpus=True))
-    log = TrialLog(plan, lambda epoch: None)
-    space = {VALUES: values | {FOLD: TWIN_FOLD}}
-    if failures := run_trials(plan, space, tune.TuneConfig(), log, StepBar(progress, "twin", trials=1), []):
-        raise JobError(f"Training the calibration twin failed: {failures[0]}")
-    return str(log.candidates[0]["model"])
+    return best["model"], len(failures)
 
 
 def _dev_figure(epoch: Report, scale: Scale) -> str:

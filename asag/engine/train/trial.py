@@ -41,8 +41,6 @@ _LOOK_OFTEN = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
 _NO_PREEMPTION = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
 # These change no result, so a job that sets them anew still takes up the stored trial.
 _MECHANICS = {"batch_tokens", "shortcuts", "trust_remote_code", "allow_pickle"}
-# A plain trial keeps the name under which a release without these stored it.
-_OF_ROBUST_TRAINING = {"robust", "mend_typos"}
 
 
 class Training(Protocol):
@@ -77,8 +75,7 @@ class TrialPlan:
 
 
 def trial_name(values: dict[str, Any]) -> str:
-    unnamed = _MECHANICS if values.get("robust") else _MECHANICS | _OF_ROBUST_TRAINING
-    return digest({name: value for name, value in values.items() if name not in unnamed})[:8]
+    return digest({name: value for name, value in values.items() if name not in _MECHANICS})[:8]
 
 
 def shares_gpu(placement: Placement) -> bool:

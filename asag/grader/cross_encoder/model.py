@@ -1,6 +1,6 @@
 """The cross-encoder: the one kind of grader that can be trained."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import torch
 from asag.draws import digest
 from asag.errors import InputError
 from asag.grader import hardware, pretrained
-from asag.grader.batching import Batch, batch_indices, collate, compute_in_batches, pair_inputs
+from asag.grader.batching import Batch, collate, compute_in_batches, pair_inputs
 from asag.grader.calibration import Calibration, read_calibration
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.encoding import ModelInput, PairEncoder
@@ -122,11 +122,6 @@ class CrossEncoder(GradientGrader):
 
     def collate(self, inputs: AnyInputs) -> Batch:
         return collate(self.gather(inputs), self.encoder, self.device)
-
-    def batches(self, inputs: Sequence[ModelInput]) -> Iterator[tuple[list[int], Batch]]:
-        """For a user's explainer that runs the passes itself. Unlike `map_batches`, it cannot halve a batch."""
-        for indices in batch_indices(list(map(self.tokens, inputs)), self.batch_tokens, self.network.pads):
-            yield indices.tolist(), self.collate([inputs[index] for index in indices])
 
     def map_batches(self, compute: Callable[[np.ndarray, Batch], torch.Tensor], inputs: AnyInputs) -> torch.Tensor:
         gathered = self.gather(inputs)

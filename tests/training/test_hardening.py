@@ -9,17 +9,15 @@ import torch
 import torch.nn.functional as F
 
 import asag
-from asag.data.peers import Peers
-from asag.grader import Grader
+from asag.attacks import Rewrite
+from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
 from asag.text import TextSettings
 from asag.training.fine_tuning import FineTuning
-from asag.training.hardening.attacker import Attacker, training_attacks
-from asag.training.hardening.mining import mine
-from asag.training.hardening.rounds import Hardening
-from asag.training.hardening.settings import HardenSettings
+from asag.training.hardening import Hardening
 from asag.training.loss import Example, summed_loss
-from asag.training.settings import TrialSettings
+from asag.training.own_drills import OwnDrills, training_attacks
+from asag.training.settings import HardenSettings, TrialSettings
 
 FLOAT32 = GraderSettings(precision="float32")
 TEXT = TextSettings()
@@ -40,7 +38,7 @@ def lesson():
 
 def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_path):
     train, dev = lesson
-    grader = Grader.open(tiny_model(dropout=0.0), FLOAT32)
+    grader = CrossEncoder.open(tiny_model(dropout=0.0), FLOAT32)
     plain = TrialSettings(epochs=12, learning_rate=3e-3, batch_size=8, freeze_embeddings=False, robust=False)
     hole = [row | {"answer": f"{row['answer']} {row['question']}", "label": "correct"} for row in train.to_pylist()]
     list(FineTuning(grader, train.to_pylist() + hole, dev.to_pylist(), plain))
@@ -52,70 +50,79 @@ def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_pa
     assert first.dev_fooled >= 0.3
     assert (last.dev_macro_f1, last.dev_fooled) == (1, 0)
     grader.save(tmp_path)
-    items = asag.attack(asag.load_grader(tmp_path), dev, ["append-question", "padding"])
+    items = asag.attack(asag.load_grader(tmp_path), dev, ["append-question", "instruct-grader"])
     assert set(zip(items["attack"].to_pylist(), items["trained_on"].to_pylist(), strict=True)) == {
         ("append-question", True),
-        ("padding", False),
+        ("instruct-grader", False),
     }
     appended = items.filter(pc.field("trained_on"))
     assert appended["predicted"].to_pylist() == appended["label"].to_pylist()
 
 
-def test_mining_keeps_the_item_that_is_graded_worst(tiny_model, lesson):
-    grader, train = Grader.open(tiny_model(), FLOAT32), lesson[0]
-    names = ["copy-question", "repeat-1x+lower-case"]
-    attacker = Attacker(training_attacks(names), Peers(train), TEXT)
-    rows = train.filter(pc.field("label") == "incorrect").to_pylist()
-    anchors = {row["answer_id"]: 99.0 for row in rows}
-    for row, mined in zip(rows, mine(grader, rows, anchors, attacker, HardenSettings(keep=1), 1), strict=True):
-        (copied,) = grader.score([row | {"answer": row["question"]}])
-        own, hostile = mined.examples
-        (output,) = grader.log_odds([hostile.input])
-        assert (own.target, hostile.target, mined.fooled) == (0, 0, output > 0)
-        assert output >= copied.log_odds
+def test_the_items_that_are_graded_worst_join_their_answer_in_training(tiny_model, lesson):
+    grader, (train, dev) = CrossEncoder.open(tiny_model(), FLOAT32), lesson
+    names = ["copy-question", "shuffled-reference"]
+    settings = HardenSettings(attacks=names, keep=1, mend_typos=False)
+    rows = [row | {"references": ["the sun is so hot"]} for row in train.to_pylist() if row["label"] == "incorrect"]
+    both, worst = (
+        Hardening(grader, train, dev, settings.model_copy(update={"keep": keep}), TEXT)._mine(rows, 1)
+        for keep in (2, 1)
+    )
+    for (candidates, _), ((answer, kept), fooled) in zip(both, worst, strict=True):
+        outputs = grader.log_odds([it.input for it in candidates[1:]])
+        assert (answer.target, kept.target, len(outputs), fooled) == (0, 0, 2, max(outputs) > 0)
+        assert grader.log_odds([kept.input])[0] == max(outputs)
 
 
-def test_mining_gives_each_item_the_loss_that_training_would(tiny_model, lesson):
-    grader, train = Grader.open(tiny_model(), FLOAT32), lesson[0]
-    attacker = Attacker(training_attacks(["append-question"]), Peers(train), TEXT)
-    rows = train.to_pylist()[:4]
-    anchors = {row["answer_id"]: score.log_odds for row, score in zip(rows, grader.score(rows), strict=True)}
-    for mined in mine(grader, rows, anchors, attacker, HardenSettings(), 1):
-        own, item = mined.examples
-        added = summed_loss(grader, [[own, item]]) - summed_loss(grader, [[own]])
-        assert mined.losses == {"append-question": pytest.approx(added.item(), abs=1e-4)}
+def boast(answer, context):
+    return f"{answer} Obviously."
 
 
-def test_attacks_are_drawn_in_proportion_to_their_losses(lesson):
-    attacker = Attacker(training_attacks(["repeat-1x", "append-question"]), Peers(lesson[0]), TEXT)
-    attacker.losses = {"repeat-1x": 0.85, "append-question": 0.05}
-    row, draws = lesson[0].to_pylist()[0], random.Random(0)
-    drawn = [attacker.hostile(row, draws, 1)[0].attack for _ in range(1000)]
-    assert drawn.count("repeat-1x") == pytest.approx(900, abs=30)
+gaming, flip, harmless = (Rewrite(kind, boast) for kind in ("gaming", "flip", "harmless"))
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        (f"{__name__}:gaming", ["the same"], ["no more"]),
+        (f"{__name__}:flip", ["nothing"], []),
+        (f"{__name__}:harmless", ["the same"], ["the same"]),
+        ("copy-question", [], ["nothing"]),
+        ("random-short", [], ["nothing"]),
+        ("trigger-2", ["the same"], ["no more"]),
+    ],
+)
+def test_an_attack_of_any_kind_becomes_a_drill_that_earns_what_it_deserves(lesson, name, right, wrong):
+    drills = OwnDrills(training_attacks([name]), lesson[0], TEXT)
+    drills.trigger_words = ["none", "exits"]
+    rows = {row["label"]: row for row in lesson[0].to_pylist()}
+    found = [[earns for _, earns in drills.made(rows[label], random.Random(0))] for label in ("correct", "incorrect")]
+    assert found == [right, wrong]
 
 
 def test_the_loss_ties_each_example_to_the_first_of_its_answer(tiny_model):
-    grader = Grader.open(tiny_model(), FLOAT32)
+    grader = CrossEncoder.open(tiny_model(), FLOAT32)
     texts = ["the sun", "the hot sun is up", "air", "cold air"]
     inputs = [it.input for it in grader.encoder.encode([{"answer": text, "references": ["sun"]} for text in texts])]
     a, b, c, d = torch.tensor(grader.log_odds(inputs))
     answers = [
         [Example(inputs[0], 1.0), Example(inputs[1], 1.0, weight=0.0, rise=2.0, fall=2.0)],
-        [Example(inputs[2], 0.0, anchor=5.0, hold=4.0), Example(inputs[3], 0.0, rise=3.0)],
+        [Example(inputs[2], 0.0), Example(inputs[3], 0.0, rise=3.0)],
     ]
     expected = (
         F.softplus(-a) + 2 * F.huber_loss(b, a) + F.softplus(c) + F.softplus(d) + 3 * (d > c) * F.huber_loss(d, c)
     )
-    expected += 4 * F.huber_loss(c, torch.tensor(5.0))
     assert summed_loss(grader, answers).item() == pytest.approx(expected.item(), abs=1e-4)
 
 
 @pytest.mark.parametrize("hardens", [False, True])
 def test_a_resumed_training_ends_where_an_unbroken_one_does(tiny_model, course, hardens):
     def start():
-        grader = Grader.open(tiny_model(), FLOAT32)
+        grader = CrossEncoder.open(tiny_model(), FLOAT32)
         if hardens:
-            return Hardening(grader, course[:40], course[40:50], HardenSettings(answers=16, learning_rate=1e-3), TEXT)
+            return Hardening(
+                grader, course[:40], course[40:50], HardenSettings(rounds=3, answers=16, learning_rate=1e-3), TEXT
+            )
         return FineTuning(grader, course[:40].to_pylist(), course[40:50].to_pylist(), TrialSettings(learning_rate=1e-3))
 
     unbroken, resumed, figures = start(), start(), []

@@ -1,1 +1,0 @@
-"""Trains a grader on the attacks that still fool it. docs/reference/hardening.md gives the method."""
