@@ -4,6 +4,7 @@ import heapq
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +58,12 @@ class Peers:
     @property
     def answers(self) -> pa.Table:
         return self._scale.two_way(pa.concat_tables([self._answers.schema.empty_table(), *self._scan()]))
+
+    @cached_property
+    def wordings(self) -> set[tuple[str | None, tuple[str, ...]]]:
+        """Each question's text, with its references."""
+        rows = (row for part in parts_of(self._answers, ["question", "references"]) for row in part.to_pylist())
+        return {(row["question"], tuple(row["references"] or ())) for row in rows}
 
     def expect(self, questions: Iterable[str]) -> None:
         """Says which questions will be asked about next, so that they are read together, and no others."""

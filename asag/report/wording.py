@@ -12,7 +12,7 @@ from asag.tables import CALIBRATION, DEV, NO_BOUND, TEST, TRAIN, UNCERTAIN
 
 REASONS = {
     UNCERTAIN: "The grader is unsure",
-    NO_BOUND: "No limit on the error can be promised",
+    NO_BOUND: "No limit on the error is proven: use asag mark",
     "no-reference": "The question has no model answer",
     "no-question": "The question's text is missing",
     "truncated": "Too long to be read whole",

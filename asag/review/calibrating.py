@@ -7,7 +7,8 @@ import pyarrow as pa
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from asag.grader.calibration import FEWEST_TO_CALIBRATE, Calibration, HeldOut, question_key
+from asag.data.peers import Peers
+from asag.grader.calibration import FEWEST_TO_CALIBRATE, Calibration, HeldOut
 from asag.grader.interface import ScoringGrader
 from asag.review.grades import grade
 from asag.tables import ANSWERS, Row
@@ -21,7 +22,8 @@ def calibrate(grader: ScoringGrader, answers: pa.Table, trained_on: Iterable[str
     rows = [row for row in answers.to_pylist() if row["answer"].strip()]
     seen, unseen = ([row for row in rows if calibration.has_seen(row) == kind] for kind in (True, False))
     calibration.seen, calibration.unseen = _held_out(grader, seen, peers), _held_out(grader, unseen, peers)
-    return calibration
+    # After further training on other questions, these answers are no sample of all those that the grader has seen.
+    return calibration if calibration.are_all_in(Peers(peers)) else calibration.without_bound()
 
 
 def _held_out(grader: ScoringGrader, rows: list[Row], peers: pa.Table) -> HeldOut:
@@ -36,7 +38,6 @@ def _held_out(grader: ScoringGrader, rows: list[Row], peers: pa.Table) -> HeldOu
         temperature=temperature,
         certainty=[score.raw_confidence for _, score in kept],
         wrong=[scale.is_wrong(row, score.predicted, score.credit) for row, score in kept],
-        question=np.unique([question_key(row) for row, _ in kept], return_inverse=True)[1].tolist(),
     )
 
 

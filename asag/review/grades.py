@@ -50,7 +50,7 @@ def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Tab
 def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSettings) -> pa.Table:
     scores = scores_in(grader, table)
     reasons = list(map(with_truncation, table["review_reasons"].to_pylist(), table["truncated"].to_pylist()))
-    for reason, applies in (_missing_context(grader, table) | _doubts(grader, table, scores, settings)).items():
+    for reason, applies in (_missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)).items():
         for of_answer in compress(reasons, applies):
             of_answer.append(reason)
     points = zip(table["max_score"].to_pylist(), scores["credit"].tolist(), strict=True)
@@ -72,10 +72,10 @@ def _best_label_first(labels: tuple[str, ...], probabilities: np.ndarray) -> pa.
 
 
 def _doubts(
-    grader: Profile, table: pa.Table, scores: dict[str, np.ndarray], settings: ReviewSettings
+    grader: Profile, table: pa.Table, peers: Peers, scores: dict[str, np.ndarray], settings: ReviewSettings
 ) -> dict[str, np.ndarray]:
     """A blank answer is no judgement of the model's, so there is nothing to doubt."""
-    found = thresholds(grader.calibration, settings).to_pylist() if settings.max_error else []
+    found = thresholds(grader.calibration, settings, peers).to_pylist() if settings.max_error else []
     limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
     # Where no threshold keeps the bound, None becomes NaN.
     limit = np.where(scores["seen_question"], *np.array([limits.get(True, 0), limits.get(False, 0)], float))

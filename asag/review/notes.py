@@ -24,6 +24,7 @@ def review_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
 def bound_notes(thresholds: Iterable[Mapping[str, Any]]) -> list[str]:
     """Those that stay worth saying after the grading, since they are about a bound that the user asked for."""
     rows, notes = list(thresholds), []
+    # Only runs of formats 1 and 2 hold such a threshold.
     if any(row["requested"] and row["threshold"] is not None and not row["seen_question"] for row in rows):
         notes.append("On new questions, the bound on the error often fails. For a proof on this exam, use `asag mark`.")
     return notes + [_without_bound(row) for row in rows if row["requested"] and row["threshold"] is None]
@@ -34,17 +35,16 @@ def _kind(row: Mapping[str, Any]) -> str:
 
 
 def _without_bound(row: Mapping[str, Any]) -> str:
-    cause = (
-        f"the grader errs too often, even where it is sure, on its {row['held_out']} calibration answers of that kind"
-    )
-    if row["more_needed"]:
-        more = "answers" if row["seen_question"] else "questions (holding out a tenth takes 46)"
-        cause = (
-            f"the grader has {row['held_out']} calibration answers of that kind, and needs at least "
-            f"{row['more_needed']} more. Train on more graded {more}, or raise train.calibration_share"
-        )
+    cause = f"the grader errs too often, even where it is sure, on its {row['held_out']} calibration answers"
+    if not row["seen_question"]:
+        cause = "the grader's errors on other questions do not tell how it does on these"
+    elif row["more_needed"] is None:
+        cause = "the grader was calibrated on all of those questions together, and this table has only some"
+    elif row["more_needed"]:
+        cause = f"the grader has {row['held_out']} calibration answers, and needs at least {row['more_needed']} more"
     offer = f" The least review.max_error that it can keep to is {row['least_error']:g}." if row["least_error"] else ""
     return (
         f"Every answer to {_kind(row)} needs review. An error of at most {100 * row['max_error']:g}% "
-        f"cannot be promised with {100 * row['confidence']:g}% confidence: {cause}.{offer}"
+        f"cannot be promised with {100 * row['confidence']:g}% confidence: {cause}.{offer} "
+        "For a proof on these answers, mark some with `asag mark`."
     )

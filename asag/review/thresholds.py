@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
-from asag.grader.calibration import Calibration
-from asag.review.bound import answers_lacking, find_threshold
+from asag.data.peers import Peers
+from asag.grader.calibration import Calibration, HeldOut
+from asag.review.bound import fewest_answers, find_threshold
 from asag.settings import Settings
 from asag.tables import THRESHOLDS
 
@@ -30,29 +31,26 @@ class ReviewSettings(Settings):
             raise ValueError("give a share between 0 and 1, such as 0.05 for 5%") from None
 
 
-def thresholds(calibration: Calibration, review: ReviewSettings) -> pa.Table:
-    errors = sorted({*_USUAL_ERRORS, review.max_error or _USUAL_ERRORS[0]})
-    rows = [_threshold(calibration, seen, max_error, review) for max_error in errors for seen in (True, False)]
+def thresholds(calibration: Calibration, review: ReviewSettings, peers: Peers) -> pa.Table:
+    """Errors differ much between questions, so the calibration speaks only for a table of all those that it saw."""
+    errors, whole = sorted({*_USUAL_ERRORS, review.max_error or _USUAL_ERRORS[0]}), calibration.are_all_in(peers)
+    rows = [
+        {"seen_question": seen, "max_error": error, "confidence": review.confidence}
+        | {"requested": error == review.max_error, "temperature": held_out.temperature, "held_out": len(held_out.wrong)}
+        | (_bound(held_out, error, review) if seen and whole else {})
+        for error in errors
+        for seen, held_out in ((True, calibration.seen), (False, calibration.unseen))
+    ]
     return pa.Table.from_pylist(rows, THRESHOLDS)
 
 
-def _threshold(calibration: Calibration, seen: bool, max_error: float, review: ReviewSettings) -> dict[str, Any]:
-    held = calibration.held_out(seen)
-    certainty, wrong = np.array(held.certainty), np.array(held.wrong, float)
-    questions = None if seen else np.array(held.question)
-    find = partial(find_threshold, certainty, wrong, questions, confidence=review.confidence)
-    threshold, requested = find(max_error), max_error == review.max_error
-    looser = (
-        percent / 100 for percent in range(1, 51) if requested and threshold is None and percent > 100 * max_error
-    )
+def _bound(held_out: HeldOut, max_error: float, review: ReviewSettings) -> dict[str, Any]:
+    find = partial(find_threshold, np.array(held_out.certainty), np.array(held_out.wrong), confidence=review.confidence)
+    threshold = find(max_error)
+    is_refused = threshold is None and max_error == review.max_error
+    looser = (percent / 100 for percent in range(1, 51) if is_refused and percent > 100 * max_error)
     return {
-        "seen_question": seen,
-        "max_error": max_error,
-        "confidence": review.confidence,
-        "requested": requested,
-        "temperature": held.temperature,
-        "held_out": len(wrong),
-        "more_needed": answers_lacking(wrong, questions, max_error, review.confidence),
+        "more_needed": max(0, fewest_answers(max_error, review.confidence) - len(held_out.wrong)),
         "threshold": threshold,
         "least_error": next((error for error in looser if find(error) is not None), None),
     }

@@ -7,10 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from asag.draws import digest
-from asag.grader.calibration import question_key
+from asag.grader.calibration import ROLES_FILE, question_key
 from asag.tables import ROLES, TRAIN
-
-_RECORD = "asag_roles.json"
 
 
 def remember_roles(model: Path, answers: pa.Table, roles: pa.Table, earlier: Path) -> None:
@@ -20,7 +18,7 @@ def remember_roles(model: Path, answers: pa.Table, roles: pa.Table, earlier: Pat
     for answer_id, by_id, by_text in _keys(answers):
         if role := role_of.get(answer_id):
             record |= {by_id: role, by_text: TRAIN if record.get(by_text) == TRAIN else role}
-    (model / _RECORD).write_text(json.dumps(record, sort_keys=True))
+    (model / ROLES_FILE).write_text(json.dumps(record, sort_keys=True))
 
 
 def recall_roles(model: Path, answers: pa.Table, despite_new_ids: bool = False) -> pa.Table | None:
@@ -28,7 +26,7 @@ def recall_roles(model: Path, answers: pa.Table, despite_new_ids: bool = False) 
 
     `despite_new_ids` also knows an answer by its question, student and text.
     """
-    if not (model / _RECORD).exists():
+    if not (model / ROLES_FILE).exists():
         return None
     record = _read_record(model)
     found = [
@@ -40,7 +38,7 @@ def recall_roles(model: Path, answers: pa.Table, despite_new_ids: bool = False) 
 
 
 def _read_record(model: Path) -> dict[str, str]:
-    return json.loads((model / _RECORD).read_text()) if (model / _RECORD).exists() else {}
+    return json.loads((model / ROLES_FILE).read_text()) if (model / ROLES_FILE).exists() else {}
 
 
 def _keys(answers: pa.Table) -> Iterator[tuple[str, str, str]]:

@@ -37,16 +37,24 @@ def test_ids_that_are_equal_as_numbers_stay_apart(read_file):
     assert [row["answer_id"] for row in read_file("id,question,answer\n007,Q,a\n7,Q,b\n")] == ["007", "7"]
 
 
-def test_another_code_page_is_refused_or_warned_of(read_file, caplog):
-    with pytest.raises(InputError, match="--encoding NAME"):
-        read_file("question,answer\nПочему тает лёд?,Тепло растопило его\n".encode("cp1251"))
-    # One word is too little to tell from English.
-    content = "question,answer\nWhy?,Тепло\n".encode("cp1251")
-    read_file(content)
-    assert "If letters look wrong, use --encoding" in caplog.text
-    with pytest.raises(InputError, match="cannot be read as klingon"):
-        read_file(content, encoding="klingon")
-    assert read_file(content, encoding="cp1251")[0]["answer"] == "Тепло"
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("answer", "encoding"), [("Café’s", "cp1252"), ("Тепло", "cp1251"), ("Warm", "utf-16-le"), ("Café", "mac-roman")]
+)
+def test_a_file_that_is_not_utf_8_is_refused_until_its_encoding_is_named(read_file, name, answer, encoding):
+    row = f'{{"question": "Why?", "answer": "{answer}"}}'
+    content = {"a.csv": f"question,answer\nWhy?,{answer}\n", "a.json": f"[{row}]", "a.jsonl": row}[name].encode(
+        encoding
+    )
+    for given in (None, "klingon"):
+        with pytest.raises(InputError, match="--encoding"):
+            read_file(content, name, encoding=given)
+    assert read_file(content, name, encoding=encoding)[0]["answer"] == answer
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_outranks_an_encoding_that_was_named_for_another_file(read_file, encoding):
+    assert read_file(f"\ufeff{CLEAN}".encode(encoding), encoding="cp1252") == read_file(CLEAN)
 
 
 def test_chosen_columns_settle_foreign_and_ambiguous_headers(read_file):

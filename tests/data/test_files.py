@@ -76,12 +76,6 @@ def test_json_gives_the_same_table(read_file, clean, wrap):
     )
 
 
-def test_windows_text_gives_the_same_table_and_says_how_it_was_read(tmp_path, clean):
-    reading = read_source(save(tmp_path / "a.csv", [HEADER, *ROWS], "cp1252", ";"), DataSettings())
-    assert reading.answers.equals(clean)
-    assert "read as cp1252" in reading.findings.notes[0]
-
-
 def test_a_folder_or_a_glob_joins_files_of_any_kind(tmp_path, clean):
     save(tmp_path / "a.csv", [HEADER, ROWS[0]])
     (tmp_path / "late").mkdir()

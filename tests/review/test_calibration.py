@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -5,6 +8,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import asag
+from asag.data.peers import Peers
 from asag.grader.calibration import Calibration, HeldOut, question_key
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.settings import GraderSettings
@@ -66,17 +70,45 @@ def test_a_grader_that_reads_in_another_way_is_not_calibrated(calibrated):
     assert not any(asag.grade(asag.load_grader(folder, inputs="both"), answers[:5])["calibrated"].to_pylist())
 
 
-def test_too_few_answers_for_a_bound_are_counted(calibrated):
-    calibration = asag.load_grader(calibrated[0]).calibration
-    uncalibrated, unbounded = review_notes(thresholds(calibration, ReviewSettings(max_error=0.05)).to_pylist())
-    assert "never calibrated for new questions" in uncalibrated
-    assert "needs at least 45 more" in unbounded
+def reasons_and_notes(folder, answers, peers=None):
+    grader = asag.load_grader(folder, precision="float32")
+    grades = asag.grade(grader, answers, peers, max_error=0.05).to_pylist()
+    found = thresholds(grader.calibration, ReviewSettings(max_error=0.05), Peers(peers or answers))
+    assert all(grade["calibrated"] for grade in grades)
+    return {"no-bound" in grade["review_reasons"] for grade in grades if grade["windows"]}, review_notes(
+        found.to_pylist()
+    )
 
 
-def test_a_bound_that_cannot_be_kept_names_the_least_that_can():
-    held = HeldOut(temperature=1, certainty=[0.9] * 200, wrong=[True] * 20 + [False] * 180)
-    seen = [
-        row for row in thresholds(Calibration(seen=held), ReviewSettings(max_error=0.05)).to_pylist() if row["held_out"]
-    ]
+def test_an_exam_of_only_some_seen_questions_gets_no_bound(calibrated):
+    folder, answers = calibrated
+    assert reasons_and_notes(folder, answers[:10], peers=answers)[0] == {False}
+    unbounded, (_, seen, _) = reasons_and_notes(folder, answers[:10])
+    assert (unbounded, "has only some" in seen, "asag mark" in seen) == ({True}, True, True)
+
+
+@pytest.mark.parametrize(("role", "unbounded"), [("calibration", False), ("train", True)])
+def test_a_stored_grader_that_trained_on_its_calibration_answers_gives_no_bound(calibrated, tmp_path, role, unbounded):
+    folder, answers = shutil.copytree(calibrated[0], tmp_path / "model"), calibrated[1]
+    (folder / "asag_roles.json").write_text(json.dumps(dict.fromkeys(range(len(answers)), role)))
+    assert reasons_and_notes(folder, answers[:10], peers=answers)[0] == {unbounded}
+
+
+def test_a_grader_that_has_also_seen_other_questions_is_calibrated_without_a_bound(calibrated):
+    folder, answers = calibrated
+    grader = asag.load_grader(folder)
+    seen = calibrate(grader, answers[:40], grader.calibration.questions, peers=answers[:40]).seen
+    assert (seen.temperature > 0, seen.wrong) == (True, [])
+
+
+def test_a_bound_that_is_not_given_says_why_and_new_questions_never_get_one(course):
+    def notes(right, wrong):
+        held_out = HeldOut(temperature=1, certainty=[0.9] * (right + wrong), wrong=[True] * wrong + [False] * right)
+        found = thresholds(Calibration(seen=held_out, unseen=held_out), ReviewSettings(max_error=0.05), Peers(course))
+        return review_notes(found.to_pylist())
+
+    assert "needs at least 5 more" in notes(40, 0)[0]
     assert stats.binom.cdf(20, 200, 0.14) < 0.1 < stats.binom.cdf(20, 200, 0.13)
-    assert review_notes(seen)[0].endswith("can keep to is 0.14.")
+    assert "can keep to is 0.14." in notes(180, 20)[0]
+    (only,) = notes(1000, 0)
+    assert (only.startswith("Every answer to new questions needs review"), "`asag mark`" in only) == (True, True)

@@ -45,14 +45,14 @@ def read_delimited(file: StoredFile, wanted: WantedTable) -> Sheet:
     text = TextFile(file, wanted.encoding)
     found = {separator: wanted.best_header(_leading_rows(_Dialect(text, separator))) for separator in SEPARATORS}
     separator = max(found, key=lambda separator: found[separator].likeness)
-    dialect, header_index, notes = _Dialect(text, separator), found[separator].position, text.notes
+    dialect, header_index, notes = _Dialect(text, separator), found[separator].position, list[str]()
     typed_header = next(islice(_rows(dialect), header_index, None), None)
     if typed_header is None:
         return Sheet(file.name, [], [])
     dialect = replace(dialect, spaced=all(cell.startswith(" ") for cell in typed_header.cells[1:]))
     if separator == "\t" and _quotes_are_text(dialect, len(typed_header.cells)):
         dialect = replace(dialect, quoted=False)
-        notes = [*notes, f"{file.name} does not quote its cells, so each line is a row, and its quotes are text."]
+        notes = [f"{file.name} does not quote its cells, so each line is a row, and its quotes are text."]
     rows = islice(_rows(dialect), header_index, None)
     header = next(rows)
     named = max(position for position, cell in enumerate(header.cells) if cell.strip()) + 1

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from asag.data.files.decoding import TextFile, read_text
+from asag.data.files.decoding import TextFile
 from asag.data.files.sheet import Sheet, SheetRow, WantedTable
 from asag.data.limits import check_answer_count
 from asag.data.records import Record, reported_at, shown
@@ -13,7 +13,7 @@ from asag.errors import InputError
 
 
 def read_json(file: StoredFile, wanted: WantedTable) -> Sheet:
-    text, notes = read_text(file, wanted.encoding)
+    text = "".join(TextFile(file, wanted.encoding).lines(newline=""))
     with reported_at(file.name):
         items = _parse(text.strip(), "one JSON value", "For one object a line, name the file .jsonl.")
     # The list may be wrapped, as in {"answers": [...]}.
@@ -25,13 +25,13 @@ def read_json(file: StoredFile, wanted: WantedTable) -> Sheet:
     if not _holds_objects(items) and items != []:
         raise InputError(f"{file.name} is not a JSON list of objects, one a row. In pandas, use orient='records'.")
     check_answer_count(file.name, len(items))
-    return _sheet(file.name, lambda: (Record(f"{file.name}, item {n}", it) for n, it in enumerate(items, 1)), notes)
+    return _sheet(file.name, lambda: (Record(f"{file.name}, item {n}", it) for n, it in enumerate(items, 1)))
 
 
 def read_json_lines(file: StoredFile, wanted: WantedTable) -> Sheet:
     text = TextFile(file, wanted.encoding)
     check_answer_count(file.name, sum(map(bool, map(str.strip, text.lines(newline=None)))))
-    return _sheet(file.name, lambda: _line_objects(text), text.notes)
+    return _sheet(file.name, lambda: _line_objects(text))
 
 
 def _line_objects(text: TextFile) -> Iterator[Record]:
@@ -45,7 +45,7 @@ def _line_objects(text: TextFile) -> Iterator[Record]:
             yield Record(where, item)
 
 
-def _sheet(name: str, objects: Callable[[], Iterator[Record]], notes: list[str]) -> Sheet:
+def _sheet(name: str, objects: Callable[[], Iterator[Record]]) -> Sheet:
     """The objects are gone through twice, since the last of them may bring a new key."""
     keys: dict[str, None] = {}
     count = 0
@@ -53,7 +53,7 @@ def _sheet(name: str, objects: Callable[[], Iterator[Record]], notes: list[str])
         keys |= dict.fromkeys(item)
         count += 1
     rows = (SheetRow(where, list(map(item.get, keys))) for where, item in objects())
-    return Sheet(name, list(keys), rows, notes, count)
+    return Sheet(name, list(keys), rows, [], count)
 
 
 def _holds_objects(value: Any) -> bool:

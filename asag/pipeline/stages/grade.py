@@ -23,14 +23,14 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
 
 
 def _store_thresholds(run: RunFolder, request: Request, grader: Profile) -> list[str]:
+    from asag.data.peers import Peers
     from asag.review.notes import review_notes
     from asag.review.thresholds import thresholds
-    from asag.tables import parts_of
 
-    found = thresholds(grader.calibration, request.recipe.review)
+    peers = Peers(request.answers)
+    found = thresholds(grader.calibration, request.recipe.review, peers)
     run.write_table("thresholds/part-00000.parquet", found)
-    parts = parts_of(request.answers, ["question", "references"])
-    kinds = {grader.calibration.has_seen(row) for part in parts for row in part.to_pylist()}
+    kinds = {grader.calibration.has_seen({"question": text, "references": keys}) for text, keys in peers.wordings}
     return review_notes(row for row in found.to_pylist() if row["seen_question"] in kinds)
 
 
