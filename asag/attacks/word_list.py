@@ -5,7 +5,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from asag.data.files.decoding import read_text
+from asag.data.files.decoding import TextFile
 from asag.data.storage import stored_file
 from asag.errors import InputError
 
@@ -40,7 +40,7 @@ BUILTIN_WORDS = WordList(
 
 def read_word_list(location: str) -> WordList:
     try:
-        return WordList.model_validate_json(read_text(stored_file(location), None)[0])
+        return WordList.model_validate_json("".join(TextFile(stored_file(location), None).lines(None)))
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(
