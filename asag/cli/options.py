@@ -43,10 +43,11 @@ Marks = Annotated[bool, Option("--marks", help="Take the marks in a quiz export 
 class Attempts(StrEnum):
     LAST = "last"
     FIRST = "first"
+    BEST = "best"
     ALL = "all"
 
 
-WhichAttempts = Annotated[Attempts | None, Option("--attempts", help="Which count in a quiz export. Default: last.")]
+WhichAttempts = Annotated[Attempts | None, Option("--attempts", help="Which of a student's count. Default: last.")]
 
 
 class Format(StrEnum):

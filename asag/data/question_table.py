@@ -136,7 +136,11 @@ def with_questions(
     for where, row in records:
         if (question := matches[_asked(row)]) and question.include:
             with reported_at(where):
-                yield Record(where, row | _supplied(question, row))
+                row = row | _supplied(question, row)
+                has_context = row.get("platform") or cells.text("question", row["question"]) or cells.references(row)
+            if not has_context:
+                raise InputError(" ".join([f"{question.where} has neither a question nor a reference.", *table.unread]))
+            yield Record(where, row)
 
 
 def _match(asked: set[Asked], questions: list[Question]) -> dict[Asked, Question | None]:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from asag.data.columns import find_layout
 from asag.data.download import fetch_corpus
 from asag.data.exports import with_questions_told_apart
+from asag.data.exports.attempts import unless_a_retry_is_empty
 from asag.data.exports.bonus import without_bonus
 from asag.data.file_splits import splits_by_name
 from asag.data.files import read_sheet
@@ -22,6 +23,7 @@ from asag.data.frames import as_arrow, cast_to_answers
 from asag.data.html_text import html_to_text
 from asag.data.limits import MAX_CELL_CHARACTERS, check_answer_count
 from asag.data.normalise import is_normalised, normalise
+from asag.data.points import unless_points_are_maxima
 from asag.data.question_table import count_asked, read_questions, with_questions
 from asag.data.records import Record, counted, reported_at, shown, some
 from asag.data.settings import DataSettings
@@ -58,11 +60,12 @@ def read_answers(source: Any = None, settings: DataSettings | None = None, **ove
     return reading.answers
 
 
-def as_answers(table: Any, scale: Scale | None = None) -> pa.Table:
+def as_answers(table: Any, scale: Scale | None = None, to_mark: bool = False) -> pa.Table:
     """The same rows, in the same order, with the schema `asag.tables.ANSWERS`.
 
     Takes an Arrow table or batch, a pandas frame, or a dictionary of columns. One that already has ids, answers and
     lists of references is not checked. `scale` gives the labels and the pass mark by which any other is read.
+    In answers `to_mark`, a score is a person's mark, so a column that may as well hold the maximum is refused.
     """
     table = as_arrow(table)
     if not table.num_rows:
@@ -74,7 +77,9 @@ def as_answers(table: Any, scale: Scale | None = None) -> pa.Table:
     sheet = sheet_of(table, _IN_MEMORY)
     with reported_at(sheet.name):
         layout = find_layout(sheet.headers, {})
-    records = (Record(row.where, layout.cells(row.cells)) for row in sheet.rows)
+    records: Iterator[Record] = (Record(row.where, layout.cells(row.cells)) for row in sheet.rows)
+    if to_mark:
+        records = unless_points_are_maxima(records, sheet, layout)
     with closing(StagedAnswers()) as staged:
         normalise(records, sheet.name, settings, staged, any_grades=True)
         staged.settle_ids()
@@ -103,7 +108,8 @@ def stage_source(source: str | pa.Table | None, settings: DataSettings, staged: 
             questions = read_questions(settings.questions, settings.encoding, findings.notes)
             records = with_questions(_records(source, name, settings, Findings()), asked, questions, findings.notes)
         records = without_bonus(records, settings.max_score, findings.notes)
-        normalise(_without_nul(_without_html(records, settings, findings.notes)), name, settings, staged)
+        records = _without_nul(_without_html(records, settings, findings.notes))
+        normalise(unless_a_retry_is_empty(records, findings.notes), name, settings, staged)
         staged.settle_ids(findings.id_header)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error}") from error

@@ -30,7 +30,7 @@ class DataSettings(Settings):
     marks: bool | Location = Field(
         default=False, description="Whether a platform's marks are labels. For Moodle, their file."
     )
-    attempts: Literal["last", "first", "all"] | None = Field(default=None, description="Which count, in an export.")
+    attempts: Literal["last", "first", "best", "all"] | None = Field(default=None, description="Which count.")
     day_first: bool | None = Field(default=None, description="Whether 03/04/2026 is in April.")
     html: bool | None = Field(
         default=None, description="Turn HTML in answers into text. By default, where a platform exports it."

@@ -10,6 +10,7 @@ from asag.data.exports import export_records
 from asag.data.exports.moodle_marks import refuse_marks_alone
 from asag.data.exports.recognition import Export, recognise
 from asag.data.files.sheet import COMPLETE, Sheet, WantedTable, without_summary
+from asag.data.points import unless_points_are_maxima
 from asag.data.records import Record, reported_at
 from asag.data.settings import DataSettings
 from asag.errors import InputError
@@ -57,16 +58,16 @@ def sheet_records(sheet: Sheet, settings: DataSettings, findings: Findings) -> I
     with reported_at(sheet.name):
         layout = find_layout(sheet.headers, settings.columns, joins_questions=bool(settings.questions))
         if settings.attempts in ("first", "last"):
-            raise InputError(
-                "--attempts is for quiz exports. In a table with a row for each answer, all rows are read."
-            )
+            raise InputError("in a table with a row for each answer, all rows are read. --attempts takes all or best.")
     unread = [header for header in layout.unread if header not in findings.unread]
     findings.unread += unread
     findings.notes += unread_questions(sheet.name, unread)
     if "answer_id" in layout.columns:
         findings.id_header = sheet.headers[layout.columns["answer_id"]]
-    for where, row in without_summary(sheet, findings.notes, layout.columns["answer"]):
-        yield Record(where, layout.cells(row))
+    rows = without_summary(sheet, findings.notes, layout.columns["answer"])
+    records = (Record(where, layout.cells(row)) for where, row in rows)
+    is_said = "score" in settings.columns or settings.max_score is not None
+    yield from records if is_said else unless_points_are_maxima(records, sheet, layout)
 
 
 def _peeked(sheet: Sheet, settings: DataSettings) -> tuple[Sheet, list[list[str]]]:

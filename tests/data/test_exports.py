@@ -54,10 +54,40 @@ def test_a_re_sorted_export_gives_the_same_answers_under_the_same_ids(tmp_path, 
     assert one.sort_by("answer_id").equals(other.sort_by("answer_id"))
 
 
-@pytest.mark.parametrize(("attempts", "expected"), [("first", {1: 4}), ("all", {1: 4, 2: 2})])
+@pytest.mark.parametrize(("attempts", "expected"), [("first", {1: 4}), *((it, {1: 4, 2: 2}) for it in ("all", "best"))])
 def test_other_attempts_count_on_request(tmp_path, attempts, expected):
     export = save(tmp_path / "a.csv", layouts.moodle(QUESTIONS, SITTINGS))
     assert Counter(read_answers(export, attempts=attempts)["attempt"].to_pylist()) == expected
+
+
+@each_layout
+def test_an_empty_last_attempt_is_asked_about_and_a_half_empty_one_is_told_of(tmp_path, layout, caplog):
+    def read(retry, **settings):
+        sittings = [SITTINGS[0], Sitting(1, [(answer, 0) for answer in retry], attempt=2), SITTINGS[2]]
+        return sorted(
+            read_answers(save(tmp_path / "a.csv", layout(QUESTIONS, sittings)), **settings)["answer"].to_pylist()
+        )
+
+    with pytest.raises(InputError, match=r"last attempt is empty.*'(Pupil |s)1.*--attempts best.*--attempts last"):
+        read(["", ""])
+    assert read(["", ""], attempts="last") == ["", "", "", "NA"]
+    assert read(["again", ""]) == ["", "", "NA", "again"]
+    assert "Blank in the last attempt, though not before: " in caplog.text
+
+
+def test_a_retry_of_only_the_questions_that_are_not_graded_is_empty(tmp_path):
+    sittings = [SITTINGS[0], Sitting(1, [("", 0), ("No", 0)], attempt=2)]
+    table = save(tmp_path / "q.csv", [["question_id", "reference"], [901, "So"]])
+    with pytest.raises(InputError, match="last attempt is empty"):
+        read_answers(save(tmp_path / "a.csv", layouts.canvas(QUESTIONS, sittings)), questions=table)
+
+
+def test_brightspace_never_joins_the_answers_of_different_students(read_file):
+    export = "Learner,Attempt #,Q #,Q Type,Q Text,Answer,Answer Match\nann,1,1,WR,Why?,So,\nbob,1,1,WR,Why?,Thus,\n"
+    rows = read_file(export, columns={"student_id": "Learner"})
+    assert [(row["student_id"], row["answer"]) for row in rows] == [("ann", "So"), ("bob", "Thus")]
+    with pytest.raises(InputError, match="'Wei' has 2 answers to question 1"):
+        read_file(export.replace("Learner", "Name").replace("ann", "Wei").replace("bob", "Wei"))
 
 
 def test_an_unfinished_attempt_does_not_replace_a_finished_one(read_file):

@@ -73,3 +73,16 @@ def test_a_match_by_id_alone_shows_both_texts(read):
 def test_a_table_that_does_not_fit_is_refused_with_the_cause(read, questions, message):
     with pytest.raises(InputError, match=message):
         read("question_id,answer,score,max_score\n1,a,1,2\n", questions)
+
+
+def test_a_header_that_was_not_read_is_named_when_it_leaves_nothing_to_grade_against(read):
+    with pytest.raises(InputError, match=r"^\S*q\.csv, row 2 has neither.*not read.*'key_text'.*`reference`"):
+        read("question_id,answer\n1,neon\n", "question_id,key_text\n1,helium\n")
+
+
+@pytest.mark.parametrize("name", ["q.csv", "q.xlsx"])
+@pytest.mark.parametrize("after", [{}, {"points": 1}])
+def test_a_reference_under_no_header_is_not_dropped(tmp_path, name, after):
+    write_sheets(str(tmp_path / name), {"Key": [{"question_id": 1, "reference": "helium", "": "neon"} | after]})
+    with pytest.raises(InputError, match=r"row 2: .*neon.* header"):
+        read_answers(save(tmp_path / "a.csv", [["question_id", "answer"], [1, "neon"]]), questions=tmp_path / name)

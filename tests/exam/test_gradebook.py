@@ -143,11 +143,30 @@ def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
     for platform in ("canvas", "moodle"):
         cli("export", run, "--to", tmp_path / f"{platform}.csv", "--for", platform, "--item", "Essays")
     assert (tmp_path / "canvas.csv").read_text("utf-8-sig").splitlines()[:3] == [
-        "Student,ID,SIS User ID,SIS Login ID,Section,Essays",
+        'Student,ID,SIS User ID,SIS Login ID,Section,"Essays, written"',
         "Points Possible,,,,,5.0",
         "Pupil 1,1,,,Lab A,2.0",
     ]
     assert csv_rows(tmp_path / "moodle.csv")[1] == {"Username": "2", "Essays": "3.0"}
+
+
+@pytest.mark.parametrize(
+    ("item", "column"),
+    [("Quiz 3", "Quiz 3, written"), ("Midterm (2026)", "Midterm (2026), written"), ("Quiz 3, written",) * 2],
+)
+def test_an_upload_names_neither_the_quizs_title_nor_an_assignments_id(cli, run, tmp_path, item, column):
+    assert repr(column) in cli("export", run, "--to", tmp_path / "up.csv", "--for", "canvas", "--item", item).out
+    assert list(csv_rows(tmp_path / "up.csv")[0])[-1] == column
+
+
+@pytest.mark.parametrize(
+    ("platform", "uploaded"), [("canvas", ["3.0"] * 3 + ["0.0"]), ("moodle", ["3.0", "3.0", "0.0"])]
+)
+def test_students_who_drew_questions_of_different_worth_keep_their_share(cli, tmp_path, platform, uploaded):
+    drawn = [[("right", 0), ("", "")], [("", ""), ("right", 0)], [("no", 0), ("", "")]]
+    run = graded(tmp_path, [Sitting(student, given) for student, given in enumerate(drawn)])
+    assert "Scaled to 3 points" in cli("export", run, "--to", tmp_path / "up.csv", "--for", platform).out
+    assert [list(row.values())[-1] for row in csv_rows(tmp_path / "up.csv")] == uploaded
 
 
 def test_an_untrained_grader_says_so_in_every_file(cli, tmp_path):
@@ -182,7 +201,7 @@ def test_corrections_override_the_model_and_are_kept_apart(cli, run, final, tmp_
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"correction": {"@no": 2.5}}, "'2.5' is not between 0 and the maximum of 2"),
+        ({"correction": {"@no": -1}}, "'-1' is not between 0 and the maximum of 2"),
         ({"correction": {"@no": "corect"}}, "'corect' is no grade"),
         ({"correction": {"@no": 1}, "points": {"@no": 2}}, "`correction` says 1.0, and another cell of the row 2.0"),
         ({"correction": {"@no": 1}, "key": {"@no": "k0"}}, "'k0' names no answer"),

@@ -37,7 +37,7 @@ def export_records(sheet: Sheet, export: Export, settings: DataSettings, notes: 
         )
     if isinstance(settings.marks, str):
         found = with_marks(found, settings.marks, settings.encoding)
-    for where, submission, number in attempts_that_count(found, settings, notes):
+    for where, submission, number, replaced in attempts_that_count(found, settings, notes):
         for response in submission.responses:
             cells = submission.details | {
                 "platform": platform,
@@ -50,6 +50,8 @@ def export_records(sheet: Sheet, export: Export, settings: DataSettings, notes: 
                 "is_html": response.is_html,
                 "score": response.mark if settings.marks else None,
                 "max_score": response.points,
+                "is_retry": bool(replaced),
+                "was_answered": (response.question_id, response.question) in replaced,
             }
             yield Record(f"{where}, question {question_name(cells)}", cells)
 
@@ -73,7 +75,10 @@ def _attempts(sheet: Sheet, layout: Layout, settings: DataSettings, notes: list[
             raise InputError(f"in a quiz export, --column takes {', '.join(_MAY_BE_NAMED)}, and not {min(others)}.")
         named = {column: chosen_position(sheet.headers, column, header) for column, header in settings.columns.items()}
     seen = Counter[str]()
-    for (where, row), submission in layout.read(_as_text(sheet, layout), notes):
+    by_student, whose = defaultdict(list), named.get("student_id") if layout.joins_rows else None
+    for typed in _as_text(sheet, layout):
+        by_student["" if whose is None else typed.cells[whose].strip()].append(typed)
+    for (where, row), submission in (found for rows in by_student.values() for found in layout.read(rows, notes)):
         chosen = {column: row[at] for column, at in named.items()}
         student = chosen.pop("student_id", submission.student_id).strip()
         # People type their address now with capitals and now without.
@@ -106,9 +111,9 @@ def with_questions_told_apart(records: Iterator[Record]) -> Iterator[Record]:
     """Records are held back from the first export on, since a later one may show that a question moves."""
     for record in records:
         if record.cells.get("platform"):
-            held = [record, *records]
-            _tell_questions_apart(held)
-            yield from held
+            rest = [record, *records]
+            _tell_questions_apart(rest)
+            yield from rest
         else:
             yield record
 

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dateutil import parser
 
 from asag.data import cells
 from asag.data.exports.submission import Submission
-from asag.data.records import counted, listed, reported_at, shown
+from asag.data.names import answer_name, student_name
+from asag.data.records import Record, counted, listed, reported_at, shown, some
 from asag.data.settings import DataSettings
 from asag.errors import InputError
 
@@ -17,13 +18,16 @@ _DAY_AND_MONTH = re.compile(r"\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-]\d\d
 
 
 class Attempt(NamedTuple):
+    """`replaced` has the ids and texts of the questions that the student answered in the attempts before it."""
+
     where: str
     submission: Submission
     number: int = 1
+    replaced: frozenset[tuple[str, str]] = frozenset()
 
 
 def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes: list[str]) -> list[Attempt]:
-    """An unfinished attempt counts only for a student who finished none."""
+    """An unfinished attempt counts only for a student who finished none. The best is known only once all are graded."""
     groups = defaultdict(list)
     for attempt in found:
         groups[attempt.submission.student_id, attempt.submission.part].append(attempt)
@@ -32,13 +36,16 @@ def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes:
     for group in groups.values():
         numbered = list(_numbered(group, day_first_options))
         eligible = [attempt for attempt in numbered if attempt.submission.finished] or numbered
-        kept += {"first": eligible[:1], "last": eligible[-1:], "all": eligible}[which]
+        if not settings.attempts:
+            earlier = (it for attempt in eligible[:-1] for it in attempt.submission.responses if it.answer.strip())
+            eligible[-1] = eligible[-1]._replace(replaced=frozenset((it.question_id, it.question) for it in earlier))
+        kept += {"first": eligible[:1], "last": eligible[-1:]}.get(which, eligible)
     if left_out := len(found) - len(kept):
-        by_row = "" if any(it.attempt or it.serial or it.time for _, it, _ in found) else ", by the order of the rows"
-        rule = "only the finished ones count" if which == "all" else f"the {which} counts{by_row}"
+        by_row = "" if any(it.attempt or it.serial or it.time for _, it, *_ in found) else ", by the order of the rows"
+        rule = f"the {which} counts{by_row}" if which in ("first", "last") else "only the finished ones count"
         notes.append(
             f"Of several attempts, {rule}: {counted(left_out, 'attempt')} left out. "
-            "--attempts takes first, last or all."
+            "--attempts takes first, last, best or all."
         )
     repeaters = [group[0].submission for group in groups.values() if len(group) > 1]
     if namesakes := [it.student_id for it in repeaters if it.student_id == it.details.get("name")]:
@@ -49,6 +56,25 @@ def attempts_that_count(found: Sequence[Attempt], settings: DataSettings, notes:
     if unfinished := sum(not attempt.submission.finished for attempt in kept):
         notes.append(f"Read as far as they got: {counted(unfinished, 'unfinished attempt')}.")
     return kept
+
+
+def unless_a_retry_is_empty(records: Iterable[Record], notes: list[str]) -> Iterator[Record]:
+    """Opening a quiz again can hand in an empty attempt. Only the questions that are graded count."""
+    wrote, blanks = set(), []
+    for record in records:
+        row = record.cells
+        if row.get("is_retry") and row["answer"].strip():
+            wrote.add(row["student_id"])
+        elif row.get("is_retry"):
+            blanks.append(row)
+        yield record
+    if emptied := {row["student_id"]: student_name(row) for row in blanks if row["student_id"] not in wrote}:
+        raise InputError(
+            f"The last attempt is empty, and an earlier one is not, for {listed(list(emptied.values()))}. Say which "
+            "counts: --attempts best grades every attempt and takes the highest, and --attempts last gives them 0."
+        )
+    if lost := [answer_name(row) for row in blanks if row["was_answered"]]:
+        notes.append(f"Blank in the last attempt, though not before: {some(lost, '; ')}. See --attempts best.")
 
 
 def _numbered(group: list[Attempt], day_first_options: list[bool]) -> Iterator[Attempt]:

@@ -47,12 +47,14 @@ class Layout(NamedTuple):
     """`answers` are the columns that hold answers, and `beside` those that say more about them.
 
     A row that `is_absent` stands for a student who handed nothing in, and may end early.
+    A reader that `joins_rows` makes one submission of several.
     """
 
     read: Reader
     answers: Sequence[int]
     beside: Iterable[int] = ()
     is_absent: Callable[[Cells], bool] = lambda row: False
+    joins_rows: bool = False
 
 
 class Platform(NamedTuple):

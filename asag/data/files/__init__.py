@@ -1,11 +1,12 @@
 """A table file of any kind, to a sheet of headers and rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from asag.data.files.arrow import read_parquet
 from asag.data.files.delimited import read_delimited
 from asag.data.files.json_rows import read_json, read_json_lines
-from asag.data.files.sheet import Sheet, WantedTable
+from asag.data.files.sheet import Sheet, WantedTable, unheaded
 from asag.data.files.workbook import is_workbook, read_workbook
 from asag.data.storage import StoredFile
 from asag.errors import InputError
@@ -28,4 +29,9 @@ READERS: dict[str, Callable[[StoredFile, WantedTable], Sheet]] = {
 def read_sheet(file: StoredFile, wanted: WantedTable) -> Sheet:
     if file.suffix not in READERS:
         raise InputError(f"{file.name} is not a kind of file that asag reads. Save it as one of: {', '.join(READERS)}.")
-    return READERS[file.suffix](file, wanted)
+    sheet = READERS[file.suffix](file, wanted)
+    if wanted.is_ours and wanted.rank(sheet.headers):
+        sheet = replace(sheet, rows=list(sheet.rows))
+        if cell := next(unheaded(sheet.headers, sheet.rows), None):
+            raise InputError(f"{cell}. Give it one, such as `reference 2` or `comment`, or empty the column.")
+    return sheet

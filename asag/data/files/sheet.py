@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from asag.data.cells import verbatim
+from asag.data.records import shown
 
 HEADER_SEARCH_ROWS = 50
 # The rank of a row that has every header which the table needs. Lesser ranks count the names that are known.
@@ -68,15 +69,25 @@ class WantedTable:
         return best
 
 
+def unheaded(headers: Sequence[str], rows: Iterable[SheetRow]) -> Iterator[str]:
+    """Names each filled cell that has no header. Those before the first header only number the rows."""
+    first = next((at for at, header in enumerate(headers) if header.strip()), len(headers))
+    places = [at for at in range(first, len(headers)) if not headers[at].strip()]
+    for where, row in rows if places else ():
+        yield from (
+            f"{where}: {shown(row[at])} is in a column with no header" for at in places if str(row[at] or "").strip()
+        )
+
+
 def without_summary(sheet: Sheet, notes: list[str], answer: int | None = None) -> Iterator[SheetRow]:
     """Rows such as "Total" or "Overall average", but only at the foot, where no answer follows them."""
-    held: list[SheetRow] = []
+    foot: list[SheetRow] = []
     for row in sheet.rows:
-        held.append(row)
+        foot.append(row)
         if not _is_summary(row.cells, answer):
-            yield from held
-            held = []
-    notes += [f"{row.where} sums up the others, and is left out." for row in held]
+            yield from foot
+            foot = []
+    notes += [f"{row.where} sums up the others, and is left out." for row in foot]
 
 
 def _is_summary(row: Sequence[Any], answer: int | None) -> bool:

@@ -5,12 +5,13 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from asag.data.cells import verbatim
-from asag.data.files.sheet import COMPLETE, Sheet, SheetRow, WantedTable
+from asag.data.files.sheet import COMPLETE, Sheet, SheetRow, WantedTable, unheaded
 from asag.data.limits import check_bytes, check_cell_count
 from asag.data.records import listed
 from asag.data.storage import StoredFile
@@ -46,7 +47,8 @@ def read_workbook(file: StoredFile, wanted: WantedTable) -> Sheet:
         )
     best = max(found, key=lambda name: found[name].likeness)
     header, *body = grids[best][found[best].position :]
-    return Sheet(file.name, list(header.cells), [row for row in body if row.cells != header.cells])
+    notes = [f"{cell}, which is not read." for cell in islice(unheaded(header.cells, body), 1)]
+    return Sheet(file.name, list(header.cells), [row for row in body if row.cells != header.cells], notes)
 
 
 def _candidates(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:

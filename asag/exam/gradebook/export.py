@@ -6,7 +6,7 @@ from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
 from asag.exam.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
-from asag.exam.gradebook.uploads import remarks_on_upload, upload_rows
+from asag.exam.gradebook.uploads import upload
 from asag.metrics.marking import marking, marking_notes
 from asag.review.notes import UNTRAINED, bound_notes, review_notes
 from asag.runs.database import Database, connect, rows
@@ -53,11 +53,11 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
         totals = student_totals(database)
         remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats_of(["grade"])]
         if platform:
-            name = item or f"{PurePosixPath(run.root).name} written answers"
-            if untrained:
-                name += " (untrained grader)"
-            sheets = {"Upload": upload_rows(platform, totals, name)}
-            remarks += remarks_on_upload(platform, totals, name)
+            column, advice = upload(
+                platform, totals, item, PurePosixPath(run.root).name, " (untrained grader)" * untrained
+            )
+            sheets = {"Upload": column}
+            remarks += advice
         else:
             sheets = {
                 "Answers": answer_rows(database),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
+from math import isclose
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -75,8 +76,12 @@ def read_corrections(location: str, encoding: str | None, answers: Sequence[Answ
     return marks
 
 
-def typed_mark(typed: object, maximum: float, scale: Scale) -> Mark:
-    """A label or points, read as under `correction` in a sheet."""
+def is_excuse(typed: object) -> bool:
+    return str(typed).strip().casefold() in ("ex", "excuse", "excused")
+
+
+def typed_mark(typed: object, maximum: float, scale: Scale, bonus: bool = False) -> Mark:
+    """A label or points, read as under `correction` in a sheet. Only a `bonus` may exceed the maximum."""
     text = cells.verbatim("mark", typed).strip()
     if own_labels(scale.labels) and isinstance(typed, Real):
         # A number is points, even where a label has its name.
@@ -86,6 +91,8 @@ def typed_mark(typed: object, maximum: float, scale: Scale) -> Mark:
     except InputError as fault:
         reason = str(fault).partition(" Correct it, or pick")[0]
         raise InputError(reason[0].upper() + reason[1:]) from None
+    if not bonus and (mark.score or 0) > maximum:
+        raise InputError(f"The score {shown(text)} is not between 0 and the maximum of {maximum:g}.")
     if not mark.label:
         raise InputError(f"{shown(text)} is no grade. Write {', '.join(reversed(scale.labels))}, or the points.")
     return mark
@@ -195,9 +202,9 @@ def _points(typed: str, maximum: float) -> float | None:
     score, out_of = cells.score(typed)
     if score is not None and out_of:
         score *= maximum / out_of
-    if score is not None and not 0 <= score <= maximum + 1e-9:
+    if score is not None and score < 0:
         raise InputError(f"the score {shown(typed)} is not between 0 and the maximum of {maximum:g}.")
-    return score if score is None else min(score, maximum)
+    return maximum if score and isclose(score, maximum) else score
 
 
 def _label_of(credit: float, scale: Scale) -> str:

@@ -120,10 +120,7 @@ def remarks_on_totals(database: Database, totals: list[Row]) -> Iterator[str]:
     if twice := [student_name(student) for student in totals if student["answered_twice"]]:
         yield f"These answered a question twice, and have no total without an `attempt` column: {listed(twice)}."
     if len(maxima := {student["max_total"] for student in totals}) > 1:
-        yield (
-            f"Students were given different questions, worth {min(maxima):g} to {max(maxima):g} points in all. "
-            "Their totals are not scaled, and an upload has one maximum for everyone."
-        )
+        yield f"Students have different questions, worth {min(maxima):g} to {max(maxima):g} points in all."
     if not _question_columns(totals):
         yield "Each student drew few of the questions, so the points by question are only in the sheet of answers."
 

@@ -1,21 +1,41 @@
-"""The CSV that a platform's gradebook imports: one new column, named `item`, with each student's total."""
+"""The CSV that a platform's gradebook imports: one column of its own, with each student's total."""
 
 import re
-from collections.abc import Callable
 
-from asag.data.names import UNNAMED
+from asag.data.names import UNNAMED, student_name
+from asag.data.records import listed
 from asag.errors import InputError
 from asag.tables import Row
 
-_OTHER_COLUMNS = (
-    *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account"),
-    *("Section", "Email address", "ID number", "Username"),
-)
+# Canvas replaces the assignment that has a column's name, or the id in brackets at its end. This ending fits neither.
+_ENDING = ", written"
+_MOODLE_IDS = {"Email address": "email", "ID number": "sis_id", "Username": "student_id"}
 # Canvas takes a column with one of these anywhere in its name for a total of its own, and drops it without a word.
 _CANVAS_TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
 
-def canvas(students: list[Row], item: str) -> list[Row]:
+def upload(platform: str, students: list[Row], item: str | None, run: str, caveat: str) -> tuple[list[Row], list[str]]:
+    """The rows, and what the user must be told. A column has one maximum, so each total keeps its share of that."""
+    if not students or any(student["student_id"].startswith(UNNAMED) for student in students):
+        raise InputError("An upload needs an id or an address for every student. Use --column student_id=HEADER.")
+    if item and platform == "canvas":
+        item = item.removesuffix(_ENDING) + _ENDING
+    name = (item or f"{run} written answers") + caveat
+    maximum = max(student["max_total"] for student in students)
+    scaled = [student | {"total": _scaled(student, maximum)} for student in students]
+    rows, advice = (_canvas if platform == "canvas" else _moodle)(scaled, name, maximum)
+    if fewer := [student_name(student) for student in students if 0 < student["max_total"] < maximum]:
+        return rows, [f"Scaled to {maximum:g} points, since their questions were worth less: {listed(fewer)}.", advice]
+    return rows, [advice]
+
+
+def _scaled(student: Row, maximum: float) -> float | None:
+    if student["total"] is None or not student["max_total"]:
+        return None
+    return round(student["total"] / student["max_total"] * maximum, 6)
+
+
+def _canvas(students: list[Row], item: str, maximum: float) -> tuple[list[Row], str]:
     """Canvas wants these columns in this order, and finds a student by any one of the ids."""
     if found := _CANVAS_TOTAL.search(item):
         raise InputError(f"Canvas does not import a column whose name holds {found[0]!r}. Give another with --item.")
@@ -24,47 +44,26 @@ def canvas(students: list[Row], item: str) -> list[Row]:
         known_as = student["student_id"]
         own = (student["platform"] or "").startswith("Canvas") and known_as.isdigit() and known_as != student["sis_id"]
         return {
-            "Student": student["name"] or student["student_id"],
-            "ID": student["student_id"] if own else None,
-            "SIS User ID": student["sis_id"] or (None if own or student["email"] else student["student_id"]),
+            "Student": student["name"] or known_as,
+            "ID": known_as if own else None,
+            "SIS User ID": student["sis_id"] or (None if own or student["email"] else known_as),
             "SIS Login ID": student["email"],
             "Section": student["section"],
-            item: student["total"],
+            item: student["total"] if student["max_total"] else "EX",
         }
 
-    graded = list(map(row, students))
-    return [dict.fromkeys(graded[0]) | {"Student": "Points Possible", item: _maximum(students)}, *graded]
+    rows = list(map(row, students))
+    advice = f"In Canvas, this fills the column {item!r}, and leaves the quiz's own column as it is."
+    return [dict.fromkeys(rows[0]) | {"Student": "Points Possible", item: maximum}, *rows], advice
 
 
-def moodle(students: list[Row], item: str) -> list[Row]:
+def _moodle(students: list[Row], item: str, maximum: float) -> tuple[list[Row], str]:
     """Moodle asks which column names the student, so there is one that every student has."""
-    if all(student["email"] for student in students):
-        return [{"Email address": student["email"], item: student["total"]} for student in students]
-    if all(student["sis_id"] for student in students):
-        return [{"ID number": student["sis_id"], item: student["total"]} for student in students]
-    return [{"Username": student["student_id"], item: student["total"]} for student in students]
-
-
-UPLOADS: dict[str, Callable[[list[Row], str], list[Row]]] = {"canvas": canvas, "moodle": moodle}
-
-
-def upload_rows(platform: str, students: list[Row], item: str) -> list[Row]:
-    if not students or any(student["student_id"].startswith(UNNAMED) for student in students):
-        raise InputError("An upload needs an id or an address for every student. Use --column student_id=HEADER.")
-    if item in _OTHER_COLUMNS:
+    if item in _MOODLE_IDS:
         raise InputError(f"--item {item} is the name of another column. Choose another.")
-    return UPLOADS[platform](students, item)
-
-
-def remarks_on_upload(platform: str, students: list[Row], item: str) -> list[str]:
-    """Canvas reads the maximum from the file. Moodle's file has no place for one."""
-    if platform != "moodle":
-        return []
-    return [
-        f"In Moodle, first add a grade item {item!r} with a maximum grade of {_maximum(students):g}, "
+    header, known_by = next(it for it in _MOODLE_IDS.items() if all(student[it[1]] for student in students))
+    advice = (
+        f"In Moodle, first add a grade item {item!r} with a maximum grade of {maximum:g}, "
         "and import into it. A total above an item's maximum stops the import."
-    ]
-
-
-def _maximum(students: list[Row]) -> float:
-    return max(student["max_total"] for student in students)
+    )
+    return [{header: student[known_by], item: student["total"]} for student in students], advice

@@ -9,6 +9,7 @@ from asag.data.exports.headers import Headers
 from asag.data.exports.submission import Cells, Layout, Platform, Response, Submission, as_mark
 from asag.data.files.sheet import SheetRow
 from asag.data.html_text import html_to_text
+from asag.data.records import shown
 from asag.errors import InputError
 
 _WRITTEN, _PAIRED = ("wr", "la"), ("mat", "ord")
@@ -34,6 +35,12 @@ def _layout(headers: Headers) -> Layout | None:
         return f"{html_to_text(answer)}: {match}" if kind in _PAIRED and match else answer or match
 
     def response(number: str, text: str, rows: list[Cells]) -> Response:
+        is_written = plain(headers.cell(rows[0], "q type")) in _WRITTEN
+        if is_written and rows[1:] and student(rows[0]):
+            raise InputError(
+                f"{shown(student(rows[0]))} has {len(rows)} answers to question {number} in one attempt. "
+                "If they are different people, use --column student_id=HEADER."
+            )
         marks = {as_mark(headers.cell(row, "score")).strip() for row in rows} - {""}
         return Response(
             column,
@@ -43,7 +50,7 @@ def _layout(headers: Headers) -> Layout | None:
             # Each row repeats the question's score.
             mark=marks.pop() if len(marks) == 1 else "",
             points=headers.cell(rows[0], "out of"),
-            is_html=plain(headers.cell(rows[0], "q type")) in _WRITTEN,
+            is_html=is_written,
         )
 
     def submission(rows: list[Cells]) -> Submission:
@@ -65,7 +72,7 @@ def _layout(headers: Headers) -> Layout | None:
             attempts[student(row.cells).strip(), attempt].append(row)
         return ((parts[0], submission([row.cells for row in parts])) for parts in attempts.values())
 
-    return Layout(read, [column], headers.positions("bonus"))
+    return Layout(read, [column], headers.positions("bonus"), joins_rows=True)
 
 
 PLATFORM = Platform("Brightspace", _layout, move=True, like_a_table=True)
