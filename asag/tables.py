@@ -53,7 +53,7 @@ ANSWERS = pa.schema(
 
 STUDENTS = pa.schema([(name, pa.string()) for name in ("student_id", "name", "email", "sis_id", "section", "platform")])
 
-# `key` names an answer together with its text. Of several rows for one key, the highest `batch` holds.
+# `key` names an answer together with its text. Formats 1 and 2 stored this, and it is now a view of the ledger.
 CORRECTIONS = pa.schema(
     [
         ("key", pa.string()),
@@ -71,7 +71,15 @@ CORRECTIONS = pa.schema(
     ]
 )
 
-# What `asag mark` has made of the marks so far. Answers with the same `twins` always share a grade.
+LEDGER = pa.schema(
+    [
+        *CORRECTIONS,
+        *((name, pa.string()) for name in ("criterion", "kind", "id", "seen", "basis", "graded_by")),
+        *((name, pa.bool_()) for name in ("shared", "shares_comment", "conflict", "settles")),
+    ]
+)
+
+# What `asag mark` has made of the marks so far.
 LEARNED = pa.schema(
     [
         *((name, pa.string()) for name in ("key", "twins", "label")),
@@ -101,6 +109,7 @@ AUDIT = pa.schema(
     [
         *((name, pa.string()) for name in ("twins", "label")),
         *((name, pa.float64()) for name in ("credit", "gain")),
+        ("question_key", pa.string()),
         ("draws", pa.int64()),
     ]
 )
@@ -123,13 +132,40 @@ STATES = pa.schema(
     ]
 )
 
-# Worked out when asked for, and never stored.
+# Written for other programs. asag itself works it out from the ledger.
 FINAL_GRADES = pa.schema(
     [
         *((name, pa.string()) for name in ("answer_id", "key", "grade")),
         *((name, pa.float64()) for name in ("points", "max_points")),
         ("graded_by", pa.string()),
         ("needs_review", pa.bool_()),
+    ]
+)
+
+# What the view `standing` adds to it.
+RESOLVED = pa.schema(
+    [
+        *(
+            (name, pa.string())
+            for name in ("answer_id", "twins", "state", "comment", "marker", "source", "other_marks")
+        ),
+        LEDGER.field("marked_at"),
+        *(
+            (it, pa.bool_())
+            for it in ("borrowed", "excused", "certain", "second_look", "released", "disputed", "flagged")
+        ),
+    ]
+)
+
+CHANGES = pa.schema(
+    [
+        ("release", pa.int32()),
+        *((name, pa.timestamp("ms", "UTC")) for name in ("released_at", "marked_at")),
+        *(
+            (it, pa.string())
+            for it in ("key", "answer_id", "old_grade", "grade", "cause", "marker", "source", "comment")
+        ),
+        *((name, pa.float64()) for name in ("old_points", "points")),
     ]
 )
 
@@ -316,6 +352,7 @@ TIMINGS = pa.schema(
 SCHEMAS = {
     "answers": ANSWERS,
     "students": STUDENTS,
+    "ledger": LEDGER,
     "corrections": CORRECTIONS,
     "learned": LEARNED,
     "marking": MARKING,

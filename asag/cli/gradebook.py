@@ -39,23 +39,15 @@ def review(
 ) -> None:
     """Store people's corrections. They override the model's grades."""
     from asag.exam.gradebook.corrections import import_corrections
-    from asag.exam.gradebook.export import graded_manifest, who_graded
+    from asag.exam.gradebook.export import who_graded
+    from asag.exam.stored import open_book
     from asag.runs.database import connect
     from asag.runs.folder import RunFolder
-    from asag.runs.lock import locked
 
-    folder = RunFolder(run)
-    is_marked = graded_manifest(folder).marked
-    with locked(folder):
-        show(import_corrections(folder, files, encoding, marker))
-        if is_marked:
-            from asag.exam.stored import StoredMarking
-            from asag.progress import Progress
-
-            with Progress() as progress:
-                StoredMarking(folder, {}, progress).save(with_reasons=True)
-    with connect(folder.datasets()) as database:
-        show(*who_graded(database))
+    with open_book(RunFolder(run)) as book:
+        show(import_corrections(book, files, encoding, marker))
+        with connect(book.tables) as database:
+            show(*who_graded(database))
 
 
 def export(

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asag.exam.gradebook.marks import Mark
 from asag.scale import Scale, own_labels
-from asag.tables import Row
 
 _JUST_PAST = 1e-6
 
@@ -27,15 +25,6 @@ class Judge:
         self.by_label = bool(own_labels(scale.labels))
         self.labels = list(map(Grade, scale.labels, scale.credits))
         self._by_credit = scale.model_copy(update={"scored": True})
-
-    def grade_of(self, mark: Mark, maximum: float) -> Grade:
-        assert mark.label
-        if mark.score is None:
-            return self.labels[self.scale.labels.index(mark.label)]
-        return Grade(mark.label, round(mark.score / maximum, 9))
-
-    def grade_of_correction(self, row: Row) -> Grade:
-        return self.grade_of(Mark(row["label"], row["score"]), row["max_score"])
 
     def wrong(self, given: Sequence[Grade], true: Sequence[Grade]) -> np.ndarray:
         """A row for each grade that is given, and a column for each true one."""

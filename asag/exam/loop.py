@@ -1,9 +1,12 @@
 """The marking loop: which answer comes next, and what the grades are so far."""
 
 import math
+from collections import deque
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +14,8 @@ import pyarrow.compute as pc
 
 from asag.data import as_answers
 from asag.errors import InputError
+from asag.exam.coverage import Coverage
 from asag.exam.exam import Exam
-from asag.exam.gradebook.corrections import correction
 from asag.exam.gradebook.marks import typed_mark
 from asag.exam.grades import Grade
 from asag.exam.learning.adapted import Adapted
@@ -23,12 +26,15 @@ from asag.exam.learning.totals import error_in_totals
 from asag.exam.settings import Aim, checked_aim, default_grader
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
-from asag.runs.database import connect
-from asag.tables import CORRECTIONS, FINAL_GRADES, LEARNED, Row
+from asag.runs.ledger import AFTER_GUESS, ALONE, MARK, Change, Entry
+from asag.runs.standing import Receipt, Standings, final_grades
+from asag.tables import LEARNED, Row
 
 # Draws teach less than doubtful answers do, and prove little while many guesses are wrong, so they come late.
 _LATENESS_OF_DRAWS = 8
 _NORMAL_95TH = 1.645
+# An answer is not asked again within this many actions of its last mark, while there is another to ask.
+_REST = 8
 
 
 def start_marking(
@@ -47,14 +53,24 @@ def start_marking(
 
 
 class Marking:
-    """`marks` holds the grade that stands for each group that a person has marked, the latest last."""
+    """`standings` hold what people have done so far."""
 
-    def __init__(self, exam: Exam, impressions: Impressions, aim: Aim, base: ScoringGrader | None = None) -> None:
+    def __init__(
+        self,
+        exam: Exam,
+        impressions: Impressions,
+        aim: Aim,
+        base: ScoringGrader | None = None,
+        standings: Standings | None = None,
+    ) -> None:
         self.exam, self.aim, self._base = exam, aim, base
-        self.adapted, self.audit = Adapted(exam, impressions), Audit(exam.sizes, exam.judge)
-        self._corrections: list[Row] = []
-        self._asked: int | None = None
-        self.set_marks([])
+        self.standings = standings or Standings(list(exam.answers.values()), exam.judge.scale)
+        self.adapted, self.coverage = Adapted(exam, impressions), Coverage(exam, self.standings)
+        self.audit, self.is_marked = Audit(self.coverage.open, exam.judge), self.coverage.is_known
+        self._asked: Row | None = None
+        self._resting: deque[set[int]] = deque(maxlen=_REST)
+        self._has_shown_guesses = False
+        self.take([], everything=True)
 
     @property
     def max_error(self) -> float:
@@ -67,45 +83,73 @@ class Marking:
 
     def next(self) -> str | None:
         """The id of the answer to mark, the same until it is marked, or None once the error is within `max_error`."""
-        if self._asked is None or self.is_marked[self._asked] or self.is_finished:
-            self._asked = self.choose()
-        return None if self._asked is None else self.exam.rows[self._asked]["answer_id"]
+        if self._asked is None or self.is_finished:
+            self._asked = None if (group := self.choose()) is None else self.to_ask(group)
+        return None if self._asked is None else self._asked["answer_id"]
 
     def mark(self, answer_id: str, mark: str | float) -> None:
-        """A label or points, for any answer. It holds for the answer's twins too, and replaces an earlier mark."""
+        """A label or points, for any answer. A first mark reaches its twins, and a changed one is for it alone."""
         answer = self.exam.answer(answer_id)
         given = typed_mark(mark, answer["max_points"], self.exam.judge.scale)
-        row = correction(answer, given) | {"batch": len(self._corrections)}
-        self._corrections.append(row)
-        self.set_marks([row], self.marks)
+        is_asked, is_first = answer is self._asked, not self.standings.of(answer["key"]).graded_by
+        basis = ALONE if is_asked or not self._has_shown_guesses else AFTER_GUESS
+        self.write([Change(answer["key"], MARK, given.label, given.score, shared=is_asked or is_first, basis=basis)])
+
+    def write(self, changes: Iterable[Change], marker: str | None = None) -> Receipt:
+        receipt = self.standings.receipt_for(changes, marker, None)
+        self.take(receipt.stored)
+        return receipt
+
+    def undo(self, marker: str | None = None) -> list[Entry]:
+        undo, undone = self.standings.undo_for(marker, uuid4().hex, None)
+        self.take(undo)
+        return undone
 
     def grades(self) -> pa.Table:
         """A row for each answer, in their order, with the columns of `final_grades`."""
-        answers = self.exam.table
-        tables = {"answers": answers, "scale": self.exam.judge.scale.table(), "learned": self.learned()}
-        with connect(tables | {"corrections": pa.Table.from_pylist(self._corrections, CORRECTIONS)}) as database:
-            grades = database.sql("FROM final_grades").to_arrow_table().cast(FINAL_GRADES)
-        return grades.take(pc.index_in(answers["answer_id"], grades["answer_id"].combine_chunks()))
+        self._has_shown_guesses = True
+        grades = final_grades(self.standings, {"learned": self.learned()})
+        return grades.take(pc.index_in(self.exam.table["answer_id"], grades["answer_id"].combine_chunks()))
+
+    def grade_of(self, key: str) -> Grade | None:
+        """What stands, which is None for an answer that is excused."""
+        if not (now := self.standings.of(key)).graded_by:
+            return self.guess_of(key)
+        return Grade(now.label, now.credit or 0.0) if now.label else None
+
+    def guess_of(self, key: str) -> Grade:
+        group = self.exam.group_of_key.get(key)
+        return self.exam.judge.labels[0] if group is None else self.adapted.learner.grades[self._learned[group]]
+
+    def covered(self, key: str) -> list[Row]:
+        """The answers that a shared mark of this one would grade."""
+        group = self.exam.group_of_key.get(key)
+        found = [(row, self.standings.of(row["key"])) for row in ([] if group is None else self.exam.members[group])]
+        free = [row for row, now in found if not now.released and (now.borrowed or now.graded_by in (None, "model"))]
+        return [self.standings.answers[key], *(row for row in free if row["key"] != key)]
+
+    def to_ask(self, group: int) -> Row:
+        return self.coverage.to_ask(group)
 
     def progress(self) -> Row:
         """The row of the `marking` table."""
-        sizes, total, left = self.exam.sizes, len(self.exam.answers), self._position.groups
+        sizes, total, left = self.coverage.open, len(self.exam.answers), self._position.groups
         doubtful = self.guesses.margins[left], sizes[left]
         spread = _NORMAL_95TH * self.adapted.learner.doubt.spread(*doubtful) if len(left) else 0.0
-        most = sizes[left].sum() if self.aim.confidence is None else self._position.most_wrong(self._needed)
+        most = self._odd + (sizes.sum() if self.aim.confidence is None else self._position.most_wrong(self._needed))
         low, error, high = np.clip(self._expected_wrong + np.array([-spread, 0, spread]), 0, most) / total
         return self.aim.model_dump() | {
             "answers": total,
-            "marked": int(sizes[self.is_marked].sum()),
-            "read": int((self.is_marked & (sizes > 0)).sum()),
+            "marked": int(self.coverage.marked.sum()),
+            "read": int(self.coverage.read.sum()),
             "marks_left": self._marks_left(),
-            "to_review": int(sizes[self._needs_a_person].sum()),
+            "to_review": int((sizes + self.coverage.odd)[self._needs_a_person].sum()),
             **{"error": float(error), "error_low": float(low), "error_high": float(high)},
             "bound": None if self.aim.confidence is None else most / total,
             "total_error": error_in_totals(self.exam, self.adapted.learner, self.guesses, left),
             "tolerance": self.exam.judge.tolerance_among(self.adapted.learner.grades),
             "finished": self.is_finished,
-            "second_look": 0,
+            "second_look": self.standings.count("second_look"),
             "exam": self.exam.fingerprint,
         }
 
@@ -125,94 +169,121 @@ class Marking:
 
         return load_grader(passing)
 
-    def set_marks(self, corrections: Iterable[Row], earlier: dict[int, Grade] | None = None) -> None:
-        """`corrections` stand oldest first, and go on top of the `earlier` marks. One with no label withdraws."""
-        self.marks: dict[int, Grade] = earlier or {}
-        for row in corrections:
-            if (group := self.exam.group_of_key.get(row["key"])) is not None:
-                self.marks.pop(group, None)
-                if row["label"]:
-                    self.marks[group] = self.exam.judge.grade_of_correction(row)
-        taught = [(group, grade) for group, grade in self.exam.given.items() if group not in self.marks]
-        self.adapted.learner.teach(taught + list(self.marks.items()))
-        self.is_marked = np.zeros(len(self.exam.sizes), bool)
-        self.is_marked[[*self.exam.given, *self.marks]] = True
+    def take(self, entries: Sequence[Entry], everything: bool = False) -> None:
+        """New entries of the ledger."""
+        twins, group_of = self.standings.add(entries), self.exam.group_of
+        groups = {group_of[name] for name in twins if name in group_of}
+        self.coverage.update(range(len(self.exam.rows)) if everything else groups, self.audit.gains)
+        self.adapted.learner.teach(self.coverage.taught())
+        if entries and entries[-1].kind == MARK:
+            self._resting.append({self.exam.group_of_key.get(entry.key, -1) for entry in entries})
+        if self._asked and self._asked["twins"] in twins:
+            self._asked = None
         self._forget()
 
     def choose(self, taken: Collection[int] = ()) -> int | None:
         """A group that nobody has `taken`. A random draw counts in the audit from now on, so do not ask again."""
-        position = self._position.without(taken)
-        if self.is_finished or not len(position.groups):
+        if self.is_finished:
             return None
+        resting = [it for groups in self._resting for it in groups if self.coverage.open[it] + self.coverage.odd[it]]
+        group = self._choose([*taken, *resting])
+        return self._choose(taken) if group is None and resting else group
+
+    def _choose(self, taken: Collection[int]) -> int | None:
+        position, is_free = self._position.without(taken), np.ones(len(self.exam.rows), bool)
+        is_free[list(taken)] = False
         if len(unanswered := self.audit.drawn_among(position.groups)):
             return int(unanswered[0])
-        worth = self.guesses.doubts * self.exam.sizes
-        stopped = position.groups[self._needs_a_person[position.groups]]
+        worth = self.doubts * self.coverage.open + self.coverage.odd
         # They wait until the aim is in sight, since the marks before make most answers like a marked one.
-        is_within_aim = self._is_within_aim(position)
+        stopped, odd = (np.flatnonzero(is_free & it) for it in (self._needs_a_person, self.coverage.odd > 0))
+        is_within_aim = self._is_within_aim(position, 0)
         if len(stopped) and (is_within_aim or self._expected_wrong <= self._allowed):
             return int(stopped[worth[stopped].argmax()])
-        if is_within_aim:
-            return None
+        # People have seen these, so they are asked again only if all else is done and the aim is still not met.
+        if is_within_aim or not len(position.groups):
+            return int(odd[worth[odd].argmax()]) if len(odd) and not self._is_within_aim(position, self._odd) else None
         if self.aim.confidence is None:
             return int(position.groups[worth[position.groups].argmax()])
         plan = self._plan(position)
-        # With the count of draws, no two share their luck, even across an undo.
-        which, luck = np.random.default_rng([self.aim.seed, len(self.marks), self.audit.draws]).random(2)
+        # With the count of draws, no two share their random numbers, even across an undo.
+        which, where = np.random.default_rng([self.aim.seed, self.standings.next_batch, self.audit.draws]).random(2)
         if not plan.draws or which >= (plan.draws / (plan.draws + len(plan.certain))) ** _LATENESS_OF_DRAWS:
             return int(plan.certain[0]) if len(plan.certain) else None
-        drawn = self.audit.draw(plan, self.adapted.learner.grades, self.guesses.given, luck)
-        self._forget()
+        drawn = self.audit.draw(plan, self.grades_in_use, self.given, where)
+        vars(self).pop("_position")
         return drawn
 
     def learned(self, with_reasons: bool = False) -> pa.Table:
-        """The `learned` table. A marked answer has its mark there too, for twins that have none of their own."""
-        exam, grades = self.exam, self.adapted.learner.grades
-        columns: dict[str, list[Any]] = {
-            "label": [grades[column].label for column in self.given],
-            "credit": [grades[column].credit for column in self.given],
-            "doubt": np.where(self.is_marked, 0, self.guesses.doubts).tolist(),
-            "needs_review": self._needs_a_person.tolist(),
-            "review_reasons": self.adapted.review_reasons(self._needs_a_person),
-            **{name: [None] * len(exam.sizes) for name in ("leans_on", "phrase")},
+        """The `learned` table: what each answer would get if the ledger said nothing of it."""
+        exam, needs_a_person = self.exam, self._needs_a_person & self.coverage.is_guessed
+        leans_on, phrases = np.full((2, len(exam.rows) + 1), None, object)
+        groups = np.flatnonzero(with_reasons & ~self.is_marked & (self.coverage.marked < exam.sizes))
+        for group, (others, phrase) in zip(groups, self.adapted.reasons(groups), strict=True):
+            leans_on[group] = [exam.rows[other]["answer"] for other in others]
+            phrases[group] = phrase and exam.rows[group]["answer"][phrase.start : phrase.end]
+        # The last row is that of the blank answers.
+        labels, credits = zip(*self.adapted.learner.grades, strict=True)
+        by_group = {
+            "label": pa.array(labels).take(np.append(self._learned, 0)),
+            "credit": pa.array(credits).take(np.append(self._learned, 0)),
+            "doubt": np.append(np.where(self.is_marked, 0, self.doubts), 0),
+            "needs_review": np.append(needs_a_person, False),
+            "review_reasons": [*self.adapted.review_reasons(needs_a_person), []],
+            "leans_on": leans_on,
+            "phrase": phrases,
         }
-        groups = self._position.groups if with_reasons else self._position.groups[:0]
-        for group, (leans_on, phrase) in zip(groups, self.adapted.reasons(groups), strict=True):
-            columns["leans_on"][group] = [exam.rows[other]["answer"] for other in leans_on]
-            columns["phrase"][group] = phrase and exam.rows[group]["answer"][phrase.start : phrase.end]
-        blank = exam.judge.labels[0]._asdict() | {"doubt": 0.0, "needs_review": False}
-        by_group = pa.table({name: [*values, blank.get(name)] for name, values in columns.items()})
-        answers: Sequence[Row] = list(exam.answers.values())
-        table = by_group.take([exam.group_of_key.get(row["key"], len(exam.sizes)) for row in answers])
-        names = {name: [row[name] for row in answers] for name in ("key", "twins")}
-        return pa.table(names | dict(zip(table.column_names, table.columns, strict=True))).cast(LEARNED)
+        table = pa.table(by_group, pa.schema(list(LEARNED)[2:])).take(exam.places["group"])
+        return pa.table([exam.places["key"], exam.places["twins"], *table.columns], schema=LEARNED)
 
     @property
     def is_finished(self) -> bool:
-        return self._is_within_aim(self._position) and not self._needs_a_person.any()
+        return self._is_within_aim(self._position, self._odd) and not self._needs_a_person.any()
 
     @cached_property
     def guesses(self) -> Guesses:
         return self.adapted.learner.guesses()
 
     @cached_property
+    def grades_in_use(self) -> list[Grade]:
+        return list(dict.fromkeys([*self.adapted.learner.grades, *self.coverage.fixed.values()]))
+
+    @cached_property
     def given(self) -> np.ndarray:
-        """Each group's place in the learner's grades: that of its mark, or else of its guess."""
-        learner, given = self.adapted.learner, self.guesses.given.copy()
-        column_of = {grade: column for column, grade in enumerate(learner.grades)}
-        given[[group for group, _ in learner.marks]] = [column_of[grade] for _, grade in learner.marks]
+        """Each group's place in `grades_in_use`, for the grade that stands."""
+        return self._with(self._learned, self.coverage.fixed.items())
+
+    @cached_property
+    def doubts(self) -> np.ndarray:
+        """The chance that each group's grade is wrong, which is high where it is not the learner's guess."""
+        guesses, grades = self.guesses, self.grades_in_use
+        differs = self.exam.judge.wrong(grades, grades)[self.given, self._learned]
+        return np.where(differs, np.maximum(1 - guesses.doubts, 0.5), guesses.doubts)
+
+    @cached_property
+    def _learned(self) -> np.ndarray:
+        return self._with(self.guesses.given, self.adapted.learner.marks)
+
+    def _with(self, given: np.ndarray, grades: Collection[tuple[int, Grade]]) -> np.ndarray:
+        given, column_of = given.copy(), {grade: column for column, grade in enumerate(self.grades_in_use)}
+        given[[group for group, _ in grades]] = [column_of[grade] for _, grade in grades]
         return given
 
     @cached_property
     def _position(self) -> Position:
-        return self.audit.position(self.adapted.learner.grades, self.given, self.is_marked)
+        position = self.audit.position(self.grades_in_use, self.given, np.zeros_like(self.is_marked))
+        return replace(position, evidence=position.evidence + self.coverage.evidence.sum())
 
     @cached_property
     def _needs_a_person(self) -> np.ndarray:
-        return self.adapted.needs_a_person() & ~self.is_marked
+        return (self.adapted.needs_a_person() & self.coverage.is_guessed) | self.coverage.is_flagged
+
+    @property
+    def _odd(self) -> int:
+        return int(self.coverage.odd.sum())
 
     def _forget(self) -> None:
-        for name in ("guesses", "given", "_position", "_needs_a_person"):
+        for name in ("guesses", "grades_in_use", "given", "doubts", "_learned", "_position", "_needs_a_person"):
             vars(self).pop(name, None)
 
     @property
@@ -225,21 +296,22 @@ class Marking:
 
     @property
     def _expected_wrong(self) -> float:
-        return float(self.guesses.doubts[self._position.groups] @ self._position.sizes)
+        return float(self.doubts @ self.coverage.open) + self._odd
 
-    def _is_within_aim(self, position: Position) -> bool:
-        wrong = self._expected_wrong if self.aim.confidence is None else position.most_wrong(self._needed)
-        return wrong <= self._allowed
+    def _is_within_aim(self, position: Position, odd: int) -> bool:
+        if self.aim.confidence is None:
+            return self._expected_wrong - self._odd + odd <= self._allowed
+        return position.most_wrong(self._needed) + odd <= self._allowed
 
     def _plan(self, position: Position) -> Plan:
-        return plan_marks(position, self.guesses.doubts, self._allowed, self._needed)
+        return plan_marks(position, self.doubts, self._allowed, self._needed)
 
     def _marks_left(self) -> int:
         """As if further marks taught nothing, so it falls faster than by one a mark at first."""
-        stopped, left = int(self._needs_a_person.sum()), self._position.groups
-        if self._is_within_aim(self._position):
-            return stopped
+        stopped, odd = int(self._needs_a_person.sum()), int(np.count_nonzero(self.coverage.odd))
+        if self._is_within_aim(self._position, 0):
+            return stopped if self._is_within_aim(self._position, self._odd) else max(stopped, odd)
         if self.aim.confidence is not None:
-            return max(stopped, self._plan(self._position).marks)
-        wrong = np.sort(self.guesses.doubts[left] * self.exam.sizes[left]).cumsum()
+            return max(stopped, self._plan(self._position).marks + odd)
+        wrong = np.sort(self.doubts * self.coverage.open + self.coverage.odd).cumsum()
         return max(stopped, int((wrong > self._allowed).sum()))

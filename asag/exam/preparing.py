@@ -35,8 +35,9 @@ _GRADED = """
     ORDER BY question_id, name, student_id, answer_id
 """
 _PEOPLES_MARKS = """
-    SELECT DISTINCT question, "references", answer, grade AS label, round(points / max_points, 9) AS credit
-    FROM answers JOIN final_grades USING (answer_id) WHERE by_person(graded_by) AND trim(answer) <> ''
+    SELECT DISTINCT question, "references", answer, grade AS label, round(least(points / max_points, 1), 9) AS credit
+    FROM answers JOIN final_grades USING (answer_id)
+    WHERE by_person(graded_by) AND grade IS NOT NULL AND trim(answer) <> ''
 """
 _CONTEXT = ("question", "references", "max_points")
 _MOST_LISTED = 30
@@ -61,7 +62,7 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
     overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
-    options = Options(overwrite=overwrite, allow_errors=True, for_marking=partial(_recall_outputs, run))
+    options = Options(overwrite=overwrite, allow_errors=True, on_load=partial(_recall_outputs, run), quiet=True)
     if failure := run_stages([order], options):
         raise JobError(failure)
     if is_endpoint(order.recipe.model):

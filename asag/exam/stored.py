@@ -1,35 +1,52 @@
 """A marking in a run folder. Each mark and each draw is written before anyone sees what follows from it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from asag.draws import digest
-from asag.errors import InputError
+from asag.exam.book import MARKING_FILE, Book
 from asag.exam.exam import Exam
-from asag.exam.gradebook.corrections import correction, store_batch
-from asag.exam.gradebook.export import graded_manifest
-from asag.exam.gradebook.marks import typed_mark
 from asag.exam.grades import Grade
 from asag.exam.learning.impressions import Impressions, StoredImpressions
 from asag.exam.loop import Marking
 from asag.exam.settings import Aim
-from asag.grader.calibration import question_key
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader
+from asag.metrics.marking import marking
 from asag.progress import Progress
 from asag.recipe import Recipe
+from asag.runs.database import FINAL_GRADES_FILE, connect, upgrade
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import FORMAT_VERSION, read_manifest
+from asag.runs.ledger import PAGE, SHOWN, Entry
+from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
 from asag.runs.models import MODEL, require_local
-from asag.scale import Scale
+from asag.runs.standing import final_grades
 from asag.tables import AUDIT, MARKING, Row
 
-PAGE = "page"
+
+@contextmanager
+def open_book(run: RunFolder) -> Iterator[Book]:
+    """Holds the ledger's turn. An older run's learner is not woken, so that it shows what it showed."""
+    manifest = graded_manifest(run)
+    with connect(run.datasets()) as database:
+        is_current = marking(database)["outdated"].to_pylist() == [False]
+    with ExitStack() as stack:
+        try:
+            if is_current and manifest.format_version == FORMAT_VERSION:
+                with Progress() as progress:
+                    book: Book = StoredMarking(run, {}, progress, with_reasons=True)
+            else:
+                book = Book(run)
+            stack.enter_context(book.turn())
+        except OSError:
+            # Storage that is read-only has no writer to wait for.
+            book = Book(run)
+        yield book
 
 
 def run_impressions(
@@ -50,150 +67,116 @@ def run_impressions(
     return stored.read(rows)
 
 
-class StoredMarking:
-    """Hold the run's lock while it is open. `aim` has those of the aim's values that are to change."""
+class StoredMarking(Book):
+    """`aim` has those of the aim's values that are to change. Only the holder of the run's lock may ask for answers."""
 
-    def __init__(self, run: RunFolder, aim: Mapping[str, Any], progress: Progress) -> None:
-        self.run, manifest = run, graded_manifest(run)
-        scale = Scale.from_table(run.dataset("scale").to_table(), manifest.settings["data"]["pass_mark"])
-        self.exam = exam = Exam(run.dataset("answers").to_table(), scale, run.dataset("earlier_marks").to_table())
+    def __init__(self, run: RunFolder, aim: Mapping[str, Any], progress: Progress, with_reasons: bool = False) -> None:
+        super().__init__(run)
+        self.exam = exam = Exam(run.dataset("answers").to_table(), self.scale, run.dataset("earlier_marks").to_table())
         before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
-        self.marking = Marking(exam, run_impressions(run, exam.rows, progress), Aim.checked(before | dict(aim)))
-        self.by_key = {row["key"]: row for row in exam.answers.values()}
-        self._twin_counts = Counter(row["twins"] for row in exam.answers.values())
-        self._log = run.dataset("corrections").to_table().to_pylist()
-        self._orphaned_gains: list[Row] = []
+        impressions = run_impressions(run, exam.rows, progress)
+        self.marking = Marking(exam, impressions, Aim.checked(before | dict(aim)), standings=self.standings)
+        self.by_key, self._with_reasons = self.standings.answers, with_reasons
         self._asked: dict[str, list[str]] = defaultdict(list)
-        self._read_audit()
-        self._replay()
-        manifest.format_version, manifest.marked = FORMAT_VERSION, True
-        manifest.save(run)
-        self.save()
+        with self._ledger.turn():
+            upgrade(run, self.manifest)
+            self.marking.take(self._ledger.since(self.standings.next_batch))
+            self._read_audit()
+            if not self.manifest.marked:
+                self.manifest.marked = True
+                self.manifest.save(run)
+            self.save(with_reasons)
 
-    def current(self, marker: str) -> Row | None:
-        """The answer that this person is to mark. It stays theirs until someone marks it."""
-        if self._asked[marker]:
-            return self.by_key[self._asked[marker][-1]]
-        draws, taken = self.marking.audit.draws, self.asked_groups
-        group = self.marking.choose(taken)
-        if self.marking.audit.draws > draws:
-            self._write_audit()
-        if group is None and taken and not self.marking.is_finished:
-            # All that is left is with other people, who may have gone.
-            group = min(taken)
-        if group is not None:
-            self._asked[marker].append(self.exam.rows[group]["key"])
-        return None if group is None else self.exam.rows[group]
+    def answer(self, key: str) -> Row:
+        self.standings.of(key)
+        return self.by_key[key]
+
+    def current(self, window: str) -> Row | None:
+        """The answer that is to be marked there. It stays there until someone marks it."""
+        with self.turn():
+            if not self._asked[window]:
+                draws, taken = self.marking.audit.draws, self.asked_groups
+                group = self.marking.choose(taken)
+                if self.marking.audit.draws > draws:
+                    self._write_audit()
+                    self._save_progress()
+                if group is None and taken and not self.marking.is_finished:
+                    # All that is left is with other people, who may have gone.
+                    group = min(taken)
+                if group is None:
+                    return None
+                self._asked[window].append(self.marking.to_ask(group)["key"])
+            return self.by_key[self._asked[window][-1]]
 
     @property
     def asked_groups(self) -> set[int]:
-        groups = (self.exam.group_of_key.get(key) for keys in self._asked.values() for key in keys)
-        return {group for group in groups if group is not None and not self.marking.is_marked[group]}
+        return {self.exam.group_of_key[key] for keys in self._asked.values() for key in keys}
 
-    def mark(self, marker: str, keys: Sequence[str], typed: str | float, comment: str) -> None:
-        """One action, which one undo takes back."""
-        answers, batch = list(map(self.answer, keys)), self._next_batch()
-        marks = [typed_mark(typed, answer["max_points"], self.exam.judge.scale) for answer in answers]
-        rows = [
-            correction(answer, mark._replace(comment=comment.strip() or None), PAGE, marker) | batch
-            for answer, mark in zip(answers, marks, strict=True)
-        ]
-        self._append(rows)
-        self.marking.set_marks(rows, self.marking.marks)
-        for row, answer in zip(rows, answers, strict=True):
-            self.live[answer["twins"]].append(row)
-        done = {answer["twins"] for answer in answers}
-        for asked in self._asked.values():
-            asked[:] = [key for key in asked if self.by_key[key]["twins"] not in done]
+    def undo(self, marker: str, id: str, window: str | None = None) -> list[Entry]:
+        """Takes back this person's last action and gives its entries. An answer that had been asked is asked again."""
+        with self.turn():
+            undo, undone = self.standings.undo_for(marker, id, PAGE)
+            self._commit(undo)
+            if undo and undone[0].shared and undone[0].key in self.exam.group_of_key:
+                self._asked[window or marker].append(undone[0].key)
+        return undone
 
-    def undo(self, marker: str) -> str | None:
-        """Takes back this person's last action, and asks for its answer again, or gives its key if it stays marked."""
-        if not (last := self.last_action(marker)):
-            raise InputError("You have nothing to undo.")
-        now = {"source": PAGE, "marker": marker, "marked_at": datetime.now(UTC)}
-        self._append([dict.fromkeys(last[0]) | now | {"undoes": last[0]["batch"]} | self._next_batch()])
-        self._replay()
-        answer = self.by_key[last[0]["key"]]
-        if self.marks_of(answer) or answer["label"] or not answer["answer"].strip():
-            return str(answer["key"])
-        self._asked[marker].append(answer["key"])
-        return None
+    def last_action(self, marker: str) -> list[Entry]:
+        return self.standings.last_action(marker)
 
-    def last_action(self, marker: str) -> list[Row]:
-        own = [row for rows in self.live.values() for row in rows if (row["marker"], row["source"]) == (marker, PAGE)]
-        latest = max((row["batch"] for row in own), default=None)
-        return [row for row in self._log if row["batch"] == latest and row["key"] in self.by_key]
-
-    def answer(self, key: str) -> Row:
-        if key not in self.by_key:
-            raise InputError("This answer is no longer in the exam. Reload the page.")
-        return self.by_key[key]
-
-    def marks_of(self, answer: Row) -> list[Row]:
-        """Each person's last mark of the answer or its twins, with the one that stands first."""
-        latest: dict[str | None, Row] = {}
-        for row in reversed(self.live.get(answer["twins"], [])):
-            if not row["label"]:
-                break
-            latest.setdefault(row["marker"] or row["source"], row)
-        return list(latest.values())
-
-    def is_disputed(self, answer: Row) -> bool:
-        return len({self.exam.judge.grade_of_correction(row) for row in self.marks_of(answer)}) > 1
-
-    def needs_second_look(self, answer: Row) -> bool:
-        """It was marked before its question or references changed."""
-        return any(row["question_key"] not in (None, question_key(answer)) for row in self.marks_of(answer)[:1])
-
-    def count(self, applies: Callable[[Row], bool]) -> int:
-        """Of the answers that have a mark, twins included."""
-        answers = (self.by_key[rows[-1]["key"]] for rows in self.live.values())
-        return sum(self._twin_counts[answer["twins"]] for answer in answers if applies(answer))
+    def show_guess(self, key: str, marker: str | None) -> None:
+        with self.turn():
+            answer_id, batch = self.answer(key)["answer_id"], self.standings.next_batch
+            self._commit([Entry(key, SHOWN, answer_id=answer_id, batch=batch, marker=marker, source=PAGE)])
 
     def save(self, with_reasons: bool = False) -> Row:
-        """What the gradebook and the report read. Returns the progress."""
-        progress = self.marking.progress() | {"second_look": self.count(self.needs_second_look)}
-        self.run.write_table("learned/part-00000.parquet", self.marking.learned(with_reasons))
-        self.run.write_table("marking/part-00000.parquet", pa.Table.from_pylist([progress], MARKING))
-        return progress
+        """What follows from the ledger, for readers that have no learner. Returns the progress."""
+        with self._ledger.turn():
+            learned = self.marking.learned(with_reasons)
+            self.run.write_table("learned/part-00000.parquet", learned)
+            self.run.write_table(FINAL_GRADES_FILE, final_grades(self.standings, {"learned": learned}))
+            return self._save_progress()
 
-    def _append(self, rows: list[Row]) -> None:
-        store_batch(self.run, rows)
-        self._log += rows
+    def _save_progress(self) -> Row:
+        self.progress = self.marking.progress()
+        self.run.write_table(MARKING_FILE, pa.Table.from_pylist([self.progress], MARKING))
+        return self.progress
 
-    def _next_batch(self) -> dict[str, int]:
-        return {"batch": max((row["batch"] for row in self._log), default=-1) + 1}
-
-    def _replay(self) -> None:
-        undone = {row["undoes"] for row in self._log if row.get("undoes") is not None}
-        live = [row for row in self._log if row["key"] in self.by_key and row["batch"] not in undone]
-        # The last one stands, which must be the first of `standing_corrections`.
-        live.sort(
-            key=lambda row: (-row["batch"], row["label"] or "~", row["score"] is None, row["score"]), reverse=True
-        )
-        self.live: dict[str, list[Row]] = defaultdict(list)
-        for row in live:
-            self.live[self.by_key[row["key"]]["twins"]].append(row)
-        self.marking.set_marks(live)
+    def _take(self, entries: Sequence[Entry]) -> None:
+        before = {key: self.standings.of(key) for keys in self._asked.values() for key in keys}
+        self.marking.take(entries)
+        marked = {key for key, old in before.items() if self.standings.of(key).mark not in (old.mark, None)}
+        for keys in self._asked.values():
+            keys[:] = [key for key in keys if key not in marked]
+        self.save(self._with_reasons)
 
     def _read_audit(self) -> None:
-        audit = self.marking.audit
+        """A bet on an answer that has gone, or under another key, is settled as badly as its marks allow."""
+        audit, past = self.marking.audit, defaultdict[tuple[str, str], dict[Grade, float]](dict)
+        self._past_bets = []
         for row in self.run.dataset("audit").to_table().to_pylist():
-            audit.draws = row["draws"]
-            if (group := self.exam.group_of.get(row["twins"])) is not None:
-                gains = audit.gains.setdefault(Grade(row["label"], row["credit"]), np.zeros(len(self.exam.sizes)))
-                gains[group] += row["gain"]
-            elif row["gain"] < 0:
-                # The guess that was drawn may have been wrong, and its mark has gone with the answer.
-                self._orphaned_gains.append(row)
-                audit.lost += row["gain"]
+            audit.draws, grade, group = (
+                row["draws"],
+                Grade(row["label"], row["credit"]),
+                self.exam.group_of.get(row["twins"]),
+            )
+            if group is not None and row["question_key"] == self.exam.rows[group]["question_key"]:
+                audit.gains.setdefault(grade, np.zeros(len(self.exam.sizes)))[group] += row["gain"]
+            else:
+                past[row["twins"], row["question_key"] or "former"][grade] = row["gain"]
+                self._past_bets.append(row)
+        for (twins, wording), gains in past.items():
+            audit.lost += self.marking.coverage.least_evidence(gains, self.standings.judgements(twins, wording))
+        self.marking.take([], everything=True)
 
     def _write_audit(self) -> None:
-        audit, names = self.marking.audit, list(self.exam.group_of)
-        rows = [
-            {"twins": names[group], "label": grade.label, "credit": grade.credit, "gain": gains[group]}
-            for grade, gains in audit.gains.items()
-            for group in np.flatnonzero(gains)
-        ]
-        table = pa.Table.from_pylist([row | {"draws": audit.draws} for row in rows + self._orphaned_gains], AUDIT)
-        self.run.write_table("audit/part-00000.parquet", table)
+        audit, parts = self.marking.audit, [pa.Table.from_pylist(self._past_bets, AUDIT).drop_columns("draws")]
+        for grade, gains in audit.gains.items():
+            named = self.exam.names.take(groups := np.flatnonzero(gains))
+            same = {name: pa.repeat(value, len(groups)) for name, value in grade._asdict().items()}
+            columns = {name: named[name] for name in named.column_names} | same | {"gain": gains[groups]}
+            parts.append(pa.table(columns, parts[0].schema))
+        table = pa.concat_tables(parts)
+        self.run.write_table(
+            "audit/part-00000.parquet", table.append_column("draws", pa.repeat(audit.draws, len(table)))
+        )

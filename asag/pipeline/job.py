@@ -25,8 +25,9 @@ from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.review.notes import UNTRAINED
 from asag.runs.answers import store_students
+from asag.runs.database import store_final_grades
 from asag.runs.folder import RunFolder
-from asag.runs.lock import locked
+from asag.runs.lock import ledger_locked, locked
 from asag.runs.manifest import Manifest, ModelRecord, read_or_start_manifest
 from asag.runs.models import MODEL, store_model
 
@@ -35,15 +36,15 @@ _ROLES = "roles/part-00000.parquet"
 
 @dataclass(frozen=True)
 class Options:
-    """`for_marking` is given the grader once it is loaded. Such a job stays in this process, and says nothing about its
-    grades, since the person's marks will change them. `said` collects the job's remarks, which a summary
-    need not repeat.
+    """`on_load` is given the grader once it is loaded, which keeps the job in this process. A `quiet` job makes no
+    remarks on its results. `said` collects the job's remarks, which a summary need not repeat.
     """
 
     overwrite: bool = False
     repair: bool = False
     allow_errors: bool = False
-    for_marking: Callable[[ScoringGrader, Progress], None] | None = None
+    on_load: Callable[[ScoringGrader, Progress], None] | None = None
+    quiet: bool = False
     said: set[str] = field(default_factory=set)
 
 
@@ -119,6 +120,11 @@ class _Job:
             sharing[run.sharing_key() if len(runs) > 1 else ""].append(run)
         passes = sum(run.backlog.passes for run in runs)
         failures = [failure for group in sharing.values() for failure in self._compute(group, passes)]
+        for folder in (
+            run.folder for run in runs if run.folder.files("grades") and not run.folder.files("final_grades")
+        ):
+            with ledger_locked(folder):
+                store_final_grades(folder)
         if self._executor is None:
             self._remark([f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."])
         return "\n".join(failures) or None
@@ -142,7 +148,7 @@ class _Job:
 
     def _remark(self, notes: Iterable[str]) -> None:
         for note in notes:
-            if not self._options.for_marking:
+            if not self._options.quiet:
                 self._options.said.add(note)
                 self._progress.say(note)
 
@@ -166,8 +172,8 @@ class _Job:
     def _recipe_here(self, run: _Run, passes: int) -> Recipe:
         """Starts the executor once, checks that the job can run there, and gives the precision that suits it."""
         recipe, trains = run.request.recipe, self._trains(run)
-        if self._executor is None and (for_marking := self._options.for_marking):
-            self._executor = InProcess(recipe.cluster, lambda grader: for_marking(grader, self._progress))
+        if self._executor is None and (on_load := self._options.on_load):
+            self._executor = InProcess(recipe.cluster, lambda grader: on_load(grader, self._progress))
         elif self._executor is None:
             self._executor = start_executor(recipe.cluster, passes, trains, self._progress, self._stack)
         if isinstance(self._executor, OnRay):

@@ -4,19 +4,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from asag.data.records import counted
 from asag.errors import InputError
 from asag.pipeline.request import Request
 from asag.pipeline.stages import STAGES, with_dependents
 from asag.pipeline.tasks import Task
 from asag.runs.answers import append_answers, compare_answers, fingerprint_answers
-from asag.runs.database import connect
 from asag.runs.folder import RunFolder
+from asag.runs.labels import marks_at_stake
 from asag.runs.manifest import Manifest, StageRecord
 from asag.runs.models import MODEL
 
-SUMMARIES = ("metrics", "report.html")
-_REWRITTEN = ("metrics", "answers", "students", "scale")
+SUMMARIES = ("metrics", "report.html", "final_grades")
+_REWRITTEN = ("metrics", "final_grades", "answers", "students", "scale")
 
 
 def reconcile(
@@ -27,7 +26,7 @@ def reconcile(
     stale = set(request.stages) if overwrite else set()
     conflicts = []
     if changed := compare_answers(run, request.answers):
-        conflicts.append(changed + _marks_at_stake(run, request))
+        conflicts.append(changed + marks_at_stake(run, request.answers))
         stale |= results
     if conflict := _model_conflict(run, manifest, request):
         conflicts.append(conflict)
@@ -61,18 +60,6 @@ def reconcile(
     if changed:
         run.remove("answers")
     append_answers(run, request.answers)
-
-
-def _marks_at_stake(run: RunFolder, request: Request) -> str:
-    """A correction holds for one text, so it would not pass to an answer that now reads differently."""
-    if not run.files("corrections"):
-        return ""
-    counts = []
-    for answers in (run.dataset("answers"), request.answers):
-        with connect(run.datasets() | {"answers": answers}) as database:
-            counts.append(len(database.sql("FROM final_grades WHERE graded_by = 'correction'")))
-    lost = counts[0] - counts[1]
-    return f" (with --overwrite, {counted(lost, 'grade')} that people gave would be kept but not used)" * (lost > 0)
 
 
 def remove_damaged(run: RunFolder, request: Request) -> list[str]:

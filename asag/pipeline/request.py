@@ -16,7 +16,6 @@ from asag.data.by_question import read_by_question
 from asag.data.peers import Peers
 from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError
-from asag.exam.gradebook.corrections import with_corrections
 from asag.grader.interface import GraderSource, Profile
 from asag.grader.kinds import find_grader
 from asag.grader.settings import INPUT_SETTINGS, GraderSettings
@@ -28,6 +27,7 @@ from asag.pipeline.training import Training, plan_training, scale_to_grade
 from asag.recipe import Recipe, is_bundled, load_recipe
 from asag.runs.answers import INDEX, fingerprint_rows, rewritten, with_roles
 from asag.runs.folder import RunFolder
+from asag.runs.labels import with_corrections
 from asag.runs.manifest import read_or_start_manifest
 from asag.runs.models import require_local
 from asag.scale import Scale
@@ -120,7 +120,7 @@ def check_request(order: Order, scratch: Path) -> Request:
     if former := _former_ids(answers, order.run):
         answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "mended.parquet")
     if recipe.corrections:
-        answers = ds.dataset(with_corrections(answers.to_table(), recipe, notes))
+        answers = ds.dataset(with_corrections(answers.to_table(), recipe.corrections, list(recipe.data.credits), notes))
     recipe = in_language(recipe, order.stages, model, answers, notes)
     tasks = _tasks(recipe, order, model)
 

@@ -19,25 +19,10 @@ from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from asag.spreadsheets import csv_records
-from asag.tables import FINAL_GRADES
 from asag.terminal import visible, warn
 
 _ROWS_SHOWN = 200
-
-
-class _FinalGrades:
-    """Is worked out only if a query reads it."""
-
-    def __init__(self, run: RunFolder) -> None:
-        self._run = run
-
-    def __arrow_c_schema__(self) -> object:
-        return FINAL_GRADES.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        with connect(self._run.datasets()) as database:
-            grades = database.sql("FROM final_grades").to_arrow_table()
-        return grades.cast(FINAL_GRADES).__arrow_c_stream__(requested_schema)
+_VIEWS = ("final_grades", "standing", "changes", "ledger", "corrections", "exported")
 
 
 def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
@@ -45,7 +30,7 @@ def print_query(runs: Sequence[RunFolder], sql: str, output: str) -> None:
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         parts = defaultdict(list)
         for run, run_name in zip(runs, _names(runs), strict=True):
-            for name, table in _tables(run).items():
+            for name, table in _tables(run, sql).items():
                 part = connection.from_arrow(table)
                 named = duckdb.ConstantExpression(run_name).alias("run")
                 parts[name].append(part.select(named, duckdb.StarExpression()) if len(runs) > 1 else part)
@@ -76,15 +61,17 @@ def _names(runs: Sequence[RunFolder]) -> list[str]:
     return short if len(set(short)) == len(runs) else list(map(str, runs))
 
 
-def _tables(run: RunFolder) -> dict[str, Any]:
+def _tables(run: RunFolder, sql: str) -> dict[str, Any]:
     manifest = read_manifest(run)
     if UNTRAINED in manifest.caveats:
         warn(f"{run}: {UNTRAINED}")
     metrics = {name.removesuffix(".parquet").replace("/", "_"): run.read_table(name) for name in run.files("metrics")}
     written = [name for record in manifest.stages.values() for name in record.tables if run.files(name)]
-    return (
-        {name: run.dataset(name) for name in written} | run_tables(run) | metrics | {"final_grades": _FinalGrades(run)}
-    )
+    with connect(run.datasets()) as database:
+        # A view that the query does not name is only listed.
+        limits = {name: "" if name in sql.lower() else "LIMIT 0" for name in _VIEWS}
+        views = {name: database.sql(f"FROM {name} {limit}").to_arrow_table() for name, limit in limits.items()}
+    return {name: run.dataset(name) for name in written} | run_tables(run) | metrics | views
 
 
 def _print(result: duckdb.DuckDBPyRelation, output: str) -> None:

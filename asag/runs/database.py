@@ -1,17 +1,25 @@
 """SQL over a run's tables, so that the large ones are aggregated as they stream and never held whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 from duckdb.func import FunctionNullHandling, PythonUDFType
 from duckdb.sqltypes import BOOLEAN, DOUBLE, VARCHAR
 
+from asag.runs.folder import RunFolder
+from asag.runs.ledger import entries_in, shard_name
+from asag.runs.manifest import FORMAT_VERSION, Manifest
+from asag.runs.migration import FORMER_TABLES, migrated
+from asag.runs.releases import changes
+from asag.runs.standing import DECIDED, Standings, keyed_rows
 from asag.runs.views import DEFINITIONS
 from asag.scale import Scale
-from asag.tables import SCHEMAS, TIMINGS, Row
+from asag.tables import ANSWERS, CHANGES, FINAL_GRADES, RESOLVED, SCHEMAS, TIMINGS, Row, parts_of
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -24,6 +32,7 @@ _OFFLINE: dict[str, Any] = {
     "enable_external_access": False,
 }
 _BATCH_ROWS = 512
+FINAL_GRADES_FILE = "final_grades/part-00000.parquet"
 
 
 class _ShardByShard:
@@ -41,18 +50,95 @@ class _ShardByShard:
         return pa.RecordBatchReader.from_batches(schema, batches).__arrow_c_stream__(requested_schema)
 
 
+class _WhenRead:
+    """Is worked out only if a query reads it."""
+
+    def __init__(self, schema: pa.Schema, make: Callable[[], pa.Table]) -> None:
+        self._schema, self._make = schema, cache(make)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._make().__arrow_c_stream__(requested_schema)
+
+
 def connect(tables: Tables) -> Database:
     """Every table by its name, an absent one as empty, and the shared views."""
     database = duckdb.connect(config=_OFFLINE)
     database.execute("SET enable_progress_bar = false")
+    tables = current_tables(tables)
     for name, schema in (SCHEMAS | {"timings": TIMINGS}).items():
+        if name in ("corrections", "exported"):
+            continue
         table = _with_every_column(tables.get(name), schema)
         large = name == "attacks" and isinstance(table, ds.Dataset)
         database.register(name, _ShardByShard(table) if large else table)
     _define_scale(database)
+    _define_standings(database, tables)
     for definition in DEFINITIONS:
         database.execute(definition)
     return database
+
+
+def current_tables(tables: Tables) -> Tables:
+    """Those of an earlier format are migrated as they are read, so that reading never writes."""
+    return {**tables, **_migrated(tables)}
+
+
+def upgrade(run: RunFolder, manifest: Manifest) -> None:
+    """Stores that migration, before the ledger's first new entry. The former tables stay as they are."""
+    if manifest.format_version < FORMAT_VERSION:
+        for name, table in _migrated(run.datasets()).items():
+            if len(table):
+                file = shard_name(pc.max(table["batch"]).as_py()) if name == "ledger" else f"{name}/part-00000.parquet"
+                run.write_table(file, table)
+        manifest.format_version = FORMAT_VERSION
+        manifest.save(run)
+
+
+def store_final_grades(run: RunFolder) -> None:
+    with connect(run.datasets()) as database:
+        run.write_table(FINAL_GRADES_FILE, database.sql("FROM final_grades").to_arrow_table().cast(FINAL_GRADES))
+
+
+def whole(tables: Tables, name: str) -> pa.Table:
+    table = _with_every_column(tables.get(name), SCHEMAS[name])
+    return table if isinstance(table, pa.Table) else table.to_table()
+
+
+def _migrated(tables: Tables) -> dict[str, pa.Table]:
+    if "ledger" in tables or not tables.keys() & {"corrections", "exported"}:
+        return {}
+    scale = Scale.from_table(whole(tables, "scale") or Scale().table())
+    return migrated({name: whole(tables, name) for name in FORMER_TABLES}, keyed_rows(whole(tables, "answers")), scale)
+
+
+def _define_standings(database: Database, tables: Tables) -> None:
+    scale, answers = scale_of(database), _with_every_column(tables.get("answers"), ANSWERS)
+
+    @cache
+    def standings(of_all: bool) -> Standings:
+        """While the ledger is empty, only labels decide anything, and a large run need not be held whole."""
+        parts = parts_of(ds.dataset(answers) if isinstance(answers, pa.Table) else answers)
+        parts = (part if of_all else part.filter(pc.field("label").is_valid()) for part in parts)
+        found = [row | dict.fromkeys(("answer", "question", "references")) for it in parts for row in keyed_rows(it)]
+        return Standings(found, scale, entries_in(whole(tables, "ledger")))
+
+    database.register("decided", _WhenRead(DECIDED, lambda: standings("ledger" in tables).decided()))
+    database.register("resolved", _WhenRead(RESOLVED, lambda: _resolved(standings(True))))
+    database.register(
+        "moved", _WhenRead(CHANGES, lambda: pa.Table.from_pylist(list(changes(standings(True))), CHANGES))
+    )
+
+
+def _resolved(standings: Standings) -> pa.Table:
+    found = []
+    for key, answer in standings.answers.items():
+        now = standings.of(key)
+        others = {"disputed": bool(now.disputes), "other_marks": "; ".join(map(str, now.disputes)) or None}
+        found.append((vars(now.mark) if now.mark else {}) | answer | now._asdict() | others)
+    return pa.Table.from_pylist(found, RESOLVED)
 
 
 def labels_of(database: Database) -> list[str]:

@@ -1,4 +1,4 @@
-"""One job at a time on a run folder. Neither kind of lock outlives a job that is killed."""
+"""One job at a time on a run folder, and one writer at a time on its ledger. Neither kind outlives a kill."""
 
 import threading
 import time
@@ -13,13 +13,17 @@ from filelock import FileLock, Timeout
 from asag.errors import InputError
 from asag.runs.folder import RunFolder
 
-_LEASES = ".leases"
 _RENEWAL_SECONDS = 2.0
 _RENEWALS_MISSED = 8
 
 
 def locked(run: RunFolder) -> AbstractContextManager[object]:
-    return _file_lock(run) if run.is_local else _lease(run)
+    return _file_lock(run) if run.is_local else _lease(run, ".leases")
+
+
+def ledger_locked(run: RunFolder) -> AbstractContextManager[object]:
+    """It is held briefly, so it is waited for."""
+    return FileLock(run.path(".ledger.lock")) if run.is_local else _lease(run, ".ledger-leases")
 
 
 def _busy(run: RunFolder) -> InputError:
@@ -37,9 +41,9 @@ def _file_lock(run: RunFolder) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def _lease(run: RunFolder) -> Iterator[None]:
+def _lease(run: RunFolder, folder: str) -> Iterator[None]:
     """Object storage has no locks, so a job keeps rewriting a file. It writes before it looks, so two never win."""
-    own, ended = f"{_LEASES}/{uuid.uuid4().hex}", threading.Event()
+    own, ended = f"{folder}/{uuid.uuid4().hex}", threading.Event()
 
     def renew() -> None:
         while not ended.wait(_RENEWAL_SECONDS):
@@ -65,12 +69,15 @@ def _outwait_others(run: RunFolder, own: str) -> None:
     first = _other_leases(run, own)
     for _ in range(_RENEWALS_MISSED if first else 0):
         time.sleep(_RENEWAL_SECONDS)
-        if _other_leases(run, own).items() - first.items():
+        if not (others := _other_leases(run, own)):
+            return
+        if others.items() - first.items():
             raise _busy(run)
     for name in first:
         run.remove(name)
 
 
 def _other_leases(run: RunFolder, own: str) -> dict[str, int]:
-    found = run.filesystem.get_file_info(pafs.FileSelector(run.path(_LEASES)))
-    return {name: info.mtime_ns for info in found if (name := f"{_LEASES}/{info.base_name}") != own}
+    folder = own.partition("/")[0]
+    found = run.filesystem.get_file_info(pafs.FileSelector(run.path(folder)))
+    return {name: info.mtime_ns for info in found if (name := f"{folder}/{info.base_name}") != own}

@@ -15,10 +15,10 @@ from asag.review.notes import UNTRAINED
 from asag.runs.folder import RunFolder
 from asag.tables import SCHEMAS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 _PACKAGES = ("ray", "torch", "transformers", "captum", "shap", "nltk", "textblob", "pyarrow")
-_OUR_NAMES = (*SCHEMAS, "model", "metrics", "search", "replies", "tensorboard", "report.html")
+_OUR_NAMES = (*SCHEMAS, "final_grades", "model", "metrics", "search", "replies", "tensorboard", "report.html")
 _MOST_NAMED = 3
 
 
@@ -125,6 +125,13 @@ def read_manifest(run: RunFolder) -> Manifest:
         raise
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{run}/{MANIFEST} is damaged, or was not written by asag.") from error
+
+
+def graded_manifest(run: RunFolder) -> Manifest:
+    manifest = read_manifest(run)
+    if not run.files("grades"):
+        raise InputError(f"{run} holds no grades. Run `asag grade` first.")
+    return manifest
 
 
 def read_or_start_manifest(run: RunFolder) -> Manifest:

@@ -1,6 +1,7 @@
 """The macros and views that the metrics, the report and the gradebook share."""
 
-from asag.tables import CORRECT, INCORRECT, NO_BOUND, TRAINING_ROLES, UNCERTAIN
+from asag.runs.standing import FINAL, KEY
+from asag.tables import CORRECT, CORRECTIONS, INCORRECT, NO_BOUND, TRAINING_ROLES, UNCERTAIN
 
 _SET_ANSWERS = f"""
     CREATE MACRO is_independent(split) AS split NOT IN {TRAINING_ROLES};
@@ -48,45 +49,36 @@ _JUDGED_GRADES = f"""
         WHERE label IS NOT NULL AND (NOT getvariable('scored') OR (score IS NOT NULL AND max_score IS NOT NULL))
     )
 """
-# A key covers the text, so that no correction passes to a changed answer. Its letter stops a spreadsheet from taking
-# it for a number. A correction outranks a grade in the input, then comes what was learned from marks, and last the
-# model's own. The latest correction of any twin holds for all of them.
-_FINAL_GRADES = """
-    CREATE MACRO answer_key(answer_id, answer) AS
-        'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16);
+_FINAL_GRADES = f"""
+    CREATE MACRO answer_key(answer_id, answer) AS {KEY};
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
     CREATE VIEW exam_fingerprint AS
     SELECT md5(string_agg(
         concat(answer_key(answer_id, answer), question, array_to_string("references", chr(10)), max_score, label), ''
         ORDER BY answer_id
     )) FROM answers;
-    CREATE VIEW live_corrections AS
-    SELECT corrections.*, coalesce(twins, key) AS twins FROM corrections LEFT JOIN learned USING (key)
-    WHERE undoes IS NULL AND batch NOT IN (SELECT undoes FROM corrections WHERE undoes IS NOT NULL);
-    CREATE VIEW standing_corrections AS
-    SELECT latest.* REPLACE (coalesce(learned.key, latest.key) AS key)
-    FROM (
-        FROM live_corrections
-        QUALIFY row_number() OVER (PARTITION BY twins ORDER BY batch DESC, label, score, source) = 1
-    ) AS latest LEFT JOIN learned USING (twins)
-    WHERE latest.label IS NOT NULL;
-    CREATE VIEW final_grades AS
-    SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by,
-           coalesce(flagged, true) AND NOT by_person(graded_by) AS needs_review
-    FROM (
-        SELECT given.answer_id, given.key, coalesce(fix.label, given.label, learned.label, predicted) AS grade,
-               coalesce(given.max_score, 1) AS max_points,
-               coalesce(learned.needs_review, grades.needs_review OR EXISTS (FROM marking)) AS flagged,
-               CASE WHEN fix.label IS NOT NULL THEN 'correction' WHEN given.label IS NOT NULL THEN 'input'
-                    WHEN learned.label IS NOT NULL THEN 'model'
-                    WHEN NOT trained THEN 'untrained model' WHEN predicted IS NOT NULL THEN 'model' END AS graded_by,
-               CASE graded_by WHEN 'correction' THEN coalesce(fix.score / fix.max_score, credit_of(fix.label))
-                              WHEN 'input' THEN coalesce(given.score / given.max_score, credit_of(given.label))
-                              ELSE coalesce(learned.credit, grades.credit, credit_of(predicted)) END AS share
-        FROM (SELECT *, answer_key(answer_id, answer) AS key FROM answers) AS given
-             LEFT JOIN grades USING (answer_id) LEFT JOIN standing_corrections AS fix ON fix.key = given.key
-             LEFT JOIN learned ON learned.key = given.key
-    )
+    CREATE VIEW keyed AS SELECT answer_id, {KEY} AS key, max_score FROM answers;
+    CREATE VIEW final_grades AS {FINAL};
+    CREATE VIEW standing AS
+    SELECT final_grades.*, resolved.* EXCLUDE (answer_id, flagged), if(final_grades.needs_review, list_concat(
+        if(disputed, ['disputed'], []), if(flagged, ['spread-mark'], []),
+        if(answer_id IN (SELECT answer_id FROM errors WHERE stage = 'grade'), ['grader-failed'], []),
+        coalesce(learned.review_reasons, grades.review_reasons, [])
+    ), []) AS review_reasons
+    FROM final_grades JOIN resolved USING (answer_id) LEFT JOIN grades USING (answer_id) LEFT JOIN learned USING (key);
+    CREATE VIEW changes AS
+    SELECT moved.* REPLACE (
+        if(moved.points IS NULL, final_grades.grade, moved.grade) AS grade,
+        coalesce(moved.points, final_grades.points) AS points
+    ) FROM moved JOIN final_grades USING (key);
+    CREATE VIEW live_entries AS FROM ledger WHERE batch NOT IN (SELECT undoes FROM ledger WHERE undoes IS NOT NULL);
+    CREATE VIEW corrections AS
+    SELECT {", ".join(CORRECTIONS.names)} FROM ledger WHERE kind IN ('mark', 'withdraw', 'undo') AND NOT conflict;
+    CREATE VIEW exported AS
+    SELECT key, arg_max(score, batch) AS points FROM ledger WHERE kind = 'release' GROUP BY key;
+    CREATE VIEW unused_marks AS
+    SELECT key, any_value(answer_id) AS answer_id FROM live_entries ANTI JOIN keyed USING (key)
+    WHERE kind IN ('mark', 'excuse', 'withdraw') GROUP BY key HAVING arg_max(kind, batch) <> 'withdraw'
 """
 
 # The model's grades as a reader is shown them: where marks have taught it, those that it learned.
@@ -104,7 +96,7 @@ _SHOWN_GRADES = """
 _OVERRULED = """
     CREATE VIEW overruled AS
     SELECT answer_id FROM final_grades JOIN shown_grades USING (answer_id)
-    WHERE by_person(graded_by) AND is_wrong(
+    WHERE by_person(graded_by) AND grade IS NOT NULL AND is_wrong(
         predicted, grade, coalesce(predicted_score / max_points, credit)::DOUBLE, (points / max_points)::DOUBLE
     )
 """

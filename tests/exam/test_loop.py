@@ -4,7 +4,6 @@ import pytest
 
 import asag
 from asag.exam import exam
-from asag.exam.exam import plain_text
 from asag.exam.gradebook.marks import typed_mark
 from asag.scale import Scale
 from asag.tables import FINAL_GRADES
@@ -78,43 +77,26 @@ def test_the_learner_is_the_gaussian_process_that_a_textbook_gives():
 @pytest.mark.parametrize(
     ("first", "second", "same"),
     [
-        ("The bulb, is broken.", "the  BULB is\nbroken", True),
-        ("It doesn't light (at all)!", "it doesnt light at all", True),
-        ("a light-bulb", "a lightbulb", True),
-        ("x = 2.", "X=2", True),
-        ("It is 1.5 V.", "it is 1.5v", True),
-        ("1.5 volts", "15 volts", False),
-        ("1 2", "12", False),
-        ("-5", "5", False),
-        (".5", "5", False),
-        ("5%", "5", False),
-        ("5!", "5", False),
-        ("x<y", "x>y", False),
-        ("x-y", "xy", False),
-        ("x - y", "x y", False),
-        ("(a+b)*c", "a+b*c", False),
-        ("C#", "C", False),
-        ("“Salt” - and 'water'.it melts?!", "salt and water it melts", True),
-        ("– 5", "−5", True),
-        *[
-            (text, "".join(filter(str.isalnum, text)), False)
-            for text in ["–5", "-x", "3–5", "1;2", "2(3)", "Cl-", "!a"]
-        ],
-        ("[0,1)", "(0,1]", False),
-        ("O(n!)", "O(n)", False),
-        ("f'(x)", "f(x)", False),
+        ("The bulb is broken.", " The bulb is broken.\n", True),
+        ("caf\u00e9", "cafe\u0301", True),
+        *[(first, second, False) for first, second in [("CO", "Co"), ("5 MW", "5 mW"), ("no table", "notable")]],
+        *[(first, second, False) for first, second in [("eat, Ann", "eat Ann"), ("if a:\n  b", "if a:\nb")]],
+        *[(text, text, False) for text in ["[image]", "Thus: [image]", "a.pdf", "see https://a.org/b", "<img src=a>"]],
     ],
 )
-def test_twins_differ_only_in_what_cannot_change_the_meaning(first, second, same):
-    assert (plain_text(first) == plain_text(second)) == same
+def test_a_mark_reaches_only_the_same_text(first, second, same):
+    marking = asag.start_marking(indifferent, answers_of(first, second))
+    marking.mark("a0", "correct")
+    assert (column(marking, "graded_by")["a1"] == "correction") == same
 
 
-def test_twins_are_marked_once_and_share_the_latest_mark_and_blanks_are_never_asked():
-    marking = asag.start_marking(indifferent, answers_of("A gap.", "a  gap", " ", "?"), max_error=0)
+def test_twins_are_marked_once_a_changed_mark_is_for_one_student_and_blanks_are_never_asked():
+    marking = asag.start_marking(indifferent, answers_of("A gap.", "A gap.", " ", "?", "A gap.", " "), max_error=0)
     assert sorted(finish(marking, lambda name: "correct")) == ["a0", "a3"]
+    marking.mark("a0", 0.25)
     marking.mark("a1", "incorrect")
     marking.mark("a2", 0.5)
-    assert column(marking, "points") == {"a0": 0, "a1": 0, "a2": 0.5, "a3": 1}
+    assert column(marking, "points") == {"a0": 0.25, "a1": 0, "a2": 0.5, "a3": 1, "a4": 1, "a5": 0}
 
 
 def test_labels_that_come_with_the_answers_count_as_marks():

@@ -2,33 +2,23 @@
 
 from pathlib import PurePosixPath
 
-from asag.data.names import answer_name
 from asag.data.records import counted
 from asag.errors import InputError
 from asag.exam.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
 from asag.exam.gradebook.uploads import upload
+from asag.exam.stored import open_book
 from asag.metrics.marking import marking, marking_notes
 from asag.review.notes import UNTRAINED, bound_notes, review_notes
 from asag.runs.database import Database, connect, rows
 from asag.runs.folder import RunFolder
-from asag.runs.manifest import Manifest, read_manifest
+from asag.runs.manifest import graded_manifest
 from asag.spreadsheets import write_sheets
-from asag.tables import EXPORTED
 
 _WHO_GRADED = """
     SELECT count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
            count(*) FILTER (graded_by IS NULL) AS ungraded, count(*) FILTER (needs_review) AS to_review,
-           (
-               SELECT count(DISTINCT (answer_id, batch)) FROM standing_corrections
-               ANTI JOIN (FROM corrections SEMI JOIN final_grades USING (key)) USING (answer_id, batch)
-           ) AS orphans
+           (SELECT count(*) FROM unused_marks) AS orphans
     FROM final_grades
-"""
-_MOVED = """
-    SELECT name, student_id, answer_id, answer, question_id, question, exported.points AS earlier, now.points
-    FROM answers JOIN final_grades AS now USING (answer_id) JOIN exported USING (key)
-         LEFT JOIN students USING (student_id)
-    WHERE now.points <> exported.points AND NOT by_person(graded_by) ORDER BY name, student_id, question_id, answer_id
 """
 _HOW_TO_CORRECT = (
     "To correct a grade, write a label or the points under `correction`; `accept` confirms it, and `withdraw` removes "
@@ -36,19 +26,12 @@ _HOW_TO_CORRECT = (
 )
 
 
-def graded_manifest(run: RunFolder) -> Manifest:
-    manifest = read_manifest(run)
-    if not run.files("grades"):
-        raise InputError(f"{run} holds no grades. Run `asag grade` first.")
-    return manifest
-
-
 def export_grades(run: RunFolder, to: str, platform: str | None, item: str | None, overwrite: bool) -> list[str]:
     """Returns what the user must be told."""
     if platform and not to.lower().endswith(".csv"):
         raise InputError(f"{platform.title()} imports CSV, so give a name that ends in .csv.")
     manifest = graded_manifest(run)
-    with connect(run.datasets()) as database:
+    with open_book(run) as book, connect(book.tables) as database:
         untrained = UNTRAINED in manifest.caveats
         totals = student_totals(database)
         remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats_of(["grade"])]
@@ -72,16 +55,7 @@ def export_grades(run: RunFolder, to: str, platform: str | None, item: str | Non
                 sheets["About"] = [{"About these grades": remark} for remark in about]
             remarks += bound_notes(thresholds)
         written = f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}."
-        return [written, *remarks, *(_moved_since_last_export(run, database) if manifest.marked else ())]
-
-
-def _moved_since_last_export(run: RunFolder, database: Database) -> list[str]:
-    """Every mark teaches the learner, so an appeal or a late answer can move grades that students have been told."""
-    moved = [f"  {answer_name(row)}: {row['earlier']:g} is now {row['points']:g}" for row in rows(database, _MOVED)]
-    now = database.sql("SELECT key, points FROM final_grades").to_arrow_table()
-    run.write_table("exported/part-00000.parquet", now.cast(EXPORTED))
-    opening = f"Since the last export, what was learned has moved {counted(len(moved), 'automatic grade')}:"
-    return [opening, *moved] if moved else []
+        return [written, *remarks, *book.release()]
 
 
 def _unless_proven(database: Database) -> str | None:

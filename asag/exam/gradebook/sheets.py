@@ -27,32 +27,18 @@ _ANSWERS = """
         QUALIFY row_number() OVER (
             PARTITION BY answer_id ORDER BY variant <> 'default', method <> 'ig', method, variant
         ) = 1
-    ), last_of_each_marker AS (
-        FROM live_corrections
-        QUALIFY row_number() OVER (PARTITION BY twins, coalesce(marker, source) ORDER BY batch DESC) = 1
-            AND batch > max(if(label IS NULL, batch, -1)) OVER (PARTITION BY twins)
-    ), disputes AS (
-        SELECT fix.key, string_agg(
-            coalesce(other.marker, other.source) || ': ' || other.label || coalesce(', ' || other.score, ''), '; '
-            ORDER BY other.batch
-        ) AS other_marks
-        FROM standing_corrections AS fix JOIN last_of_each_marker AS other USING (twins)
-        WHERE other.label <> fix.label OR coalesce(other.score / other.max_score, credit_of(other.label))
-                                          <> coalesce(fix.score / fix.max_score, credit_of(fix.label))
-        GROUP BY fix.key
     )
     SELECT student_id, name, attempt, question_id, question, answer, grade, points, max_points, graded_by,
            if(by_person(graded_by), NULL, round(shown.confidence, 3)) AS confidence, final_grades.needs_review,
-           array_to_string(shown.review_reasons, ', ') AS review_reasons, phrase AS rationale,
+           array_to_string(final_grades.review_reasons, ', ') AS review_reasons, phrase AS rationale,
            NULL::VARCHAR AS correction, if(by_person(graded_by) AND doubt IS NOT NULL, NULL, predicted) AS model_grade,
            array_to_string(leans_on, chr(10)) AS leans_on, NULL::VARCHAR AS feedback, marker AS marked_by,
            strftime(make_timestamp(epoch_us(marked_at)), '%Y-%m-%d %H:%M UTC') AS marked_at, other_marks, key,
            if(doubt IS NULL, explanation, NULL) AS explanation, comment, "references",
            [parts[place + 1].text FOR place IN missing] AS omitted
-    FROM answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades AS shown USING (answer_id)
+    FROM answers JOIN standing AS final_grades USING (answer_id) LEFT JOIN shown_grades AS shown USING (answer_id)
          LEFT JOIN explained USING (answer_id) LEFT JOIN omissions USING (answer_id)
-         LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key) LEFT JOIN disputes USING (key)
-         LEFT JOIN (SELECT key, marker, marked_at, comment FROM standing_corrections) USING (key)
+         LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key)
     ORDER BY final_grades.needs_review DESC, if(final_grades.needs_review, shown.confidence, NULL),
              name, student_id, question_id, attempt, key
 """

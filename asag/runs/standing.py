@@ -1,0 +1,375 @@
+"""The one rule for which grade stands. docs/reference/marking.md gives it in words."""
+
+import math
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from asag.data.placeholders import points_elsewhere
+from asag.draws import digest
+from asag.errors import InputError
+from asag.grader.calibration import question_key
+from asag.runs import ledger
+from asag.runs.ledger import AFTER_GUESS, ALONE, COMMENT, EXCUSE, MARK, RELEASE, WHOLE, WITHDRAW, Change, Entry
+from asag.scale import Scale
+from asag.tables import FINAL_GRADES, SCHEMAS, Row
+
+# A key covers the text, so that no mark passes to a changed answer. Its letter stops a spreadsheet from taking it for
+# a number.
+KEY = "'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16)"
+# Where the ledger and the input have decided nothing, what was learned from the marks stands, or else the model's own.
+FINAL = """
+    SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by, needs_review
+    FROM (
+        SELECT answer_id, key, coalesce(decided.max_points, max_score, 1) AS max_points,
+               if(decider IS NULL, coalesce(learned.label, predicted), decided.label) AS grade,
+               coalesce(decided.credit, learned.credit, grades.credit, scale.credit) AS share,
+               CASE WHEN decider IS NOT NULL THEN decider WHEN learned.label IS NOT NULL THEN 'model'
+                    WHEN NOT trained THEN 'untrained model' WHEN predicted IS NOT NULL THEN 'model' END AS graded_by,
+               coalesce(waits, false) OR decider IS NULL AND coalesce(
+                   learned.needs_review, grades.needs_review OR EXISTS (FROM learned), true
+               ) AS needs_review
+        FROM keyed LEFT JOIN decided USING (answer_id) LEFT JOIN grades USING (answer_id) LEFT JOIN learned USING (key)
+             LEFT JOIN scale ON scale.label = predicted
+    )
+"""
+DECIDED = pa.schema(
+    [
+        *((name, pa.string()) for name in ("answer_id", "label", "decider")),
+        *((name, pa.float64()) for name in ("credit", "max_points")),
+        ("waits", pa.bool_()),
+    ]
+)
+_KEYED = pa.schema([("answer_id", pa.string()), ("key", pa.string()), ("max_score", pa.float64())])
+_COUNTED = ("disputes", "second_look")
+
+LabelAndCredit = tuple[str | None, float | None]
+
+
+class Standing(NamedTuple):
+    """With no `graded_by`, the automatic grade stands. `state` changes with whatever a writer ought to have seen."""
+
+    state: str
+    label: str | None
+    credit: float | None
+    max_points: float
+    graded_by: str | None
+    mark: Entry | None
+    borrowed: bool
+    excused: bool
+    comment: str | None
+    disputes: tuple[Entry, ...]
+    certain: bool
+    second_look: bool
+    released: bool
+    flagged: bool
+
+    @property
+    def points(self) -> float | None:
+        return None if self.credit is None else round(self.credit * self.max_points, 6)
+
+
+class Receipt(NamedTuple):
+    stored: list[Entry]
+    conflicts: list[Entry]
+    repeated: list[Entry]
+
+
+def keyed_rows(answers: pa.Table) -> list[Row]:
+    """With all that the ledger must know of each."""
+    with _database().cursor() as database:
+        rows = database.from_arrow(answers).select(f"*, {KEY} AS key").to_arrow_table().to_pylist()
+    for row in rows:
+        row.update(twins=twins_of(row), question_key=question_key(row), max_points=row["max_score"] or 1.0)
+    return list(rows)
+
+
+def twins_of(row: Row) -> str:
+    """The same for answers that are the same text. What only points to a picture or a file says nothing of it."""
+    text = unicodedata.normalize("NFC", row["answer"]).strip()
+    return digest(row["question_id"], text) if text and not points_elsewhere(text) else str(row["key"])
+
+
+class Standings:
+    """`answers` are `keyed_rows`. It works out new entries but stores none: they count once they are given to `add`."""
+
+    def __init__(self, answers: Sequence[Row], scale: Scale, entries: Sequence[Entry] = ()) -> None:
+        self.answers = {row["key"]: row for row in answers}
+        self.entries: list[Entry] = []
+        self.releases: list[Entry] = []
+        self._credits = dict(zip(scale.labels, scale.credits, strict=True))
+        self._twins: dict[str, list[Row]] = defaultdict(list)
+        for row in answers:
+            self._twins[row["twins"]].append(row)
+        self._own: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._of_twins: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._by_id: dict[tuple[str, str, str], Entry] = {}
+        self._batches: dict[int, list[Entry]] = defaultdict(list)
+        self._undone: dict[int, int] = {}
+        self._told: set[str] = set()
+        self._standing: dict[str, Standing] = {}
+        self._counted: dict[str, set[str]] = {name: set() for name in _COUNTED}
+        self._places = {key: place for place, key in enumerate(self.answers)}
+        self._decided = np.full((len(DECIDED), len(answers)), None, object)
+        self._settle(self._fold(entries) | set(self._twins))
+
+    def of(self, key: str) -> Standing:
+        if key not in self._standing:
+            raise InputError("This answer is no longer in the exam. Reload the page.")
+        return self._standing[key]
+
+    def count(self, name: str) -> int:
+        """Of the answers that have `disputes`, or need a `second_look`."""
+        return len(self._counted[name])
+
+    def history(self, key: str, criterion: str = WHOLE, undone: bool = False) -> list[Entry]:
+        return [it for it in self._own.get((key, criterion), ()) if undone or it.batch not in self._undone]
+
+    def undo_of(self, entry: Entry) -> Entry | None:
+        return self._batches[self._undone[entry.batch]][0] if entry.batch in self._undone else None
+
+    def decided(self, unreleased: bool = False) -> pa.Table:
+        """For `FINAL`."""
+        if not unreleased:
+            return pa.table(list(self._decided), schema=DECIDED)
+        found = [_decided(row, self.resolve(key, unreleased=True)) for key, row in self.answers.items()]
+        return pa.table(list(zip(*found, strict=True)), schema=DECIDED)
+
+    @cached_property
+    def keyed(self) -> pa.Table:
+        return pa.Table.from_pylist(list(self.answers.values()), _KEYED)
+
+    @property
+    def next_batch(self) -> int:
+        return self.entries[-1].batch + 1 if self.entries else 0
+
+    def add(self, entries: Sequence[Entry]) -> set[str]:
+        """Returns the twins that they concern."""
+        self._settle(touched := self._fold(entries))
+        return touched
+
+    def judgements(self, twins: str, wording: str | None = None, criterion: str = WHOLE) -> list[LabelAndCredit]:
+        """What people made of this text before they saw a guess, under today's key or the one given.
+
+        A mark that was undone or replaced stays among them, or a bet that the proof had lost would be given back.
+        """
+        if not (alike := self._twins.get(twins)):
+            return []
+        today = alike[0]["question_key"]
+        marks = [it for it in self._of_twins.get((twins, criterion), ()) if it.shared or len(alike) == 1]
+        found = self._blind(marks, wording or today, today)
+        return list(dict.fromkeys(found + [self._given(row) for row in alike if row["label"] and not wording]))
+
+    def receipt_for(self, changes: Iterable[Change], marker: str | None, source: str | None) -> Receipt:
+        """The entries of one action."""
+        stored, repeated, batch = list[Entry](), list[Entry](), self.next_batch
+        for change in changes:
+            if earlier := self._by_id.get((change.id, change.key, change.criterion)):
+                repeated.append(earlier)
+            else:
+                stored.append(replace(self._entry(change), batch=batch, marker=marker, source=source))
+        return Receipt(stored, [entry for entry in stored if entry.conflict], repeated)
+
+    def last_action(self, marker: str | None, source: str | None = ledger.PAGE) -> list[Entry]:
+        """This person's latest that is not undone. What has been released cannot be."""
+        for entry in reversed(self.entries):
+            if entry.kind in (RELEASE, ledger.REGRADE):
+                break
+            is_own = (entry.marker, entry.source) == (marker, source) and entry.key in self.answers
+            if is_own and entry.kind in (MARK, COMMENT, EXCUSE, WITHDRAW) and entry.batch not in self._undone:
+                return [it for it in self._batches[entry.batch] if it.key in self.answers]
+        return []
+
+    def undo_for(self, marker: str | None, id: str, source: str | None) -> tuple[list[Entry], list[Entry]]:
+        """The entry to store, unless this undo was sent before, and those that it takes back."""
+        if earlier := self._by_id.get((id, "", WHOLE)):
+            return [], self._batches[earlier.undoes or 0]
+        if not (last := self.last_action(marker, source)):
+            raise InputError("You have nothing to undo.")
+        undo = Entry("", ledger.UNDO, id=id, batch=self.next_batch, marker=marker, source=source, undoes=last[0].batch)
+        return [undo], last
+
+    def resolve(self, key: str, criterion: str = WHOLE, until: float = math.inf, unreleased: bool = False) -> Standing:
+        """As it was after the batch `until`. `unreleased` gives what would stand if nothing had been released."""
+        twins = self.answers[key]["twins"]
+        return self._resolve(self.answers[key], self.judgements(twins, None, criterion), criterion, until, unreleased)
+
+    def _resolve(
+        self,
+        answer: Row,
+        judged: list[LabelAndCredit],
+        criterion: str = WHOLE,
+        until: float = math.inf,
+        unreleased: bool = False,
+    ) -> Standing:
+        own, wording = self._own.get((answer["key"], criterion), []), answer["question_key"]
+        mark = pin = earlier = carried = comment = None
+        disputes, withdrawn = list[Entry](), -1
+        for entry in self._live(own, until):
+            if entry.conflict:
+                disputes.append(entry)
+                continue
+            if entry.settles:
+                disputes = [it for it in disputes if entry.kind == COMMENT != it.kind]
+            if entry.comment is not None:
+                comment = entry.comment
+            if entry.kind in (MARK, EXCUSE):
+                mark, carried = entry, None
+            elif entry.kind == WITHDRAW:
+                mark, carried, withdrawn = None, None, withdrawn if pin else entry.batch
+            elif entry.kind == ledger.GUESS:
+                mark, carried, withdrawn = None, entry, entry.batch
+            elif entry.kind != COMMENT:
+                pin, earlier, mark = entry, mark or earlier, None
+        is_pinned = bool(pin and not mark and not unreleased)
+        mark = mark or earlier
+        others = [it for it in self._of_twins.get((answer["twins"], criterion), ()) if not it.conflict]
+        lent = [it for it in others if it.shared and it.kind == MARK and it.batch > withdrawn]
+        lent = [] if mark or (answer["label"] and not carried) else lent
+        lent = [it for it in lent if not (is_pinned and pin and it.batch > pin.batch)]
+        lender = next(reversed(self._live(lent, until)), None)
+        if comment is None:
+            comment = next((it.comment for it in reversed(self._live(others, until)) if it.shares_comment), None)
+
+        mark, maximum = mark or lender, answer["max_points"]
+        source = pin if is_pinned else mark or carried
+        if source:
+            grade, graded_by = self.grade_of(source), source.graded_by or "correction"
+            maximum = source.max_score if is_pinned else maximum
+        else:
+            grade, graded_by = (self._given(answer), "input") if answer["label"] else ((None, None), None)
+        if excused := bool(source and source.label is None):
+            grade, maximum = (None, 0.0), 0.0
+        blind = judged + self._blind(own, wording, wording)
+        certain = excused or any(grade[0] == it[0] and abs((grade[1] or 0) - (it[1] or 0)) < 1e-5 for it in blind)
+        seen = (self._undone.get(it.batch, it.batch) for it in (*own, *lent) if it.kind != RELEASE)
+        return Standing(
+            state=f"s{max(seen, default=-1) + 1}.{wording}",
+            label=grade[0],
+            credit=grade[1],
+            max_points=maximum,
+            graded_by=graded_by,
+            mark=mark if graded_by == "correction" else None,
+            borrowed=bool(lender) and graded_by == "correction",
+            excused=excused,
+            comment=comment or None,
+            disputes=tuple(disputes),
+            certain=certain,
+            second_look=bool(mark and not certain and mark.question_key not in (None, wording)),
+            released=bool(pin),
+            flagged=bool(carried and not lender),
+        )
+
+    def _entry(self, change: Change) -> Entry:
+        now, answer = self.of(change.key), self.answers[change.key]
+        last = next((it for it in reversed(self.history(change.key)) if it.kind != COMMENT), None)
+        if change.kind == WITHDRAW and now.released and last and last.kind not in (MARK, EXCUSE):
+            raise InputError("A grade that has been released cannot be withdrawn. Give the grade that should stand.")
+        entry = Entry(**vars(change), answer_id=answer["answer_id"], max_score=answer["max_points"])
+        is_current = change.seen in (None, now.state)
+        other_grade = change.kind != COMMENT and now.mark and self.grade_of(entry) != self.grade_of(now.mark)
+        other_comment = change.comment is not None and now.comment not in (None, change.comment)
+        is_apart = now.released or bool(now.mark and not now.mark.shared)
+        return replace(
+            entry,
+            question_key=(change.seen or "").partition(".")[2] or answer["question_key"],
+            conflict=not is_current and bool(other_grade or other_comment),
+            settles=is_current,
+            # Once its text has been judged, asking about one answer's own grade does not reopen its twins'.
+            shared=change.shared and not (is_apart and self.judgements(answer["twins"])),
+            basis=AFTER_GUESS if change.basis == ALONE and answer["twins"] in self._told else change.basis,
+        )
+
+    def _fold(self, entries: Sequence[Entry]) -> set[str]:
+        touched = set()
+        for entry in entries:
+            self.entries.append(entry)
+            self._batches[entry.batch].append(entry)
+            self._by_id[entry.id, entry.key, entry.criterion] = entry
+            if entry.kind == RELEASE and len(self._batches[entry.batch]) == 1:
+                self.releases.append(entry)
+            if entry.undoes is not None:
+                self._undone[entry.undoes] = entry.batch
+                undone = [it for it in self._batches[entry.undoes] if it.key in self.answers]
+                touched |= {self.answers[it.key]["twins"] for it in undone}
+                self._told |= {self.answers[it.key]["twins"] for it in undone if it.basis == AFTER_GUESS}
+            if entry.key not in self.answers:
+                continue
+            twins = self.answers[entry.key]["twins"]
+            if entry.kind == ledger.SHOWN:
+                self._told.add(twins)
+                continue
+            touched.add(twins)
+            self._own[entry.key, entry.criterion].append(entry)
+            if entry.shared or entry.shares_comment or len(self._twins[twins]) == 1:
+                self._of_twins[twins, entry.criterion].append(entry)
+            if entry.kind == MARK:
+                self._told.discard(twins)
+        return touched
+
+    def _settle(self, touched: Iterable[str]) -> None:
+        for twins in touched:
+            judged = self.judgements(twins)
+            for answer in self._twins[twins]:
+                key = answer["key"]
+                self._standing[key] = now = self._resolve(answer, judged)
+                for name, keys in self._counted.items():
+                    (keys.add if getattr(now, name) else keys.discard)(key)
+                self._decided[:, self._places[key]] = _decided(answer, now)
+
+    def _live(self, entries: Sequence[Entry], until: float) -> list[Entry]:
+        undone = self._undone
+        return [it for it in entries if it.batch <= until and not (it.batch in undone and undone[it.batch] <= until)]
+
+    def _blind(self, entries: Sequence[Entry], wording: str, today: str) -> list[LabelAndCredit]:
+        alone = (it for it in entries if it.kind == MARK and it.basis == ALONE)
+        return [self.grade_of(it) for it in alone if (it.question_key or today) == wording]
+
+    def grade_of(self, entry: Entry) -> LabelAndCredit:
+        """Points are kept as a share, so that they follow a question whose maximum is changed."""
+        if entry.label is None:
+            return None, None
+        return entry.label, self._credit(entry.label, entry.score, entry.max_score)
+
+    def _given(self, answer: Row) -> LabelAndCredit:
+        return answer["label"], self._credit(answer["label"], answer["score"], answer["max_score"])
+
+    def _credit(self, label: str, score: float | None, maximum: float | None) -> float | None:
+        return self._credits.get(label) if score is None or not maximum else round(score / maximum, 9)
+
+
+def final_grades(standings: Standings, tables: Mapping[str, Any], unreleased: bool = False) -> pa.Table:
+    """In the order of the answers. `tables` are those of `grades`, `learned` and `scale` that there are."""
+    with _database().cursor() as database:
+        given = {"keyed": standings.keyed, "decided": standings.decided(unreleased), **tables}
+        for name, table in (
+            {name: SCHEMAS[name].empty_table() for name in ("grades", "learned", "scale")} | given
+        ).items():
+            database.register(name, table)
+        found = database.sql(FINAL).to_arrow_table().cast(FINAL_GRADES)
+    return found.take(pc.index_in(standings.keyed["key"], found["key"].combine_chunks()))
+
+
+def _decided(answer: Row, now: Standing) -> list[Any]:
+    return [
+        answer["answer_id"],
+        now.label,
+        now.graded_by,
+        now.credit,
+        now.max_points,
+        now.flagged or bool(now.disputes),
+    ]
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Opening one takes longer than these queries do."""
+    return duckdb.connect(config={"threads": 1})
