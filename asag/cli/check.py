@@ -31,9 +31,14 @@ def check(
     settings = recipe.data
     reading = read_source(None, settings)
     if recipe.corrections:
-        from asag.exam.gradebook.corrections import with_corrections
+        from asag.runs.labels import with_corrections
 
-        reading = replace(reading, answers=with_corrections(reading.answers, recipe, reading.findings.notes))
+        reading = replace(
+            reading,
+            answers=with_corrections(
+                reading.answers, recipe.corrections, list(recipe.data.credits), reading.findings.notes
+            ),
+        )
     if rows:
         warn(*reading.findings.notes)
         for batch in reading.answers.to_batches(1024):

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from asag.data import DataSettings, read_source
-from asag.exam.gradebook.corrections import with_corrections
 from asag.exam.gradebook.sampling import varied_sample
 from asag.recipe import Recipe
 from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
+from asag.runs.labels import with_corrections
 from asag.runs.manifest import Manifest, ModelRecord, StageRecord, read_manifest
 from asag.scale import Scale
 from asag.spreadsheets import csv_bytes, xlsx_bytes
@@ -256,8 +256,8 @@ def test_a_graded_sample_labels_the_answers_for_the_next_training(cli, run, tmp_
     cli("sample", run, "--to", tmp_path / "s.xlsx", "--per-question", 2)
     cli("review", run, edit(tmp_path / "s.xlsx", correction={"=1+1": 2, "@no": "fail"}))
     stored, recipe, notes = RunFolder(run).dataset("answers").to_table(), Recipe(corrections=[str(run)]), []
-    answers = with_corrections(stored, recipe, notes)
-    with_corrections(stored.slice(0, 2), recipe, notes)
+    answers = with_corrections(stored, recipe.corrections, list(recipe.data.credits), notes)
+    with_corrections(stored.slice(0, 2), recipe.corrections, list(recipe.data.credits), notes)
     assert [(note[:15], "changed" in note) for note in notes] == [("Took 2 of the 2", False), ("Took 1 of the 2", True)]
     assert answers.select(["label", "score"]).to_pydict() == {
         "label": [None, "correct", "incorrect", None],
