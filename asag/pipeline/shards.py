@@ -26,6 +26,8 @@ _MOST_ANSWERS = 2048
 # A GPU is through a few hundred passes in the time that Ray takes to hand them over. So its bundles are as large as
 # leaves some for each GPU, and for the many CPUs that do their text work.
 _BUNDLES_OF_A_GPU, _FEWEST_BUNDLES_ON_GPUS, _MOST_ANSWERS_ON_GPUS = 4, 32, 8192
+# Some seconds of the small model, beside which the last, thin rounds of an explainer count for little.
+_MOST_PASSES_ON_GPUS = 2**18
 
 
 class Shard(NamedTuple):
@@ -109,8 +111,8 @@ def plan_bundles(backlogs: Sequence[Backlog], gpus: int = 0) -> list[Bundle]:
     tasks, chosen, lengths = backlogs[0].tasks, backlogs[0].chosen, backlogs[0].files
     files = np.repeat(np.arange(len(lengths), dtype=np.int32), list(lengths.values()))
     wanted = max(_BUNDLES_OF_A_GPU * gpus, _FEWEST_BUNDLES_ON_GPUS) if gpus else _BUNDLES_OF_A_JOB
-    budget = min(max(count_passes(tasks, chosen) // wanted, _FEWEST_PASSES), _MOST_PASSES)
-    most_answers = _MOST_ANSWERS_ON_GPUS if gpus else _MOST_ANSWERS
+    most_answers, most_passes = (_MOST_ANSWERS_ON_GPUS, _MOST_PASSES_ON_GPUS) if gpus else (_MOST_ANSWERS, _MOST_PASSES)
+    budget = min(max(count_passes(tasks, chosen) // wanted, _FEWEST_PASSES), most_passes)
 
     alike: dict[tuple[str, bytes], list[Shard]] = defaultdict(list)
     for number, (task, taken) in enumerate(zip(tasks, chosen, strict=True)):
