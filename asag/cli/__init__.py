@@ -20,7 +20,7 @@ from asag.terminal import warn
 
 _COMMANDS: list[Callable[..., None]] = [
     *(stages.demo, stages.run, check.check, *map(stages.stage_command, STAGES), stages.harden),
-    *(mark.mark, gradebook.sample, gradebook.review, gradebook.export),
+    *(mark.mark, gradebook.sample, gradebook.review, gradebook.export, mark.regrade),
     *(results.evaluate, results.report, results.query, results.compare, results.export_blind, results.import_blind),
 ]
 

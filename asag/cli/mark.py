@@ -1,4 +1,4 @@
-"""The command that marks a new exam."""
+"""The commands that mark an exam, and regrade one that has been released."""
 
 import sys
 import webbrowser
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from asag.cli.options import Model, Overwrite, given_only, takes_settings
+from asag.cli.options import Model, Overwrite, Run, given_only, takes_settings
 from asag.errors import GraderError, InputError, JobError
 from asag.terminal import show
 
@@ -62,13 +62,43 @@ def mark(
                 if earlier:
                     taken = int((stored.exam.sizes == 0).sum())
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
-                for note in (changed_grades(run, before) if before else []) + small_class_note(stored.save()):
+                for note in (changed_grades(stored, before) if before else []) + small_class_note(stored.progress):
                     show(note)
                 serve(stored, read_manifest(run).settings["title"] or run.root.rpartition("/")[2], listening, _announce)
-                print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
+                with stored.turn():
+                    print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
     except GraderError as error:
         raise JobError(f"{error} `asag grade` lists the answers that it fails on.") from None
     print(f"To go on: asag mark {run}\nFor the gradebook: asag export {run} --to grades.xlsx")
+
+
+def regrade(
+    run: Run,
+    code: Annotated[str | None, Option("--confirm", metavar="CODE", help="Make the changes that were listed.")] = None,
+    marker: Annotated[str | None, Option("--marker", help="Who asks for the regrade.")] = None,
+) -> None:
+    """List the released grades that today's marks, key and points would change. Then change them, with --confirm."""
+    from getpass import getuser
+
+    from asag.data.names import answer_name
+    from asag.data.records import counted
+    from asag.exam.stored import open_book
+    from asag.runs.folder import RunFolder
+
+    with open_book(RunFolder(run)) as book:
+        if code:
+            return show(book.regrade(code, marker or getuser()))
+        found, code = book.regrade_preview()
+        names = {row["student_id"]: row["name"] for row in book.run.dataset("students").to_table().to_pylist()}
+        for row in found:
+            answer = book.standings.answers[row["key"]]
+            old = f"{row['old_points']:g} of {book.standings.of(row['key']).max_points:g}"
+            name = answer_name(answer | {"name": names.get(answer["student_id"])})
+            show(f"{name}: {old} would be {row['points']:g} of {row['max_points']:g}")
+        show(f"A regrade would change {counted(len(found), 'released grade')}.")
+        if found:
+            show(f"To make these changes: asag regrade {book.run} --confirm {code}")
+    return None
 
 
 def _announce(address: str) -> None:

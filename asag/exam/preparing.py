@@ -16,7 +16,7 @@ from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
 from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
-from asag.exam.stored import run_impressions
+from asag.exam.stored import StoredMarking, run_impressions
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
 from asag.pipeline.job import Options, run_stages
@@ -29,8 +29,8 @@ from asag.runs.manifest import read_manifest, read_or_start_manifest
 from asag.tables import EARLIER_MARKS, Row
 
 _GRADED = """
-    SELECT answer_id, key, student_id, name, question_id, question, "references", answer, label, max_points,
-           grade, points
+    SELECT answer_id, key, student_id, name, question_id, question, "references", answer, label, max_score,
+           max_points, grade, points
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
     ORDER BY question_id, name, student_id, answer_id
 """
@@ -39,7 +39,7 @@ _PEOPLES_MARKS = """
     FROM answers JOIN final_grades USING (answer_id)
     WHERE by_person(graded_by) AND grade IS NOT NULL AND trim(answer) <> ''
 """
-_CONTEXT = ("question", "references", "max_points")
+_WORDING = ["question", "references"]
 _MOST_LISTED = 30
 
 
@@ -49,7 +49,7 @@ def graded_answers(tables: Tables) -> list[Row]:
 
 
 def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> list[Row]:
-    """Grades what the run has not graded. If a question has been mended, returns the grades as they were before."""
+    """Grades what the run has not graded. If a question has been revised, returns the grades as they were before."""
     manifest = read_or_start_manifest(run)
     if values.get("model", None if manifest.model else MARKING_MODEL) == MARKING_MODEL:
         values = {"model": MARKING_MODEL, "nearest_references": NEAREST_REFERENCES, **values}
@@ -59,9 +59,11 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     answers = with_former_ids(answers, former_ids(ds.dataset(answers), run.dataset("answers")))
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []
-    is_mended = len(pairs) == len(before) and any(old[it] != new[it] for old, new in pairs for it in _CONTEXT)
+    is_revised = len(pairs) == len(before) and any(
+        old[it] != new[it] for old, new in pairs for it in [*_WORDING, "max_score"]
+    )
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
-    overwrite = overwrite or (is_mended and set(manifest.stages) == {"grade"})
+    overwrite = overwrite or (is_revised and set(manifest.stages) == {"grade"})
     options = Options(overwrite=overwrite, allow_errors=True, on_load=partial(_recall_outputs, run), quiet=True)
     if failure := run_stages([order], options):
         raise JobError(failure)
@@ -71,7 +73,7 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
             grader = find_grader(order.recipe.model, order.recipe.grader).load(order.recipe.grader, None)
             grader.work_for(run)
             _recall_outputs(run, grader, progress)
-    return before if is_mended else []
+    return before if is_revised else []
 
 
 def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -> None:
@@ -91,15 +93,23 @@ def _successors(before: list[Row], after: list[Row]) -> list[tuple[Row, Row]]:
     return [(old, new) for old, new in pairs if old["label"] in (None, new["label"])]
 
 
-def changed_grades(run: RunFolder, before: list[Row]) -> list[str]:
-    pairs = _successors(before, graded_answers(run.datasets()))
-    mended = sorted({question_name(new) for old, new in pairs if any(old[it] != new[it] for it in _CONTEXT)})
+def changed_grades(stored: StoredMarking, before: list[Row]) -> list[str]:
+    pairs = _successors(before, graded_answers(stored.tables))
     lines = [
         f"  {answer_name(new)}: {_grade(old)} is now {_grade(new)}" for old, new in pairs if _grade(old) != _grade(new)
     ]
+    notes = []
+    for columns, news in ((_WORDING, "The wording or key has changed"), (["max_score"], "The points have changed")):
+        if names := sorted({question_name(new) for old, new in pairs if any(old[it] != new[it] for it in columns)}):
+            notes.append(f"{news} for the question {', '.join(names)}.")
+    if second_look := stored.standings.count("second_look"):
+        notes.append(f"The page offers {counted(second_look, 'marked answer')} for a second look.")
+    else:
+        notes.append("Each mark keeps its share of the points, and needs no second look.")
+    if stored.standings.releases:
+        notes.append(f"Released grades stand still until you run `asag regrade {stored.run}`.")
     more = [f"  and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []
-    opening = f"Redid the question {', '.join(mended)}, and {counted(len(lines), 'grade')} changed."
-    return [f"{opening} The page offers its earlier marks for a second look.", *lines[:_MOST_LISTED], *more]
+    return [" ".join([*notes, f"{counted(len(lines), 'grade')} changed."]), *lines[:_MOST_LISTED], *more]
 
 
 def _grade(row: Row) -> str:

@@ -20,7 +20,7 @@ from asag.grader.kinds import find_grader
 from asag.metrics.marking import marking
 from asag.progress import Progress
 from asag.recipe import Recipe
-from asag.runs.database import FINAL_GRADES_FILE, connect, upgrade
+from asag.runs.database import FINAL_GRADES_FILE, connect, store_final_grades, upgrade
 from asag.runs.folder import RunFolder
 from asag.runs.ledger import PAGE, SHOWN, Entry
 from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
@@ -43,6 +43,8 @@ def open_book(run: RunFolder) -> Iterator[Book]:
             else:
                 book = Book(run)
             stack.enter_context(book.turn())
+            if not run.files("final_grades"):
+                store_final_grades(run)
         except OSError:
             # Storage that is read-only has no writer to wait for.
             book = Book(run)

@@ -20,12 +20,10 @@ def marking(database: Database) -> pa.Table:
 def marking_notes(progress: Row) -> list[str]:
     """`progress` is the row of that topic, or of the `marking` table."""
     if progress.get("outdated"):
-        return ["The grades are unproven, since the answers or questions have changed. Run `asag mark` again."]
+        return ["The grades are unproven, since the answers, questions or marks have changed. Run `asag mark` again."]
     notes = [f"People have marked {progress['marked']:,} of {counted(progress['answers'], 'answer')}."]
     if progress["read"] < progress["marked"]:
-        notes[0] += (
-            f" They read {progress['read']:,}, and the others are the same but for case, spacing or punctuation."
-        )
+        notes[0] += f" They read {progress['read']:,}, and the others have the same text."
     low, error, high = (percent(progress[name]) for name in ("error_low", "error", "error_high"))
     notes.append(f"About {error}% of all the grades are probably wrong (likely range: {low} to {high}%).")
     if progress["tolerance"] is not None:
@@ -35,10 +33,9 @@ def marking_notes(progress: Row) -> list[str]:
     notes.append(_verdict(progress))
     if progress["second_look"]:
         stale = counted(progress["second_look"], "answer")
-        notes.append(f"Marked before the question changed: {stale}. These figures trust those marks, so look again.")
+        notes.append(f"Marked before the question changed: {stale}. The proof takes those marks for guesses.")
     if progress["to_review"]:
-        waiting = counted(progress["to_review"], "answer")
-        notes.append(f"Unusual, or unlike any that is marked so far, and so still to review: {waiting}.")
+        notes.append("Some answers are unusual, or unlike any that is marked so far, and so are still to review.")
     return notes
 
 

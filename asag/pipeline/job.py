@@ -60,7 +60,12 @@ def run_stages(orders: Sequence[Order], options: Options) -> str | None:
         runs = [
             _Run(it.run, request, read_or_start_manifest(it.run)) for it, request in zip(orders, requests, strict=True)
         ]
-        return job.finish(runs)
+        failure = job.finish(runs)
+        for run in (order.run for order in orders):
+            if run.files("grades") and not run.files("final_grades"):
+                with ledger_locked(run):
+                    store_final_grades(run)
+        return failure
 
 
 def _checked(order: Order, scratch: Path) -> Request:
@@ -120,11 +125,6 @@ class _Job:
             sharing[run.sharing_key() if len(runs) > 1 else ""].append(run)
         passes = sum(run.backlog.passes for run in runs)
         failures = [failure for group in sharing.values() for failure in self._compute(group, passes)]
-        for folder in (
-            run.folder for run in runs if run.folder.files("grades") and not run.folder.files("final_grades")
-        ):
-            with ledger_locked(folder):
-                store_final_grades(folder)
         if self._executor is None:
             self._remark([f"Nothing to do: {' and '.join(str(run.folder) for run in runs)} already holds this work."])
         return "\n".join(failures) or None
@@ -239,6 +239,9 @@ class _Job:
         folder, request, recipe = run.folder, run.request, self._begin_work(run, passes)
         assert run.manifest.model
         stages = {request.tasks[task].stage for task in pending}
+        if "grade" in stages:
+            # A job that is stopped must leave none that are out of date.
+            folder.remove("final_grades")
         record_stages(folder, run.manifest, request, stages)
         record_unfinished(folder, run.manifest, request.tasks, pending)
         model = folder.location if request.model.folder else recipe.model

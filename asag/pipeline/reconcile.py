@@ -14,7 +14,7 @@ from asag.runs.labels import marks_at_stake
 from asag.runs.manifest import Manifest, StageRecord
 from asag.runs.models import MODEL
 
-SUMMARIES = ("metrics", "report.html", "final_grades")
+SUMMARIES = ("metrics", "report.html")
 _REWRITTEN = ("metrics", "final_grades", "answers", "students", "scale")
 
 

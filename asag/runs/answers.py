@@ -71,6 +71,8 @@ def append_answers(run: RunFolder, answers: ds.Dataset) -> None:
     """Those that the run does not hold yet."""
     given, stored = (_ids(each) for each in (answers, run.dataset("answers")))
     is_new = ~pc.is_in(given, stored).to_numpy()
+    if is_new.any():
+        run.remove("final_grades")
     waiting, start = ANSWERS.empty_table(), 0
     for part in parts_of(answers) if is_new.any() else ():
         waiting = pa.concat_tables([waiting, part.filter(is_new[start : start + len(part)])])
