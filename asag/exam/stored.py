@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from asag.data.placeholders import without_placeholders
 from asag.draws import digest
 from asag.exam.book import MARKING_FILE, Book
 from asag.exam.exam import Exam
@@ -66,7 +68,10 @@ def run_impressions(
             grader = find_grader(model, settings).load(settings, None)
         progress.start("read", len(lacking), "answers")
         stored.add(grader, lacking, lambda count: progress.advance("read", count))
-    return stored.read(rows)
+    found = stored.read(rows)
+    # An earlier release stored an answer of text and a picture as readable.
+    has_picture = [without_placeholders(text := row["answer"].strip()) != text for row in rows]
+    return replace(found, unreadable=found.unreadable | has_picture)
 
 
 class StoredMarking(Book):

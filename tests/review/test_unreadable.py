@@ -10,8 +10,9 @@ UNREADABLE = [
     *("[image]", "Please see my answer: [image: graph]", "[attachment: a.pdf (2 KB)]", "[IMG_0042.jpeg]"),
     *("Attachments: my essay.docx (12.5 KB), b.py (90 bytes)", "Anhänge: a.pdf (3,1 MB)", "answer sheet 2.pdf"),
     *("冰的密度比水小", "Лёд легче воды"),
+    *("the water is hot [image]", '<img src="data:image/png;base64,AAAA">'),
 ]
-READABLE = ["the water is hot [image]", "[1, 2]", "it is the image", "the sun is hot, as it says in notes.pdf", ""]
+READABLE = ["an <img> tag", "[1, 2]", "it is the image", "the sun is hot, as it says in notes.pdf", ""]
 ROWS = [["question", "reference", "answer"], *(["Why?", "the sun is hot", it] for it in UNREADABLE + READABLE)]
 
 
