@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.dataset as ds
 import pytest
 
@@ -13,7 +14,9 @@ from asag.grader.calibration import read_calibration
 from asag.pipeline.request import order_for
 from asag.progress import Progress
 from asag.report.results import evaluate_run, report_run
+from asag.runs.database import connect
 from asag.runs.folder import RunFolder
+from asag.runs.ledger import ALONE, Change
 from asag.runs.manifest import FORMAT_VERSION, read_manifest
 
 
@@ -47,6 +50,54 @@ def test_it_gives_the_figures_that_it_gave_then(stored):
     ]:
         assert now.select(then.column_names).to_pylist() == list(map(pytest.approx, then.to_pylist())) != []
     assert "Example course" in Path(report_run(run, metrics)).read_text()
+
+
+SPREAD = Path(__file__).parent / "stored_runs/format-2-spread"
+# As the release that made it printed them. CO had spread to Co and co, and so had a picture's mark and a blank's.
+SHOWN = [2, 2, 2, 2, 1, 2, 2, 2, 2, 2, 1, 1, 0, 0, 0.5, 0.5]
+FLAGGED = ["a01", "a02", "a09", "a11", "a13"]
+
+
+def standing(run):
+    with connect(run.datasets()) as database:
+        return database.sql("FROM standing ORDER BY answer_id").to_arrow_table().to_pylist()
+
+
+def test_marks_that_had_spread_show_as_they_did_and_become_guesses_to_look_at(cli, tmp_path):
+    run = RunFolder(shutil.copytree(SPREAD, tmp_path / "run"))
+    files, before = run.files(""), standing(run)
+    assert [row["points"] for row in before] == SHOWN
+    flagged = [(row["answer_id"], row["graded_by"], row["review_reasons"]) for row in before if row["needs_review"]]
+    assert flagged == [(name, "model", ["spread-mark"]) for name in FLAGGED]
+    assert [row["answer_id"] for row in before if row["certain"]] == ["a00", "a03", "a05", "a06", "a10"]
+    assert {row["answer_id"]: row["comment"] for row in before if row["comment"]} == {
+        "a00": "Well put",
+        "a08": "Medical note",
+    }
+    assert all(row["released"] for row in before)
+    assert cli("query", run, "SELECT count(*) FROM corrections", "--format", "csv").status == 0
+    assert run.files("") == files
+    assert "unproven" in cli("evaluate", run).out
+
+    stored = StoredMarking(run, {"max_error": 0}, Progress())
+    assert (read_manifest(run).format_version, standing(run)) == (FORMAT_VERSION, before)
+    asked = set()
+    while answer := stored.current("Ann"):
+        asked.add(answer["answer_id"])
+        stored.write([Change(answer["key"], label="incorrect", shared=True, basis=ALONE)], "Ann")
+    assert asked >= {*FLAGGED, "a07"}
+    assert run.dataset("corrections").to_table() == RunFolder(SPREAD).dataset("corrections").to_table()
+
+
+def test_an_earlier_format_is_exported_from_storage_that_is_read_only(cli, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError("read-only")
+
+    run = shutil.copytree(SPREAD, tmp_path / "run")
+    # Permissions would not stop a test that runs as root.
+    monkeypatch.setattr(RunFolder, "write_bytes", refuse)
+    assert cli("export", run, "--to", tmp_path / "g.csv").status == 0
+    assert sorted(pyarrow.csv.read_csv(tmp_path / "g.csv")["points"].to_pylist()) == sorted(SHOWN)
 
 
 def test_a_marking_goes_on_where_it_stopped(tmp_path):

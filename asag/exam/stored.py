@@ -110,14 +110,17 @@ class StoredMarking(Book):
                 if group is None and taken and not self.marking.is_finished:
                     # All that is left is with other people, who may have gone.
                     group = min(taken)
-                if group is None:
+                # A blank is in no group, but may have had another's mark.
+                keys = self.standings.having["flagged"] if group is None else {self.marking.to_ask(group)["key"]}
+                if not keys:
                     return None
-                self._asked[window].append(self.marking.to_ask(group)["key"])
+                self._asked[window].append(min(keys))
             return self.by_key[self._asked[window][-1]]
 
     @property
     def asked_groups(self) -> set[int]:
-        return {self.exam.group_of_key[key] for keys in self._asked.values() for key in keys}
+        group_of = self.exam.group_of_key
+        return {group_of[key] for keys in self._asked.values() for key in keys if key in group_of}
 
     def undo(self, marker: str, id: str, window: str | None = None) -> list[Entry]:
         """Takes back this person's last action and gives its entries. An answer that had been asked is asked again."""

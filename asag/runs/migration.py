@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -27,13 +28,15 @@ def migrated(former: Mapping[str, pa.Table], answers: list[Row], scale: Scale) -
     marks = [entry for key in by_key for entry in standings.history(key)]
     marks.sort(key=lambda it: (-it.batch, it.label or "~", it.score is None, it.score or 0), reverse=True)
     latest, batch = {likeness[entry.key]: entry for entry in marks}, standings.next_batch
-    guesses = []
+    spread = []
     for name, mark in latest.items():
         for key in alike[name] if mark.label else ():
-            if not (now := standings.of(key).mark) or (now.label, now.score) != (mark.label, mark.score):
-                grade = {"label": mark.label, "score": mark.score, "max_score": mark.max_score, "graded_by": "model"}
-                guesses.append(Entry(key, ledger.GUESS, answer_id=by_key[key]["answer_id"], batch=batch, **grade))
-    standings.add(guesses)
+            if (now := standings.of(key).mark) and (now.label, now.score) == (mark.label, mark.score):
+                continue
+            own = replace(mark, key=key, answer_id=by_key[key]["answer_id"], batch=batch, shared=False, comment=None)
+            is_twin = by_key[key]["twins"] == by_key[mark.key]["twins"]
+            spread.append(own if is_twin else replace(own, kind=ledger.GUESS, graded_by="model"))
+    standings.add(spread)
 
     marking = former["marking"].to_pylist()
     if len(former["exported"]) and marking and marking[0]["finished"]:

@@ -49,7 +49,7 @@ DECIDED = pa.schema(
     ]
 )
 _KEYED = pa.schema([("answer_id", pa.string()), ("key", pa.string()), ("max_score", pa.float64())])
-_COUNTED = ("disputes", "second_look")
+_COUNTED = ("disputes", "second_look", "flagged")
 
 LabelAndCredit = tuple[str | None, float | None]
 
@@ -116,7 +116,8 @@ class Standings:
         self._undone: dict[int, int] = {}
         self._told: set[str] = set()
         self._standing: dict[str, Standing] = {}
-        self._counted: dict[str, set[str]] = {name: set() for name in _COUNTED}
+        # The keys of the answers whose standing has each of these.
+        self.having: dict[str, set[str]] = {name: set() for name in _COUNTED}
         self._places = {key: place for place, key in enumerate(self.answers)}
         self._decided = np.full((len(DECIDED), len(answers)), None, object)
         self._settle(self._fold(entries) | set(self._twins))
@@ -128,7 +129,7 @@ class Standings:
 
     def count(self, name: str) -> int:
         """Of the answers that have `disputes`, or need a `second_look`."""
-        return len(self._counted[name])
+        return len(self.having[name])
 
     def history(self, key: str, criterion: str = WHOLE, undone: bool = False) -> list[Entry]:
         return [it for it in self._own.get((key, criterion), ()) if undone or it.batch not in self._undone]
@@ -321,7 +322,7 @@ class Standings:
             for answer in self._twins[twins]:
                 key = answer["key"]
                 self._standing[key] = now = self._resolve(answer, judged)
-                for name, keys in self._counted.items():
+                for name, keys in self.having.items():
                     (keys.add if getattr(now, name) else keys.discard)(key)
                 self._decided[:, self._places[key]] = _decided(answer, now)
 
