@@ -83,7 +83,7 @@ class Coverage:
 
     def _teach(self, group: int, found: list[Standing]) -> Grade | None:
         """One student's own mark teaches nothing while twins still have a guess, which it would move."""
-        is_all_marked = all(it.graded_by for it in found)
+        is_all_marked = all(it.mark or it.graded_by == "input" for it in found)
         marks = [
             (it.mark.shared, it.mark.batch, as_grade(it.mark.label, self._standings.grade_of(it.mark)[1]))
             for it in found

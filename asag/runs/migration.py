@@ -33,7 +33,9 @@ def migrated(former: Mapping[str, pa.Table], answers: list[Row], scale: Scale) -
         for key in alike[name] if mark.label else ():
             if (now := standings.of(key).mark) and (now.label, now.score) == (mark.label, mark.score):
                 continue
-            own = replace(mark, key=key, answer_id=by_key[key]["answer_id"], batch=batch, shared=False, comment=None)
+            own = replace(mark, key=key, answer_id=by_key[key]["answer_id"], shared=False, comment=None)
+            # With no source, it is nobody's to undo.
+            own = replace(own, batch=batch, source=None)
             is_twin = by_key[key]["twins"] == by_key[mark.key]["twins"]
             spread.append(own if is_twin else replace(own, kind=ledger.GUESS, graded_by="model"))
     standings.add(spread)

@@ -3,6 +3,12 @@
 import random
 
 import pyarrow as pa
+import pyarrow.csv
+
+from asag.exam.preparing import read_exam
+from asag.exam.stored import StoredMarking
+from asag.progress import Progress
+from asag.runs.folder import RunFolder
 
 FILLERS = ["well", "surely", "mostly", "today", "maybe", "indeed", "often", "simply", "clearly", "perhaps", "just"]
 SAYINGS = {
@@ -41,3 +47,12 @@ def finish(marking, mark_of):
         marking.mark(answer_id, mark_of(answer_id))
         asked.append(answer_id)
     return asked
+
+
+def opened(folder, answers=None, **aim):
+    """The marking in `folder/run`, as `asag mark` opens it."""
+    run = RunFolder(folder / "run")
+    if answers is not None:
+        pyarrow.csv.write_csv(answers, folder / "answers.csv")
+        read_exam(run, {"data.path": str(folder / "answers.csv"), "model": f"{__name__}:indifferent"}, False)
+    return StoredMarking(run, aim, Progress())
