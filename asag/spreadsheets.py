@@ -25,8 +25,8 @@ _GUARD = re.compile(rf"\A'{_STARTS}|(?<=[;\t])'{_WITHIN}")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 _CUT = " [cut at Excel's limit; a .csv export holds it whole]"
 _NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 50, 200
-_FOR_ASAG = ("as_exported",)
-_TO_FILL_IN = ("correction",)
+_FOR_ASAG = ("state", "as_exported")
+_TO_FILL_IN = ("correction", "comment")
 
 
 def csv_records(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from asag import spreadsheets
 from asag.data import read_answers
 from asag.data.skeleton import question_skeleton
 from asag.errors import InputError
-from asag.exam.gradebook.marks import read_corrections
+from asag.exam.gradebook.filled_in import read_filled_in
 from asag.scale import Scale
 from asag.spreadsheets import as_typed, csv_bytes, write_sheets
 
@@ -50,8 +50,8 @@ def test_a_sheet_of_corrections_reads_back_unchanged(tmp_path_factory, name, ans
     path = str(tmp_path_factory.getbasetemp() / name)
     row = {"answer": f"{answer}\0", "correction": "correct", "comment": comment, "key": "k1"}
     write_sheets(path, {"Answers": [row]}, overwrite=True)
-    marks = read_corrections(path, None, [{"key": "k1", "answer_id": "a", "max_points": 1}], Scale())
-    assert marks == {"k1": ("correct", None, comment)}
+    [typed] = read_filled_in(path, None, [{"key": "k1", "answer_id": "a", "worth": 1}], Scale())
+    assert (typed.mark, typed.comment) == (("correct", None), comment)
 
 
 @each_kind

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from asag.cli.options import Encoding, Replace, Run
+from asag.errors import JobError
 from asag.terminal import show
 
 To = Annotated[str, Option("--to", metavar="FILE", help="The .xlsx or .csv file to write.")]
@@ -33,11 +34,11 @@ def sample(
 
 def review(
     run: Run,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="From the report, `asag export` or `asag sample`.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="From `asag export`, `asag sample`, or your own.")],
     encoding: Encoding = None,
     marker: Annotated[str | None, Option("--marker", help="Who gave these grades.")] = None,
 ) -> None:
-    """Store people's corrections. They override the model's grades."""
+    """Store the grades and comments that people have typed into sheets."""
     from asag.exam.gradebook.corrections import import_corrections
     from asag.exam.gradebook.export import who_graded
     from asag.exam.stored import open_book
@@ -45,20 +46,27 @@ def review(
     from asag.runs.folder import RunFolder
 
     with open_book(RunFolder(run)) as book:
-        show(import_corrections(book, files, encoding, marker))
+        notes, conflicts = import_corrections(book, files, encoding, marker)
         with connect(book.tables) as database:
-            show(*who_graded(database))
+            show(*notes, *who_graded(database))
+    if conflicts:
+        opening = "These rows differ from what someone else has given meanwhile. They are kept, but do not stand yet:"
+        advice = "Settle them under Look up in `asag mark`, or export again and write the decision under `correction`."
+        raise JobError("\n".join([opening, *conflicts, advice]))
 
 
 def export(
     run: Run,
     to: To,
     platform: Annotated[Platform | None, Option("--for", help="Write the CSV that this platform imports.")] = None,
-    item: Annotated[str | None, Option("--item", help="With --for, the name of the new gradebook column.")] = None,
+    item: Annotated[str | None, Option("--item", help="With --for, what to name the column after.")] = None,
+    draft: Annotated[
+        bool, Option("--draft", help="Release nothing, and allow an upload of unfinished grades.")
+    ] = False,
     overwrite: Replace = False,
 ) -> None:
-    """Write the gradebook: a sheet of answers, and one of students with their totals."""
+    """Write the gradebook or an upload. This releases the grades of a finished marking."""
     from asag.exam.gradebook.export import export_grades
     from asag.runs.folder import RunFolder
 
-    show(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite))
+    show(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite, draft))

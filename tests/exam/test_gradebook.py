@@ -1,8 +1,5 @@
 """Grades out and corrections in, through the commands, on a run whose grades are set by hand."""
 
-import csv
-import json
-
 import openpyxl
 import pyarrow as pa
 import pytest
@@ -10,91 +7,20 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from asag.data import DataSettings, read_source
 from asag.exam.gradebook.sampling import varied_sample
 from asag.recipe import Recipe
-from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
 from asag.runs.labels import with_corrections
-from asag.runs.manifest import Manifest, ModelRecord, StageRecord, read_manifest
-from asag.scale import Scale
+from asag.runs.manifest import StageRecord, read_manifest
 from asag.spreadsheets import csv_bytes, xlsx_bytes
-from asag.tables import ATTRIBUTIONS, GRADES
-from tests.data.layouts import Asked, Sitting, canvas, save
-from tests.metrics.runs import attribution
-
-QUESTIONS = [Asked("Why?", "So", 2), Asked("How?", "Thus", 3)]
-SITTINGS = [Sitting(1, [("It is cold. So it is right", 0), ("=1+1", 0)]), Sitting(2, [("@no", 0), ("right", 0)])]
-
-
-def graded(folder, sittings=SITTINGS, trained=True, rows=None, **data):
-    """An answer with "right" in it passes, and one with "=" needs review."""
-    run, reading = (
-        RunFolder(folder / "run"),
-        read_source(save(folder / "a.csv", rows or canvas(QUESTIONS, sittings)), DataSettings(**data)),
-    )
-    model = ModelRecord(source="tiny", fingerprint="0", trained=trained, reading={})
-    Manifest(settings=Recipe().model_dump(mode="json"), model=model).save(run)
-    answers = reading.answers.to_pylist()
-    grades = [
-        row
-        | {"predicted": "correct" if "right" in row["answer"] else "incorrect", "confidence": 0.75}
-        | {
-            "needs_review": "=" in row["answer"],
-            "review_reasons": ["uncertain"] * ("=" in row["answer"]),
-            "trained": trained,
-        }
-        for row in answers
-    ]
-    explained = [
-        attribution(row["answer_id"], row["answer"], [0] * 7, [0, 1]) for row in answers if "cold" in row["answer"]
-    ]
-    run.write_table("answers/part-00000.parquet", reading.answers)
-    run.write_table(
-        "grades/part-0.parquet",
-        pa.Table.from_pylist(grades, GRADES),
-        {"stage": "grade", "name": None, "variant": "", "rows": 0, "seconds": 0},
-    )
-    run.write_table(
-        "attributions/method=ig/part-0.parquet",
-        pa.Table.from_pylist(explained, ATTRIBUTIONS),
-        {"stage": "explain", "name": "ig", "variant": "", "rows": 0, "seconds": 0},
-    )
-    run.write_table("scale/part-00000.parquet", Scale().table())
-    store_students(run, reading.students)
-    return folder / "run"
+from asag.tables import ERRORS
+from tests.data.layouts import Sitting, canvas, save
+from tests.exam.sheets import QUESTIONS, SITTINGS, csv_rows, edit, graded, standing
 
 
 @pytest.fixture
 def run(tmp_path):
     return graded(tmp_path)
-
-
-@pytest.fixture
-def final(cli, run):
-    def grades():
-        sql = "select answer, grade, points, graded_by from final_grades join answers using (answer_id)"
-        found = map(json.loads, cli("query", run, sql, "--format", "jsonl").out.splitlines())
-        return {row.pop("answer")[:5]: tuple(row.values()) for row in found}
-
-    return grades
-
-
-def csv_rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def edit(path, **changes):
-    """Types into the first sheet as a person would. Each change is a column, with values by the answer's start."""
-    book = openpyxl.load_workbook(path)
-    header, *rows = book.worksheets[0].rows
-    for row in rows:
-        cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
-        for column, values in changes.items():
-            cells[column].value = values.get(cells["answer"].value[:5], cells[column].value)
-    book.save(path)
-    return path
 
 
 def test_the_workbook_has_answers_with_rationales_and_students_with_totals(cli, run, tmp_path):
@@ -141,7 +67,7 @@ def test_any_text_comes_back_from_a_workbook_as_it_went_in(tmp_path_factory, pie
 
 def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
     for platform in ("canvas", "moodle"):
-        cli("export", run, "--to", tmp_path / f"{platform}.csv", "--for", platform, "--item", "Essays")
+        cli("export", run, "--to", tmp_path / f"{platform}.csv", "--draft", "--for", platform, "--item", "Essays")
     assert (tmp_path / "canvas.csv").read_text("utf-8-sig").splitlines()[:3] == [
         'Student,ID,SIS User ID,SIS Login ID,Section,"Essays, written"',
         "Points Possible,,,,,5.0",
@@ -155,7 +81,10 @@ def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
     [("Quiz 3", "Quiz 3, written"), ("Midterm (2026)", "Midterm (2026), written"), ("Quiz 3, written",) * 2],
 )
 def test_an_upload_names_neither_the_quizs_title_nor_an_assignments_id(cli, run, tmp_path, item, column):
-    assert repr(column) in cli("export", run, "--to", tmp_path / "up.csv", "--for", "canvas", "--item", item).out
+    assert (
+        repr(column)
+        in cli("export", run, "--to", tmp_path / "up.csv", "--draft", "--for", "canvas", "--item", item).out
+    )
     assert list(csv_rows(tmp_path / "up.csv")[0])[-1] == column
 
 
@@ -165,26 +94,26 @@ def test_an_upload_names_neither_the_quizs_title_nor_an_assignments_id(cli, run,
 def test_students_who_drew_questions_of_different_worth_keep_their_share(cli, tmp_path, platform, uploaded):
     drawn = [[("right", 0), ("", "")], [("", ""), ("right", 0)], [("no", 0), ("", "")]]
     run = graded(tmp_path, [Sitting(student, given) for student, given in enumerate(drawn)])
-    assert "Scaled to 3 points" in cli("export", run, "--to", tmp_path / "up.csv", "--for", platform).out
+    assert "Scaled to 3 points" in cli("export", run, "--to", tmp_path / "up.csv", "--draft", "--for", platform).out
     assert [list(row.values())[-1] for row in csv_rows(tmp_path / "up.csv")] == uploaded
 
 
 def test_an_untrained_grader_says_so_in_every_file(cli, tmp_path):
     run = graded(tmp_path, trained=False)
     assert "coin" in cli("export", run, "--to", tmp_path / "g.csv").out
-    cli("export", run, "--to", tmp_path / "up.csv", "--for", "canvas")
+    cli("export", run, "--to", tmp_path / "up.csv", "--draft", "--for", "canvas")
     assert csv_rows(tmp_path / "g.csv")[0]["graded_by"] == "untrained model"
     assert "coin" in csv_rows(tmp_path / "g-students.csv")[0]["warning"]
     assert "untrained" in list(csv_rows(tmp_path / "up.csv")[0])[-1]
     assert "coin" in cli("query", run, "from grades").err
 
 
-def test_corrections_override_the_model_and_are_kept_apart(cli, run, final, tmp_path):
+def test_corrections_override_the_model_and_are_kept_apart(cli, run, tmp_path):
     sheet, before = tmp_path / "g.xlsx", (run / "grades" / "part-0.parquet").read_bytes()
     cli("export", run, "--to", sheet)
     edit(sheet, correction={"=1+1": "1,5", "right": "accept"}, grade={"It is": "Wrong"})
     assert "3 new" in cli("review", run, sheet).out
-    assert final() == {
+    assert standing(run) == {
         "=1+1": ("correct", 1.5, "correction"),
         "right": ("correct", 3, "correction"),
         "It is": ("incorrect", 0, "correction"),
@@ -195,7 +124,7 @@ def test_corrections_override_the_model_and_are_kept_apart(cli, run, final, tmp_
 
     cli("export", run, "--to", sheet, "--overwrite")
     cli("review", run, edit(sheet, correction={"It is": "withdraw"}, points={"=1+1": 1}))
-    assert (final()["It is"], final()["=1+1"]) == (("correct", 2, "model"), ("incorrect", 1, "correction"))
+    assert (standing(run)["It is"], standing(run)["=1+1"]) == (("correct", 2, "model"), ("incorrect", 1, "correction"))
 
 
 @pytest.mark.parametrize(
@@ -212,7 +141,7 @@ def test_one_bad_row_is_named_and_nothing_is_stored(cli, run, tmp_path, changes,
     edit(tmp_path / "g.xlsx", correction={"=1+1": "correct"})
     result = cli("review", run, edit(tmp_path / "g.xlsx", **changes))
     assert (result.status, message in result.err, "row 4" in result.err) == (2, True, True), result.err
-    assert not (run / "corrections").exists()
+    assert not (run / "ledger").exists()
 
 
 def test_every_bad_row_is_counted_and_the_first_ten_are_named(cli, run, tmp_path):
@@ -222,34 +151,13 @@ def test_every_bad_row_is_counted_and_the_first_ten_are_named(cli, run, tmp_path
     assert [f"'k{row}' names no answer" in line for row, line in enumerate(named)] == [True] * 10
 
 
-@pytest.mark.parametrize("released_names", [False, True])
-def test_a_removed_shard_costs_no_other_correction(cli, run, final, tmp_path, released_names):
-    def correct(answer, correction):
-        cli("export", run, "--to", tmp_path / "g.xlsx", "--overwrite")
-        before = set(run.glob("corrections/*"))
-        cli("review", run, edit(tmp_path / "g.xlsx", correction={answer: correction}))
-        [shard] = set(run.glob("corrections/*")) - before
-        return shard.rename(shard.with_name(f"part-{len(before):05d}.parquet")) if released_names else shard
-
-    first, _, _ = correct("It is", "0"), correct("=1+1", "1"), correct("@no", "1")
-    first.unlink()
-    released_names = False
-    last = correct("@no", "2")
-    assert final()["=1+1"][1:] == (1, "correction")
-    assert final()["@no"][1:] == (2, "correction")
-
-    last.rename(tmp_path / "aside.parquet")
-    correct("@no", "0")
-    (tmp_path / "aside.parquet").rename(last)
-    assert cli("query", run, "select count(*) as n from final_grades", "--format", "jsonl").out.strip() == '{"n": 4}'
-
-
-def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, final, tmp_path):
+def test_a_correction_does_not_pass_to_a_changed_answer(cli, run, tmp_path):
     cli("export", run, "--to", tmp_path / "g.xlsx")
     cli("review", run, edit(tmp_path / "g.xlsx", correction={"=1+1": "correct", "@no": "correct"}))
     graded(tmp_path, [Sitting(2, [("other", 0), ("right", 0)]), SITTINGS[0]])
-    assert (final()["=1+1"][2], final()["other"][2]) == ("correction", "model")
     assert "changed or gone: 1 correction" in cli("export", run, "--to", tmp_path / "g.csv").out
+    by = {row["answer"]: row["graded_by"] for row in csv_rows(tmp_path / "g.csv")}
+    assert (by["'=1+1"], by["other"]) == ("correction", "model")
 
 
 def test_a_graded_sample_labels_the_answers_for_the_next_training(cli, run, tmp_path):
@@ -276,11 +184,11 @@ def test_a_sample_covers_each_kind_of_answer_however_rare_and_in_any_order():
     assert varied_sample(rows[::-1], 3) == sample
 
 
-def test_a_label_and_typed_over_points_hold_together(cli, run, final, tmp_path):
+def test_a_label_and_typed_over_points_hold_together(cli, run, tmp_path):
     cli("export", run, "--to", tmp_path / "g.xlsx")
     edit(tmp_path / "g.xlsx", correction={"right": "correct", "=1+1": "100%"}, points={"right": 2})
     cli("review", run, tmp_path / "g.xlsx")
-    assert (final()["right"][:2], final()["=1+1"][:2]) == (("correct", 2), ("correct", 3))
+    assert (standing(run)["right"][:2], standing(run)["=1+1"][:2]) == (("correct", 2), ("correct", 3))
     header, first, *_ = openpyxl.load_workbook(tmp_path / "g.xlsx")["Answers"].rows
     assert first[[cell.value for cell in header].index("correction")].number_format == "@"
 
@@ -293,7 +201,7 @@ def test_files_that_disagree_are_refused(cli, run, tmp_path):
         "a.xlsx and b.xlsx give Pupil 2's answer to question 901"
         in cli("review", run, tmp_path / "a.xlsx", tmp_path / "b.xlsx").err
     )
-    assert not (run / "corrections").exists()
+    assert not (run / "ledger").exists()
 
 
 def test_a_correction_survives_other_line_ends(cli, tmp_path):
@@ -321,7 +229,7 @@ def test_a_total_takes_each_questions_last_answer_and_says_what_is_amiss(cli, tm
 
 
 def test_an_upload_guesses_no_id(cli, tmp_path):
-    upload = ("--to", tmp_path / "up.csv", "--for", "canvas")
+    upload = ("--to", tmp_path / "up.csv", "--draft", "--for", "canvas")
     run = graded(tmp_path, rows=[["Timestamp", "Your name", "Why?"], ["2026-03-01", "Ann", "So"]])
     assert "an id or an address" in cli("export", run, *upload).err
     graded(tmp_path, rows=[["name", "sis_id", "12: Why?", 2], ["Ann", "20231", "So", 0]])
@@ -334,21 +242,10 @@ def test_no_formula_begins_after_a_semicolon():
 
 
 def test_canvas_is_given_no_column_that_it_would_drop_and_moodles_maximum_is_named(cli, run, tmp_path):
-    upload = ("export", run, "--to", tmp_path / "up.csv", "--item", "Quiz 2 Final Points", "--for")
+    upload = ("export", run, "--to", tmp_path / "up.csv", "--item", "Quiz 2 Final Points", "--draft", "--for")
     refused = cli(*upload, "canvas")
     assert (refused.status, "'Final Points'" in refused.err, (tmp_path / "up.csv").exists()) == (2, True, False)
     assert "maximum grade of 5," in cli(*upload, "moodle").out
-
-
-def test_a_mark_from_before_a_withdrawal_is_no_longer_shown(cli, run, tmp_path):
-    def other_marks_after(marker, correction):
-        sheet = save(tmp_path / "c.csv", [["student", "question", "correction"], [1, 902, correction]])
-        assert cli("review", run, sheet, "--marker", marker).status == 0
-        cli("export", run, "--to", tmp_path / "g.csv", "--overwrite")
-        return "".join(row["other_marks"] for row in csv_rows(tmp_path / "g.csv"))
-
-    steps = [("Ann", 3), ("Bo", 2), ("Bo", "withdraw"), ("Cy", 0), ("Ann", 3)]
-    assert [other_marks_after(*step) for step in steps] == ["", "Ann: correct, 3.0", "", "", "Cy: incorrect, 0.0"]
 
 
 @pytest.mark.parametrize(("stage", "is_incomplete"), [("attack", False), ("explain", False), ("grade", True)])
@@ -375,3 +272,31 @@ def test_an_uncalibrated_grader_is_told_of_in_the_workbook_and_not_by_every_comm
     later = cli("evaluate", run).out + cli("export", run, "--to", tmp_path / "g.xlsx").out
     about = str(list(openpyxl.load_workbook(tmp_path / "g.xlsx")["About"].values))
     assert [text.count("never calibrated") for text in (graded_now.err, later, about)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(("trained", "cause"), [(True, "1 still need review"), (False, "untrained")])
+def test_an_upload_of_unfinished_grades_needs_draft(cli, tmp_path, trained, cause):
+    result = cli("export", graded(tmp_path, trained=trained), "--to", tmp_path / "up.csv", "--for", "moodle")
+    assert (result.status, cause in result.err, "--draft" in result.err) == (2, True, True), result.err
+    assert not (tmp_path / "up.csv").exists()
+
+
+@pytest.mark.parametrize(("attempts", "total"), [("best", "3.0"), ("all", "0.0")])
+def test_the_best_attempt_counts_whole(cli, tmp_path, attempts, total):
+    tries = [("right", "no"), ("no", "right"), ("", "")]
+    sittings = [Sitting(1, [(answer, 0) for answer in given], attempt) for attempt, given in enumerate(tries, 1)]
+    printed = cli("export", graded(tmp_path, sittings, attempts=attempts), "--to", tmp_path / "g.csv").out
+    assert [(row["total"], row["max_total"]) for row in csv_rows(tmp_path / "g-students.csv")] == [(total, "5.0")]
+    assert ("is empty, and another is not, for 'Pupil 1'" in printed) == (attempts == "all")
+
+
+def test_an_answer_that_the_grader_failed_on_says_why(cli, run, tmp_path):
+    folder = RunFolder(run)
+    grades = folder.dataset("grades").to_table()
+    note = {"stage": "grade", "name": None, "variant": "", "rows": 0, "seconds": 0}
+    folder.write_table("grades/part-0.parquet", grades.slice(1), note)
+    error = {"answer_id": grades["answer_id"][0].as_py(), "reason": "The endpoint answered 503."}
+    folder.write_table("errors/stage=grade/part-0.parquet", pa.Table.from_pylist([error], ERRORS), note)
+    cli("export", run, "--to", tmp_path / "g.csv")
+    [failed] = [row for row in csv_rows(tmp_path / "g.csv") if not row["grade"]]
+    assert failed["review_reasons"] == "grader-failed: The endpoint answered 503."

@@ -4,7 +4,8 @@ from pathlib import PurePosixPath
 
 from asag.data.records import counted
 from asag.errors import InputError
-from asag.exam.gradebook.sheets import answer_rows, remarks_on_totals, sample_rows, student_rows, student_totals
+from asag.exam.gradebook.sheets import answer_rows, change_rows, sample_rows
+from asag.exam.gradebook.totals import answers_with_students, remarks_on_totals, student_rows, student_totals
 from asag.exam.gradebook.uploads import upload
 from asag.exam.stored import open_book
 from asag.metrics.marking import marking, marking_notes
@@ -20,42 +21,48 @@ _WHO_GRADED = """
            (SELECT count(*) FROM unused_marks) AS orphans
     FROM final_grades
 """
+_THRESHOLDS = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
 _HOW_TO_CORRECT = (
-    "To correct a grade, write a label or the points under `correction`; `accept` confirms it, and `withdraw` removes "
-    "an earlier correction. Then run `asag review RUN FILE`, and export again: the totals here are not formulas."
+    "To correct a grade, write a label or the points under `correction`. `accept` confirms the grade, `EX` excuses the "
+    "student from the question, and `withdraw` removes an earlier correction. What you type under `feedback` is kept "
+    "as a comment. Then run `asag review RUN FILE`, and export again: the totals here are not formulas."
 )
 
 
-def export_grades(run: RunFolder, to: str, platform: str | None, item: str | None, overwrite: bool) -> list[str]:
+def export_grades(
+    run: RunFolder, to: str, platform: str | None, item: str | None, overwrite: bool, draft: bool = False
+) -> list[str]:
     """Returns what the user must be told."""
     if platform and not to.lower().endswith(".csv"):
         raise InputError(f"{platform.title()} imports CSV, so give a name that ends in .csv.")
-    manifest = graded_manifest(run)
     with open_book(run) as book, connect(book.tables) as database:
-        untrained = UNTRAINED in manifest.caveats
-        totals = student_totals(database)
-        remarks = [*who_graded(database), *remarks_on_totals(database, totals), *manifest.caveats_of(["grade"])]
-        if platform:
-            column, advice = upload(
-                platform, totals, item, PurePosixPath(run.root).name, " (untrained grader)" * untrained
+        manifest, unfinished = book.manifest, book.unfinished
+        if platform and unfinished and not draft:
+            raise InputError(
+                f"These grades are not ready to upload. {unfinished} Go on with `asag mark {run}`, or give --draft."
             )
-            sheets = {"Upload": column}
-            remarks += advice
+        untrained, answers = UNTRAINED in manifest.caveats, answers_with_students(database, manifest)
+        totals, changes = student_totals(answers), change_rows(database)
+        remarks = [*who_graded(database), *remarks_on_totals(answers, totals), *manifest.caveats_of(["grade"])]
+        if draft or (unfinished and manifest.marked):
+            cause = unfinished if unfinished and remarks[0] not in unfinished else ""
+            remarks.append(f"This is a draft, and releases nothing. {cause}".strip())
+        if changes:
+            remarks.append(f"The gradebook lists {counted(len(changes), 'change')} since the first release.")
+        if platform:
+            caveat = " (untrained grader)" if untrained and unfinished else ""
+            column, advice = upload(platform, totals, item, PurePosixPath(run.root).name, caveat)
+            sheets, remarks = {"Upload": column}, remarks + advice
         else:
-            sheets = {
-                "Answers": answer_rows(database),
-                "Students": student_rows(totals, UNTRAINED if untrained else _unless_proven(database)),
-            }
-            if not totals:
-                del sheets["Students"]
-            kinds = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
-            thresholds = [] if manifest.marked else list(rows(database, kinds))
+            students = student_rows(totals, UNTRAINED if untrained else _unless_proven(database))
+            sheets = {"Answers": answer_rows(database), "Students": students, "Changes": changes}
+            thresholds = [] if manifest.marked else list(rows(database, _THRESHOLDS))
             if to.lower().endswith(".xlsx"):
                 about = [*remarks, *review_notes(thresholds), _HOW_TO_CORRECT]
                 sheets["About"] = [{"About these grades": remark} for remark in about]
             remarks += bound_notes(thresholds)
-        written = f"Wrote {' and '.join(write_sheets(to, sheets, overwrite))}."
-        return [written, *remarks, *book.release()]
+        written = write_sheets(to, {name: sheet for name, sheet in sheets.items() if sheet}, overwrite)
+        return [f"Wrote {' and '.join(written)}.", *remarks, *([] if draft else book.release())]
 
 
 def _unless_proven(database: Database) -> str | None:

@@ -10,6 +10,7 @@ from asag.text.words import lowered_words
 _TEXT = TextSettings()
 # Enough to take "evaporates" and "evaporation" for one word.
 _STEM = 5
+_HINT, _GAP = "Compare with the model answer: ", " … "
 
 
 def rationale(answer: str, explanation: Row | None) -> str | None:
@@ -29,8 +30,18 @@ def feedback(row: Row) -> str | None:
     lacks: list[str] = []
     if row["points"] is not None and row["points"] < row["max_points"] and row["answer"].strip():
         lacks = _unmentioned(row["answer"], row["references"]) if row["omitted"] is None else row["omitted"]
-    hint = f"Compare with the model answer: {' … '.join(lacks)}" if lacks else None
+    hint = _HINT + _GAP.join(lacks) if lacks and _HINT not in (row["comment"] or "") else None
     return "\n".join(filter(None, [row["comment"], hint])) or None
+
+
+def without_hint(typed: str, references: list[str]) -> str:
+    """What a person wrote in a cell of feedback. A hint that they have reworded is theirs."""
+    before, opening, rest = typed.partition(_HINT)
+    lines, quoted = (opening + rest).splitlines(), " ".join(" ".join(references).split())
+    own = [
+        it for it in lines if any(" ".join(part.split()) not in quoted for part in it.removeprefix(_HINT).split(_GAP))
+    ]
+    return (before + "\n".join(own)).strip()
 
 
 def _unmentioned(answer: str, references: list[str] | None) -> list[str]:
