@@ -49,8 +49,6 @@ class Card:
 
 @dataclass(frozen=True)
 class Browser:
-    """`edition` changes whenever the run stores corrections."""
-
     cards: list[Card]
     total: int
     waiting: int
@@ -59,7 +57,6 @@ class Browser:
     reasons: list[str]
     methods: list[str]
     target: str | None
-    edition: int
 
 
 def browser(database: Database, names: bool) -> Browser | None:
@@ -71,7 +68,6 @@ def browser(database: Database, names: bool) -> Browser | None:
         explained[row["answer_id"]].append(row)
     queue, sample = ([row for row in chosen if row["waiting"] == waiting] for waiting in (True, False))
     cards = _cards(queue, explained) + _cards(sample, explained)
-    [corrections] = rows(database, "SELECT count(*) AS stored FROM corrections")
     return Browser(
         cards=cards,
         total=chosen[0]["total"],
@@ -81,7 +77,6 @@ def browser(database: Database, names: bool) -> Browser | None:
         reasons=sorted({reason for row in chosen for reason in row["review_reasons"] or ()}),
         methods=sorted({explanation.method for card in cards for explanation in card.explanations}),
         target=next((row["target"] for found in explained.values() for row in found), None),
-        edition=corrections["stored"],
     )
 
 

@@ -44,7 +44,7 @@ _CHOSEN = f"""
     ), totals AS (
         SELECT count(*) AS total, count(*) FILTER (waiting) AS total_waiting FROM graded
     )
-    SELECT answer_id, key, total, total_waiting, waiting, flagged, disagrees, question_id, question, "references",
+    SELECT answer_id, total, total_waiting, waiting, flagged, disagrees, question_id, question, "references",
            answer, label, human_rationales, corpus, split, graded.independent, predicted, passes(predicted) AS passes,
            graded.confidence, review_reasons, calibrated OR EXISTS (FROM marking) AS calibrated,
            if(getvariable('scored') OR EXISTS (FROM marking), predicted_score, NULL) AS points,

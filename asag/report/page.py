@@ -22,9 +22,8 @@ from asag.report.trials import trials
 from asag.report.verdict import verdict
 from asag.report.wording import SPLITS, reason, sentence, set_title
 from asag.runs.database import Database, Tables, connect, labels_of, rows, scale_of
-from asag.scale import own_labels
 
-_SCRIPTS = ("controls.js", "corrections.js", "filters.js", "review.js", "report.js")
+_SCRIPTS = ("filters.js", "report.js")
 
 
 class Section(NamedTuple):
@@ -108,9 +107,7 @@ def _environment(sentences: Mapping[str, str]) -> Environment:
         variant_name=formats.variant_name,
         whole=formats.count,
     )
-    environment.globals.update(
-        not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS, own_labels=own_labels, splits=SPLITS
-    )
+    environment.globals.update(not_independent=formats.NOT_INDEPENDENT, thresholds=THRESHOLDS, splits=SPLITS)
     return environment
 
 

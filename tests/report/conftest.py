@@ -19,10 +19,9 @@ def show(chromium, tmp_path):
     context = chromium.new_context()
     page, path = context.new_page(), tmp_path / "report.html"
     requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url) if not request.url.startswith("blob:") else None)
+    page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
     page.on("pageerror", errors.append)
-    page.on("dialog", lambda dialog: dialog.accept())
 
     def open_report(tables, **about):
         path.write_text(render_report(tables, evaluate(tables), ABOUT | about), encoding="utf-8")

@@ -72,14 +72,3 @@ def test_plots_say_what_they_show_and_no_figure_needs_a_pointer(show, five_label
     assert all(plot.locator(".axis-title").count() == 2 and plot.locator(".keys span").count() for plot in plots)
     assert page.locator("#words .scale").count() == page.locator("#words figure").count() > 0
     assert page.locator("main title, main [title]:not(.text span)").count() == 0
-
-
-@pytest.mark.parametrize("width", [390, 810, 1024, 1280])
-def test_the_review_bar_stays_under_the_menu_and_above_the_answer_in_hand(show, width):
-    page = show(whole_run(40))
-    page.set_viewport_size({"width": width, "height": 700})
-    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    page.keyboard.type("jjjjjjkkk")
-    menu, bar, text, *_ = boxes(page, "nav, #review-bar, .current .text")
-    assert bar["top"] == pytest.approx(menu["bottom"], abs=1)
-    assert text["top"] >= bar["bottom"] - 1

@@ -24,7 +24,7 @@ _FILES = {
     "mark.css": ("asag.exam", "page/mark.css", "text/css"),
     "mark.js": ("asag.exam", "page/mark.js", "text/javascript"),
     "look-up.js": ("asag.exam", "page/look-up.js", "text/javascript"),
-    "controls.js": ("asag.report", "templates/controls.js", "text/javascript"),
+    "controls.js": ("asag.exam", "page/controls.js", "text/javascript"),
 }
 _HEADERS = {
     "Content-Security-Policy": (

@@ -1,7 +1,7 @@
 "use strict";
 
 // A filter is a form control whose name is a data attribute of the answers.
-function filterAnswers(filters, answers, onChange) {
+function filterAnswers(filters, answers) {
   const pageSize = Number(filters.dataset.pageSize);
   const more = document.getElementById("more");
   let matching = answers;
@@ -14,7 +14,8 @@ function filterAnswers(filters, answers, onChange) {
     document.getElementById("shown").textContent = matching.length
       ? `Showing ${shown.size} of ${matching.length}.`
       : "No answer on this page matches.";
-    tabMemory.set("filters", { wanted: [...new FormData(filters)], limit });
+    // A reload keeps this.
+    history.replaceState({ wanted: [...new FormData(filters)], limit }, "");
   }
 
   function has(answer, [name, value]) {
@@ -36,29 +37,15 @@ function filterAnswers(filters, answers, onChange) {
     show();
   }
 
-  // Shows more answers, or drops the filters, if nothing less brings this one into view.
-  function reveal(answer) {
-    if (!answer?.hidden) return answer;
-    if (!matching.includes(answer)) {
-      filters.reset();
-      apply();
-    }
-    limit = Math.max(limit, pageSize * Math.ceil((matching.indexOf(answer) + 1) / pageSize));
-    show();
-    return answer;
-  }
-
   filters.addEventListener("submit", (event) => event.preventDefault());
-  filters.addEventListener("input", () => {
-    apply();
-    onChange();
-  });
+  filters.addEventListener("input", () => apply());
+  addEventListener("hashchange", show);
   more.addEventListener("click", () => {
     limit += pageSize;
     show();
   });
 
-  const remembered = tabMemory.get("filters");
+  const remembered = history.state;
   for (const [name, value] of remembered?.wanted ?? []) {
     const control = filters.elements[name];
     if (control?.type === "checkbox") control.checked = true;
@@ -66,5 +53,4 @@ function filterAnswers(filters, answers, onChange) {
   }
   filters.hidden = false;
   apply(remembered?.limit);
-  return { reveal, neighbour: (answer, step) => reveal(matching[matching.includes(answer) ? matching.indexOf(answer) + step : 0]) };
 }

@@ -1,12 +1,9 @@
 "use strict";
 
-// The menu may take several lines, and so may the review bar under it.
-function measureBars() {
-  const bars = { "--nav": document.querySelector("nav"), "--review-bar": document.getElementById("review-bar") };
-  for (const [name, bar] of Object.entries(bars)) {
-    const measure = () => document.documentElement.style.setProperty(name, `${bar.getBoundingClientRect().height}px`);
-    if (bar) new ResizeObserver(measure).observe(bar);
-  }
+// The menu may take several lines.
+function measureMenu() {
+  const menu = document.querySelector("nav");
+  new ResizeObserver(() => document.documentElement.style.setProperty("--nav", `${menu.offsetHeight}px`)).observe(menu);
 }
 
 // On a phone, each figure of such a table stands under its own header.
@@ -30,7 +27,7 @@ function unfoldForPrinting() {
 }
 
 labelCells();
-if (document.getElementById("answers")) reviewAnswers([...document.querySelectorAll(".answer")]);
+if (document.getElementById("answers")) filterAnswers(document.getElementById("filters"), [...document.querySelectorAll(".answer")]);
 document.getElementById("views")?.addEventListener("change", ({ target }) => document.body.classList.toggle(target.id, target.checked));
-measureBars();
+measureMenu();
 unfoldForPrinting();
