@@ -1,170 +1,219 @@
 "use strict";
 
-// The page keeps nothing but the marker's name. It moves on only when the server has stored a mark.
+// What each key and button does. Requests go out in order, and the page moves on only when a mark is stored.
 
-const byId = (id) => document.getElementById(id);
+// A key that comes sooner than this after a card was meant for the card before.
+const READING_MS = 400;
+
+// A reload keeps the window's name, and so its answer. A copy of the tab finds none, and takes its own.
+const windowName = sessionStorage.getItem("window") ?? crypto.randomUUID();
+sessionStorage.removeItem("window");
+addEventListener("pagehide", () => sessionStorage.setItem("window", windowName));
+
+const drafts = new Map();
 let marker = "";
 let card = null;
-let labels = [];
-let isFinished = false;
-let isWaiting = false;
+let justMarked = null;
+let isPutAway = false;
+// Rises with each thing that the person does, so that a reply to an earlier one leaves the card alone.
+let turn = 0;
+let queue = Promise.resolve(true);
+let unanswered = null;
 
-// Children are nodes or plain text, so a student's words never become markup.
-function element(name, properties, ...children) {
-  const made = Object.assign(document.createElement(name), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
-
-function counted(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
+const notify = (text) => (byId("notice").textContent = text);
+// Messages are written for the terminal, with commands between backticks.
+const quoted = (text) => text.replace(/`([^`]*)`/g, "“$1”");
+const isBusy = () => byId("marking").ariaBusy === "true";
+const setBusy = (busy) => (byId("marking").ariaBusy = busy);
 
 // Gives null, with the reason on the page, if the server refused or did not answer.
 async function ask(action, fields, failure = "") {
-  let reason = "The server does not answer. Start `asag mark` again, and open the address that it prints.";
+  let reason = `${failure} The server does not answer. Try again. If it has stopped, start \`asag mark\` again, and open its new address.`;
   try {
-    const response = await fetch(action, { method: "POST", body: JSON.stringify({ marker, ...fields }) });
-    if (response.ok) {
-      byId("failure").hidden = true;
-      return await response.json();
-    }
-    reason = await response.text();
+    const response = await fetch(action, { method: "POST", body: JSON.stringify({ marker, window: windowName, ...fields }) });
+    const reply = await (response.ok ? response.json() : response.text());
+    byId("failure").hidden = true;
+    if (response.ok) return reply;
+    reason = reply;
   } catch {}
-  Object.assign(byId("failure"), { textContent: `${failure} ${reason}`, hidden: false });
+  Object.assign(byId("failure"), { textContent: quoted(reason), hidden: false });
   return null;
 }
 
-async function act(action, fields, failure) {
-  if (isWaiting) return;
-  isWaiting = true;
-  const screen = await ask(action, fields, failure);
-  isWaiting = false;
-  if (!screen) return;
-  if (screen.exam) showExam(screen.exam);
-  byId("saved").textContent = screen.saved ? savedText(screen.saved) : action === "undo" ? "Undone." : "";
-  byId("leave").hidden = !(action === "open" && fields.key) && !screen.card?.marks.length;
-  showProgress(screen);
+// A write that got no reply keeps its id when it is sent again, so the server stores it once.
+async function write(action, fields, failure) {
+  const content = JSON.stringify([action, fields]);
+  if (unanswered?.content !== content) unanswered = { content, request: crypto.randomUUID() };
+  const screen = await ask(action, { ...fields, request: unanswered.request }, failure);
+  if (screen) unanswered = null;
+  return screen;
+}
+
+// `send` waits for the requests before it, and is told whether they went through. `arrive` shows its reply.
+function enqueue(send, arrive) {
+  const own = ++turn;
+  setBusy(true);
+  notify("");
+  queue = queue.then(async (wentThrough) => {
+    const screen = await send(wentThrough);
+    if (screen) showProgress(screen);
+    if (own === turn) arrive(screen);
+    return own === turn || Boolean(screen && !screen.conflict);
+  });
+}
+
+function putAway() {
+  if (isPutAway) return;
+  if (card) drafts.set(card.key, readDraft());
+  clearDraft();
+  isPutAway = true;
+}
+
+function showCard(next, draft = drafts.get(next?.key)) {
+  [card, isPutAway] = [next, false];
+  drawCard(card, { ...draft, comment: draft?.comment || card?.comment });
+  const own = turn;
+  setTimeout(() => own === turn && setBusy(false), READING_MS);
+}
+
+function give(mark, { isPoints = false } = {}) {
+  const { points, ...draft } = readDraft();
+  if (!card) return notify("Not marked: there is no answer to mark.");
+  if (isBusy()) return notify("Not marked: the next answer had not been on screen. Read it, and mark again.");
+  if (!isAnswerInView()) {
+    byId("answer").scrollIntoView({ block: "nearest" });
+    return notify("Not marked: the answer was out of view. Read it, and mark again.");
+  }
+  if (points && points !== mark) return notify(`Not marked: you typed ${points} under Points. Give that, or clear it.`);
+  const marked = (justMarked = Object.assign(card, { given: [mark, { isPoints }] }));
+  byId("answer").focus({ preventScroll: true });
+  enqueue(
+    async () => {
+      const fields = { key: marked.key, seen: marked.seen, alone: marked.alone, mark, is_points: isPoints, ...draft };
+      const screen = await write("mark", fields, "This mark may not be saved.");
+      if (screen?.saved) Object.assign(marked.seen, screen.saved.seen);
+      if (screen?.saved) drafts.delete(marked.key);
+      byId("saved").textContent = screen?.saved?.text ?? "";
+      return screen;
+    },
+    (screen) => {
+      if (!screen?.saved) justMarked = marked.given = null;
+      if (!screen) return setBusy(false);
+      if (screen.conflict) notify("Not saved: this answer was marked while you had it open. Mark it again to decide.");
+      marked.draft = readDraft();
+      clearDraft();
+      showCard(screen.card, screen.conflict && marked.draft);
+    },
+  );
+}
+
+// Until the next answer has been on screen, typing belongs to the answer that was just marked.
+function stayForTyping() {
+  if (!isBusy() || !justMarked) return;
+  turn++;
+  setBusy(false);
+  if (card !== justMarked) {
+    putAway();
+    showCard(justMarked, justMarked.draft);
+  }
+  notify("This is still the answer that you just marked. Enter saves what you type, and goes on.");
+}
+
+function leaveCard(send, arrive) {
+  putAway();
+  justMarked = null;
   showView("marking");
-  showCard(screen.card);
+  enqueue(send, (screen) => (screen ? arrive(screen) : showCard(card)));
 }
 
-function savedText({ grade, guess, answers }) {
-  const whose = answers > 1 ? ` for ${answers} answers` : "";
-  return `Saved${whose}: ${grade}.${guess ? ` The guess was ${guess === grade ? "the same" : guess}.` : ""}`;
+function openCard(key) {
+  leaveCard(() => ask("open", { key }), (screen) => showCard(screen.card));
 }
 
-function mark(given) {
-  if (!card) return;
-  const also = [...byId("near-twins").querySelectorAll(":checked")].map((box) => box.value);
-  act("mark", { key: card.key, also, mark: given, comment: byId("comment").value }, "This mark may not be saved.");
+function undo() {
+  leaveCard(
+    async (wentThrough) => {
+      if (wentThrough) return write("undo", {}, "This may not be undone.");
+      notify("Nothing was undone, since the step before it did not go through.");
+    },
+    (screen) => {
+      byId("saved").textContent = screen.undone.text;
+      showCard(screen.card, screen.undone);
+    },
+  );
 }
 
 function showView(name) {
-  for (const view of ["marking", "look-up"]) {
+  for (const view of ["marking", "look-up", "regrade"]) {
     byId(view).hidden = view !== name;
-    byId(`show-${view}`).setAttribute("aria-pressed", view === name);
+    byId(`show-${view}`)?.setAttribute("aria-pressed", view === name);
   }
 }
 
-function showExam(exam) {
-  labels = exam.labels;
-  document.title = byId("title").textContent = exam.title;
-  const list = byId("search").elements.question;
-  if (list.length > 1) return;
-  list.append(...exam.questions.map(([id, text]) => element("option", { value: id }, `${id} ${text ?? ""}`.slice(0, 80))));
-}
-
-function showProgress({ progress, notes, counts, can_undo }) {
-  isFinished = progress.finished;
-  Object.assign(byId("bar"), { max: progress.read + progress.marks_left || 1, value: progress.read });
-  byId("notes").replaceChildren(...notes.map((note) => element("p", {}, note)));
-  byId("undo").disabled = !can_undo;
-  const texts = { disputed: "on which markers differ", "second-look": "for a second look" };
-  for (const [id, text] of Object.entries(texts)) {
+function showProgress({ exam, progress, notes, counts, released }) {
+  if (exam && !byId("grades").children.length) {
+    document.title = byId("title").textContent = exam.title;
+    byId("grades").append(...exam.labels.map(labelButton));
+    byId("search").elements.question.append(...exam.questions.map(([value, text]) => element("option", { value }, text.slice(0, 80))));
+  }
+  byId("bar").value = progress.share;
+  byId("progress").textContent = progress.text;
+  byId("notes").replaceChildren(...notes.map((note) => element("p", {}, quoted(note))));
+  byId("stop").textContent = counts.disputed ? "Only the answers on which markers differ are left" : "You can stop here";
+  byId("released").hidden = !released;
+  for (const [id, text] of Object.entries({ disputed: "on which markers differ", "second-look": "for a second look" })) {
     Object.assign(byId(id), { hidden: !counts[id], textContent: `${counted(counts[id], "answer")} ${text}` });
   }
 }
 
-function control(made, action, key) {
-  Object.assign(made.dataset, action && { action }, key && { key });
-  return made;
-}
-
-function gradeButtons() {
-  const isTwoWay = labels.join() === "correct,incorrect";
-  const ofLabels = labels.map((label, place) => {
-    const key = isTwoWay ? label[0] : place < 9 && String(place + 1);
-    const button = element("button", { type: "button", value: label, className: "main" }, key && element("kbd", {}, key), ` ${label}`);
-    return control(button, "give", key);
-  });
-  const ofPoints = card.points.map((points) => control(element("button", { type: "button", value: points }, `${points}`), "offered"));
-  return isTwoWay ? [ofLabels[0], ...ofPoints.reverse(), ofLabels[1]] : [...ofLabels, ...ofPoints];
-}
-
-function nearTwin({ key, pieces }, place) {
-  const shortcut = "qwerty"[place];
-  const box = control(element("input", { type: "checkbox", value: key, checked: true }), null, shortcut);
-  const words = pieces.flatMap(({ text, differs }) => [differs ? element("mark", {}, text) : text, " "]);
-  return element("label", {}, box, element("kbd", {}, shortcut), element("span", { className: "text" }, ...words));
-}
-
-function showCard(next) {
-  card = next;
-  byId("card").hidden = !card;
-  byId("done").hidden = Boolean(card);
-  if (!card) return;
-  byId("question").textContent = card.question ?? `Question ${card.question_id}`;
-  const [first, ...others] = card.references.map((text) => element("p", {}, `Model answer: ${text}`));
-  const more = others.length && element("details", {}, element("summary", {}, counted(others.length, "other model answer")), ...others);
-  byId("references").replaceChildren(...[first, more].filter(Boolean));
-  byId("answer").textContent = card.answer;
-  byId("twins").textContent = card.twins ? `Your mark also holds for ${counted(card.twins, "other answer")} in the same words.` : "";
-  byId("earlier-marks").replaceChildren(...card.marks.map(markLine));
-  byId("near-twins").hidden = !card.near_twins.length;
-  byId("near-twins").lastChild.replaceChildren(...card.near_twins.map(nearTwin));
-  byId("comment").value = card.marks[0]?.comment ?? "";
-  byId("comments").replaceChildren(...card.comments.map((text) => control(element("button", { type: "button" }, text), "comment")));
-  byId("grades").replaceChildren(...gradeButtons());
-  byId("controls").querySelector("form").reset();
-  byId("maximum").textContent = `of ${card.maximum}`;
-  byId("answer").focus({ preventScroll: true });
-  scrollTo(0, 0);
-  byId("answer").scrollIntoView({ block: "nearest" });
-}
-
 function start(name) {
   marker = name.trim();
+  sessionStorage.setItem("marker", marker);
   byId("change-name").textContent = marker;
   byId("welcome").hidden = Boolean(marker);
   byId("views").hidden = document.querySelector("main").hidden = !marker;
-  if (marker) act("open", {});
+  if (marker) openCard();
   else byId("welcome").elements.marker.focus();
 }
 
-bindControls(byId("controls"), {
-  maximum: () => card.maximum,
-  isInView() {
-    const box = byId(card ? "answer" : "done").getBoundingClientRect();
-    return box.height > 0 && box.bottom > 0 && box.top < innerHeight;
-  },
-  actions: {
-    give: (button) => mark(button.value),
-    points: mark,
-    offered: (button) => mark(Number(button.value)),
-    comment: (button) => (byId("comment").value = button.textContent),
-    undo: () => act("undo", {}, "Nothing was undone."),
-    leave: () => act("open", {}),
-  },
-});
-byId("comment").addEventListener("keydown", (event) => event.key === "Enter" && byId("answer").focus());
-byId("welcome").addEventListener("submit", (event) => {
+function onSubmit(id, action) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    action?.(event.target.elements);
+  });
+}
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input:not([type=checkbox]), select");
+  if (event.key === "Escape") event.target.blur();
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !marker) return;
+  const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key.toLowerCase());
+  if (!control || byId("marking").hidden) return;
   event.preventDefault();
-  const name = event.target.elements.marker.value;
-  start(name);
-  sessionStorage.setItem("marker", name);
+  control[control.type === "text" ? "focus" : "click"]();
 });
+for (const id of ["comment", "points"]) byId(id).addEventListener("focus", stayForTyping);
+byId("points").addEventListener("focus", ({ target }) => target.select());
+byId("marking").addEventListener("click", (event) => {
+  if (event.target.type !== "checkbox" || !isBusy()) return;
+  event.preventDefault();
+  notify("Not ticked: the next answer had not been on screen.");
+});
+byId("controls").addEventListener("click", ({ target }) => {
+  const button = target.closest("button[value]");
+  if (button) give(button.value, { isPoints: button.parentNode.id === "offered" });
+});
+byId("comments").addEventListener("click", ({ target }) => {
+  if (!target.matches("button")) return;
+  stayForTyping();
+  byId("comment").value = target.textContent;
+});
+onSubmit("card", () => (card.given ? give(...card.given) : byId("answer").focus()));
+onSubmit("typed", () => (readDraft().points ? give(readDraft().points, { isPoints: true }) : notify("Type the points first.")));
+onSubmit("welcome", (fields) => start(fields.marker.value));
+byId("undo").addEventListener("click", undo);
 byId("change-name").addEventListener("click", () => start(""));
-byId("show-marking").addEventListener("click", () => showView("marking"));
-bindLookUp();
+byId("show-marking").addEventListener("click", () => openCard());
+byId("standing").open = matchMedia("(min-width: 56rem)").matches;
 start(sessionStorage.getItem("marker") ?? "");

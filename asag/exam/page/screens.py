@@ -1,166 +1,215 @@
-"""What the marking page shows, as JSON."""
+"""What the marking page shows, as JSON. Only `guess` and `regraded` give a guess away."""
 
 import math
-from collections import Counter
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from asag.data.names import question_name
+from asag.data.placeholders import points_elsewhere
+from asag.data.records import counted
 from asag.errors import unknown_name
 from asag.exam.grades import Grade
 from asag.exam.stored import StoredMarking
 from asag.metrics.marking import marking_notes, small_class_note
+from asag.runs.ledger import BULK, Entry
+from asag.runs.standing import Standing
 from asag.tables import Row
 
 # The cosine of their character n-grams.
-_NEAR_TWINS_SHARE, _MOST_NEAR_TWINS = 0.85, 6
+_LEAST_SIMILARITY, _MOST_SIMILAR = 0.85, 6
 _MOST_COMMENTS, _MOST_BUTTONS, _ANSWERS_ON_A_PAGE = 8, 12, 30
+_LISTS: dict[str, Callable[[Standing], Any]] = {
+    "all": lambda now: True,
+    "automatic": lambda now: now.graded_by in (None, "model"),
+    "marked": lambda now: now.graded_by not in (None, "model"),
+    "disputed": lambda now: now.disputes,
+    "second-look": lambda now: now.second_look,
+}
 
 
 class Screens:
     def __init__(self, stored: StoredMarking, title: str) -> None:
         self._stored, self._exam, self._marking, self._title = stored, stored.exam, stored.marking, title
+        self._standings = stored.standings
         self._students = {row["student_id"]: row for row in stored.run.dataset("students").to_table().to_pylist()}
-        self._lists: dict[str, Callable[[Row], Any]] = {
-            "all": lambda answer: True,
-            "automatic": lambda answer: not (stored.marks_of(answer) or answer["label"]),
-            "marked": lambda answer: stored.marks_of(answer) or answer["label"],
-            "disputed": stored.is_disputed,
-            "second-look": stored.needs_second_look,
-        }
+        self._comments = defaultdict[tuple[str, str | None], Counter[str]](Counter)
+        self._points = defaultdict[float, dict[float, None]](dict)
+        self._entries_counted = 0
 
     def exam(self) -> Row:
-        questions = {row["question_id"]: row["question"] for row in self._exam.answers.values()}
-        labels = list(reversed(self._exam.judge.scale.labels))
-        return {"title": self._title, "labels": labels, "questions": sorted(questions.items())}
+        questions = {row["question_id"]: row for row in self._exam.answers.values()}
+        options = [(name, _question(row)) for name, row in sorted(questions.items())]
+        return {"title": self._title, "labels": list(reversed(self._stored.scale.labels)), "questions": options}
 
-    def marking(self, marker: str, key: str | None) -> Row:
-        """With the answer of this `key`, or else the next one. It never holds a guess."""
-        answer = self._stored.answer(key) if key else self._stored.current(marker)
-        progress = self._stored.save()
+    def progress(self) -> Row:
+        row, released = self._stored.progress, bool(self._standings.releases)
+        counts = {"disputed": self._standings.count("disputes"), "second-look": row["second_look"]}
+        left = row["marks_left"]
+        parts = [
+            f"{row['marked']:,} of {row['answers']:,} marked",
+            "finished" if row["finished"] else left and f"about {counted(left, 'more mark')}",
+            counts["disputed"] and f"{counts['disputed']:,} disputed",
+            released and "released",
+        ]
+        share = row["read"] / (row["read"] + left) if left else row["marked"] / row["answers"]
         return {
-            "progress": {name: progress[name] for name in ("read", "marks_left", "finished")},
-            "notes": marking_notes(progress) + small_class_note(progress),
-            "counts": {
-                "disputed": self._stored.count(self._stored.is_disputed),
-                "second-look": progress["second_look"],
-            },
-            "can_undo": bool(self._stored.last_action(marker)),
-            "card": answer and self._card(answer, with_near_twins=not key),
+            "progress": {"text": " · ".join(filter(None, parts)), "share": 1 if row["finished"] else share},
+            "notes": marking_notes(row) + small_class_note(row),
+            "counts": counts,
+            "released": released,
         }
 
-    def guess_for(self, key: str) -> str | None:
-        """To be shown once the answer has been marked."""
-        answer, group = self._stored.answer(key), self._exam.group_of_key.get(key)
-        return None if group is None or self._marking.is_marked[group] else self._grade_of(answer)
-
-    def standing(self, key: str) -> str:
-        return self._grade_of(self._stored.answer(key))
+    def card(self, key: str, marker: str, alone: bool) -> Row:
+        """`alone` is for one student, but a decision reaches as far as the marks in dispute were meant to."""
+        answer, now = self._stored.answer(key), self._standings.of(key)
+        is_elsewhere = points_elsewhere(answer["answer"])
+        card = self._entry(answer) | {"alone": alone and not any(entry.shared for entry in now.disputes)}
+        if is_elsewhere:
+            platform = self._students.get(answer["student_id"], {}).get("platform") or "the platform"
+            card["note"] = f"It holds a picture, a file or a link. Look at it on {platform}. {card['note']}"
+        elif not alone:
+            card["owner"] = None
+        similar = [] if alone or is_elsewhere else self._similar(answer)
+        self._count_new_entries()
+        maximum, comments = answer["max_points"], (self._comments[answer["question_id"], it] for it in (marker, None))
+        whole = range(1, math.ceil(maximum)) if maximum <= _MOST_BUTTONS else ()
+        return card | {
+            "maximum": maximum,
+            "seen": {it: self._standings.of(it).state for it in (key, *(other["key"] for other in similar))},
+            "comment": now.comment,
+            "twins": 0 if card["alone"] else len(self._marking.covered(key)) - 1,
+            "similar": similar,
+            # New points come last, so that no button moves.
+            "points": list(dict.fromkeys([*whole, *self._points[maximum]]))[:_MOST_BUTTONS],
+            "comments": [text for text, _ in sum(comments, Counter[str]()).most_common(_MOST_COMMENTS)],
+        }
 
     def look_up(self, student: str, question: str, which: str, start: int) -> Row:
-        if which not in self._lists:
-            raise unknown_name("list", which, self._lists)
-        wanted = student.casefold().split()
+        if which not in _LISTS:
+            raise unknown_name("list", which, _LISTS)
+        wanted = _searchable(student).replace(",", " ").split()
         found = [
             answer
             for answer in self._exam.answers.values()
             if question in ("", answer["question_id"])
-            and all(word in self._known_as(answer) for word in wanted)
-            and self._lists[which](answer)
+            and all(word in _searchable(self._student(answer)) for word in wanted)
+            and _LISTS[which](self._standings.of(answer["key"]))
         ]
-        found.sort(key=lambda answer: (answer["question_id"], self._name(answer), answer["attempt"] or 0))
+        found.sort(key=lambda answer: (answer["question_id"], self._student(answer), answer["attempt"] or 0))
         return {"total": len(found), "answers": list(map(self._entry, found[start : start + _ANSWERS_ON_A_PAGE]))}
 
-    def _card(self, answer: Row, with_near_twins: bool) -> Row:
-        group, near = self._exam.group_of_key.get(answer["key"]), list[int]()
-        if group is not None and with_near_twins:
-            is_free = ~self._marking.is_marked & (self._exam.maxima == answer["max_points"])
-            is_free[[group, *self._stored.asked_groups]] = False
-            near = self._marking.adapted.near_twins(group, np.flatnonzero(is_free), _NEAR_TWINS_SHARE)
-        marks = [row for rows in self._stored.live.values() for row in rows]
-        alike = [row for row in marks if self._stored.by_key[row["key"]]["question_id"] == answer["question_id"]]
-        comments = Counter(row["comment"] for row in alike if row["comment"])
-        return {name: answer[name] for name in ("key", "question_id", "question", "references", "answer")} | {
-            "maximum": answer["max_points"],
-            "twins": 0 if group is None else int(self._exam.sizes[group]) - 1,
-            "near_twins": [self._near_twin(self._exam.rows[other], answer) for other in near[:_MOST_NEAR_TWINS]],
-            "points": _points_to_offer(answer["max_points"], marks),
-            "comments": [comment for comment, _ in comments.most_common(_MOST_COMMENTS)],
-            "marks": self._marks(answer),
-        }
+    def guess(self, key: str) -> Row:
+        answer, now, group = self._stored.answer(key), self._standings.of(key), self._exam.group_of_key.get(key)
+        grade = self._marking.grade_of(key)
+        guess = {"grade": self._shown(grade, answer["max_points"]), "leans_on": []}
+        if now.mark or group is None or self._marking.is_marked[group] or grade != self._marking.guess_of(key):
+            return guess
+        ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
+        others = [self._exam.rows[other]["answer"] for other in leans_on]
+        guess |= {"leans_on": others, "phrase": phrase and self._exam.rows[group]["answer"][phrase.start : phrase.end]}
+        if self._stored.progress["error"] is not None:
+            guess["note"] = f", about {1 - self._marking.doubts[group]:.0%} sure"
+        return guess
 
-    def _near_twin(self, other: Row, answer: Row) -> Row:
-        """Each of its words, and whether it differs. A gap stands for words that it lacks, such as a "not"."""
-        own, words, pieces = answer["answer"].casefold().split(), other["answer"].split(), []
-        for change, _, _, start, end in SequenceMatcher(None, own, list(map(str.casefold, words))).get_opcodes():
-            pieces.append({"text": " ".join(words[start:end]) or "[…]", "differs": change != "equal"})
-        return {"key": other["key"], "pieces": pieces}
+    def regraded(self, row: Row) -> str:
+        before, after = (f"{row[f'{it}grade']}, {row[f'{it}points']:g}" for it in ("old_", ""))
+        return f"{self._owner(self._stored.answer(row['key']))}: {before} → {after}"
+
+    def said(self, entry: Entry) -> str:
+        label, credit = self._standings.grade_of(entry)
+        return self._shown(Grade(label, credit or 0) if label else None, self._stored.answer(entry.key)["max_points"])
+
+    def graded_by(self, entry: Entry) -> int:
+        """How many answers have their grade from it."""
+        group = self._exam.group_of_key.get(entry.key)
+        twins = [self._stored.answer(entry.key)] if group is None else self._exam.members[group]
+        return sum(self._standings.of(row["key"]).mark is entry for row in twins)
 
     def _entry(self, answer: Row) -> Row:
-        group, marks = self._exam.group_of_key.get(answer["key"]), self._marks(answer)
-        entry = {name: answer[name] for name in ("key", "question_id", "answer", "attempt")}
-        entry |= {"student": self._name(answer), "marks": marks, "second_look": self._stored.needs_second_look(answer)}
-        entry["question_name"] = question_name(answer)
-        if marks or group in self._stored.asked_groups:
-            return entry
-        if group is None or self._marking.is_marked[group]:
-            return entry | {"guess": {"grade": self._grade_of(answer), "leans_on": [], "phrase": None, "doubt": None}}
-        ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
-        guess = {
-            "grade": self._grade_of(answer),
-            "doubt": float(self._marking.guesses.doubts[group]),
-            "phrase": phrase and self._exam.rows[group]["answer"][phrase.start : phrase.end],
-            "leans_on": [
-                {"answer": self._exam.rows[other]["answer"], "grade": self._shown(self._of_group(other), answer)}
-                for other in leans_on
-            ],
+        """A mark from a tick, or under an older key, is a guess to the proof, and is hidden as one."""
+        key, now = answer["key"], self._standings.of(answer["key"])
+        is_weak = now.second_look or bool(now.mark and now.mark.basis == BULK and not now.certain)
+        marks = [self._mark(entry, "in dispute") for entry in now.disputes]
+        if now.mark and (marks or not is_weak):
+            marks.insert(0, self._mark(now.mark, "for the same text" if now.borrowed else "", now.comment))
+        elif now.graded_by == "input":
+            grade = self._shown(self._marking.grade_of(key), answer["max_points"])
+            marks.insert(0, {"grade": grade, "marker": "the input file", "comment": now.comment})
+        notes = {
+            "It was marked before the question or its model answer changed.": now.second_look,
+            "It was ticked along with a similar answer.": is_weak and not now.second_look,
+            "Its grade came from a mark of a different text.": now.flagged,
         }
-        return entry | {"guess": guess}
+        return {name: answer[name] for name in ("key", "question_id", "references", "answer")} | {
+            "question": answer["question"] or f"Question {question_name(answer)}",
+            "owner": self._owner(answer),
+            "marks": marks,
+            "note": " ".join(note for note, holds in notes.items() if holds),
+            # The proof may have drawn an answer that is being asked, and needs a blind mark of it.
+            "has_guess": not marks and self._exam.group_of_key.get(key) not in self._stored.asked_groups,
+        }
 
-    def _marks(self, answer: Row) -> list[Row]:
-        marks = [
-            {
-                "grade": self._shown(self._exam.judge.grade_of_correction(row), answer),
-                "marker": row["marker"] or row["source"],
-                "at": row["marked_at"] and row["marked_at"].isoformat(),
-                "comment": row["comment"],
-            }
-            for row in self._stored.marks_of(answer)
-        ]
-        if answer["label"] and not marks:
-            return [{"grade": self._shown(self._exam.given_grade(answer), answer), "marker": "the input file"}]
-        return marks
+    def _mark(self, entry: Entry, note: str, comment: str | None = None) -> Row:
+        mark = {"grade": self.said(entry), "marker": entry.marker or entry.source, "note": note}
+        at = entry.marked_at and entry.marked_at.isoformat()
+        return mark | {"at": at, "comment": entry.comment if entry.conflict else comment}
 
-    def _grade_of(self, answer: Row) -> str:
-        if marks := self._marks(answer):
-            return str(marks[0]["grade"])
-        group = self._exam.group_of_key.get(answer["key"])
-        return self._shown(self._exam.judge.labels[0] if group is None else self._of_group(group), answer)
+    def _similar(self, answer: Row) -> list[Row]:
+        if (group := self._exam.group_of_key.get(answer["key"])) is None:
+            return []
+        is_free = self._marking.coverage.is_guessed & (self._exam.maxima == answer["max_points"])
+        is_free[[group, *self._stored.asked_groups]] = False
+        near = self._marking.adapted.near_twins(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
+        others = [it for it in map(self._marking.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])]
+        return [{"key": other["key"], "pieces": _differences(answer["answer"], other["answer"])} for other in others]
 
-    def _of_group(self, group: int) -> Grade:
-        return self._marking.adapted.learner.grades[self._marking.given[group]]
+    def _count_new_entries(self) -> None:
+        """A comment is offered again only to its writer, unless it was shared, and never one on an appeal."""
+        for entry in self._standings.entries[self._entries_counted :]:
+            if entry.comment and entry.shared and (answer := self._stored.by_key.get(entry.key)):
+                to_whom = None if entry.shares_comment else entry.marker or ""
+                self._comments[answer["question_id"], to_whom][entry.comment] += 1
+            if entry.shared and entry.score and entry.score < entry.max_score:
+                self._points[entry.max_score][entry.score] = None
+        self._entries_counted = len(self._standings.entries)
 
-    def _shown(self, grade: Grade, answer: Row) -> str:
-        points = f"{round(grade.credit * answer['max_points'], 4):g} of {answer['max_points']:g}"
+    def _shown(self, grade: Grade | None, maximum: float) -> str:
+        if grade is None:
+            return "excused"
+        points = f"{round(grade.credit * maximum, 4):g} of {maximum:g}"
         if grade not in self._exam.judge.labels:
             return points
-        return grade.label if answer["max_points"] == 1 else f"{grade.label}, {points}"
+        return grade.label if maximum == 1 else f"{grade.label}, {points}"
 
-    def _name(self, answer: Row) -> str:
-        return self._students.get(answer["student_id"], {}).get("name") or answer["student_id"] or ""
-
-    def _known_as(self, answer: Row) -> str:
+    def _student(self, answer: Row) -> str:
         student = self._students.get(answer["student_id"], {})
-        names = [answer["student_id"], *map(student.get, ("name", "email", "sis_id"))]
-        return " ".join(filter(None, names)).casefold()
+        names = [student.get("name"), answer["student_id"], *map(student.get, ("sis_id", "email", "section"))]
+        first, *others = dict.fromkeys(filter(None, names)) or [f"Answer {answer['answer_id']}"]
+        return f"{first} ({', '.join(others)})" if others else first
+
+    def _owner(self, answer: Row) -> str:
+        attempt = f", attempt {answer['attempt']}" if (answer["attempt"] or 0) > 1 else ""
+        return f"{self._student(answer)}, question {question_name(answer)}{attempt}"
 
 
-def _points_to_offer(maximum: float, marks: list[Row]) -> list[float]:
-    """Those between nothing and all: what has been given out of this maximum, and then whole points."""
-    given = Counter(row["score"] for row in marks if row["max_score"] == maximum and row["score"] is not None)
-    whole = range(1, math.ceil(maximum)) if maximum <= _MOST_BUTTONS else ()
-    offered = dict.fromkeys([*(points for points, _ in given.most_common()), *whole])
-    return sorted([points for points in offered if 0 < points < maximum][:_MOST_BUTTONS])
+def _question(row: Row) -> str:
+    return question_name(row) if question_name(row) != row["question_id"] else f"{row['question_id']} {row['question'] or ''}"
+
+
+@cache
+def _searchable(text: str) -> str:
+    return "".join(it for it in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(it))
+
+
+def _differences(own: str, other: str) -> list[Row]:
+    """The other text in pieces, with its case and spacing. A gap stands for what it lacks, such as a "not"."""
+    first, second = (re.findall(r"\w+|\s+|.", text) for text in (own, other))
+    changes = SequenceMatcher(None, first, second).get_opcodes()
+    return [{"text": "".join(second[a:b]) or "[…]", "differs": change != "equal"} for change, _, _, a, b in changes]
