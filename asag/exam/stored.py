@@ -125,7 +125,7 @@ class StoredMarking(Book):
     def undo(self, marker: str, id: str, window: str | None = None) -> list[Entry]:
         """Takes back this person's last action and gives its entries. An answer that had been asked is asked again."""
         with self.turn():
-            undo, undone = self.standings.undo_for(marker, id, PAGE)
+            undo, undone = self.standings.undo_for(marker, id, PAGE, f"{window}:")
             self._commit(undo)
             if undo and undone[0].shared and undone[0].key in self.exam.group_of_key:
                 self._asked[window or marker].append(undone[0].key)
@@ -134,10 +134,10 @@ class StoredMarking(Book):
     def last_action(self, marker: str) -> list[Entry]:
         return self.standings.last_action(marker)
 
-    def show_guess(self, key: str, marker: str | None) -> None:
+    def show_guesses(self, keys: Sequence[str], marker: str | None) -> None:
         with self.turn():
-            answer_id, batch = self.answer(key)["answer_id"], self.standings.next_batch
-            self._commit([Entry(key, SHOWN, answer_id=answer_id, batch=batch, marker=marker, source=PAGE)])
+            shown = Entry("", SHOWN, batch=self.standings.next_batch, marker=marker, source=PAGE)
+            self._commit([replace(shown, key=key, answer_id=self.answer(key)["answer_id"]) for key in keys])
 
     def save(self, with_reasons: bool = False) -> Row:
         """What follows from the ledger, for readers that have no learner. Returns the progress."""

@@ -179,21 +179,24 @@ class Standings:
                 stored.append(replace(self._entry(change), batch=batch, marker=marker, source=source))
         return Receipt(stored, [entry for entry in stored if entry.conflict], repeated)
 
-    def last_action(self, marker: str | None, source: str | None = ledger.PAGE) -> list[Entry]:
-        """This person's latest that is not undone. What has been released cannot be."""
+    def last_action(self, marker: str | None, source: str | None = ledger.PAGE, prefix: str = "") -> list[Entry]:
+        """This person's latest that is not undone, and whose id starts so. What has been released cannot be."""
         for entry in reversed(self.entries):
             if entry.kind in (RELEASE, ledger.REGRADE):
                 break
             is_own = (entry.marker, entry.source) == (marker, source) and entry.key in self.answers
+            is_own = is_own and entry.id.startswith(prefix)
             if is_own and entry.kind in (MARK, COMMENT, EXCUSE, WITHDRAW) and entry.batch not in self._undone:
                 return [it for it in self._batches[entry.batch] if it.key in self.answers]
         return []
 
-    def undo_for(self, marker: str | None, id: str, source: str | None) -> tuple[list[Entry], list[Entry]]:
+    def undo_for(
+        self, marker: str | None, id: str, source: str | None, prefix: str = ""
+    ) -> tuple[list[Entry], list[Entry]]:
         """The entry to store, unless this undo was sent before, and those that it takes back."""
         if earlier := self._by_id.get((id, "", WHOLE)):
             return [], self._batches[earlier.undoes or 0]
-        if not (last := self.last_action(marker, source)):
+        if not (last := self.last_action(marker, source, prefix) or self.last_action(marker, source)):
             raise InputError("You have nothing to undo.")
         undo = Entry("", ledger.UNDO, id=id, batch=self.next_batch, marker=marker, source=source, undoes=last[0].batch)
         return [undo], last

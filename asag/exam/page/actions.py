@@ -112,9 +112,10 @@ class Actions:
         )
 
     def _undo(self, call: Call) -> Row:
-        first, *ticked = self._stored.undo(call.marker, call.id, call.place)
-        draft = {"comment": first.comment, "share": first.shares_comment, "also": [entry.key for entry in ticked]}
-        card = self._screens.card(first.key, call.marker, alone=not first.shared)
+        first, *others = self._stored.undo(call.marker, call.id, call.place)
+        ticked = [entry.key for entry in others]
+        draft = {"comment": first.comment, "share": first.shares_comment, "also": ticked}
+        card = self._screens.card(first.key, call.marker, not first.shared, ticked)
         return {"undone": draft | {"text": f"Undone: {self._screens.said(first)}."}, "card": card}
 
     def _guess(self, call: Call) -> Row:

@@ -32,7 +32,7 @@ function labelButton(label, place, labels) {
 function similarAnswer({ key, pieces }, place) {
   const box = element("input", { type: "checkbox", value: key, key: "qwerty"[place] });
   const words = pieces.map(({ text, differs }) => (differs ? element("mark", {}, text) : text));
-  return element("label", {}, box, element("kbd", {}, box.dataset.key), element("span", { className: "text" }, ...words));
+  return element("label", {}, box, box.dataset.key && element("kbd", {}, box.dataset.key), element("span", { className: "text" }, ...words));
 }
 
 function readDraft() {

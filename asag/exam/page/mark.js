@@ -17,8 +17,9 @@ let justMarked = null;
 let isPutAway = false;
 // Rises with each thing that the person does, so that a reply to an earlier one leaves the card alone.
 let turn = 0;
-let queue = Promise.resolve(true);
+let queue = Promise.resolve();
 let unanswered = null;
+let hasMarkFailed = false;
 
 const notify = (text) => (byId("notice").textContent = text);
 // Messages are written for the terminal, with commands between backticks.
@@ -49,16 +50,15 @@ async function write(action, fields, failure) {
   return screen;
 }
 
-// `send` waits for the requests before it, and is told whether they went through. `arrive` shows its reply.
+// `send` waits for the requests before it, and `arrive` shows its reply.
 function enqueue(send, arrive) {
   const own = ++turn;
   setBusy(true);
   notify("");
-  queue = queue.then(async (wentThrough) => {
-    const screen = await send(wentThrough);
+  queue = queue.then(async () => {
+    const screen = await send();
     if (screen) showProgress(screen);
     if (own === turn) arrive(screen);
-    return own === turn || Boolean(screen && !screen.conflict);
   });
 }
 
@@ -91,6 +91,7 @@ function give(mark, { isPoints = false } = {}) {
     async () => {
       const fields = { key: marked.key, seen: marked.seen, alone: marked.alone, mark, is_points: isPoints, ...draft };
       const screen = await write("mark", fields, "This mark may not be saved.");
+      hasMarkFailed = !screen;
       if (screen?.saved) Object.assign(marked.seen, screen.saved.seen);
       if (screen?.saved) drafts.delete(marked.key);
       byId("saved").textContent = screen?.saved?.text ?? "";
@@ -132,9 +133,10 @@ function openCard(key) {
 
 function undo() {
   leaveCard(
-    async (wentThrough) => {
-      if (wentThrough) return write("undo", {}, "This may not be undone.");
-      notify("Nothing was undone, since the step before it did not go through.");
+    () => {
+      if (!hasMarkFailed) return write("undo", {}, "This may not be undone.");
+      hasMarkFailed = false;
+      notify("Nothing was undone, since your last mark failed. Undo again to take back the last one that was saved.");
     },
     (screen) => {
       byId("saved").textContent = screen.undone.text;

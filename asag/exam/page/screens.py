@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Any
@@ -66,7 +66,7 @@ class Screens:
             "released": released,
         }
 
-    def card(self, key: str, marker: str, alone: bool) -> Row:
+    def card(self, key: str, marker: str, alone: bool, ticked: Sequence[str] = ()) -> Row:
         """`alone` is for one student, but a decision reaches as far as the marks in dispute were meant to."""
         answer, now = self._stored.answer(key), self._standings.of(key)
         is_elsewhere = points_elsewhere(answer["answer"])
@@ -76,7 +76,7 @@ class Screens:
             card["note"] = f"It holds a picture, a file or a link. Look at it on {platform}. {card['note']}"
         elif not alone:
             card["owner"] = None
-        similar = [] if alone or is_elsewhere else self._similar(answer)
+        similar = [] if alone or is_elsewhere else self._similar(answer, ticked)
         self._count_new_entries()
         maximum, comments = answer["max_points"], (self._comments[answer["question_id"], it] for it in (marker, None))
         whole = range(1, math.ceil(maximum)) if maximum <= _MOST_BUTTONS else ()
@@ -161,14 +161,15 @@ class Screens:
         at = entry.marked_at and entry.marked_at.isoformat()
         return mark | {"at": at, "comment": entry.comment if entry.conflict else comment}
 
-    def _similar(self, answer: Row) -> list[Row]:
+    def _similar(self, answer: Row, ticked: Sequence[str]) -> list[Row]:
         if (group := self._exam.group_of_key.get(answer["key"])) is None:
             return []
         is_free = self._marking.coverage.is_guessed & (self._exam.maxima == answer["max_points"])
         is_free[[group, *self._stored.asked_groups]] = False
         near = self._marking.adapted.near_twins(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
-        others = [it for it in map(self._marking.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])]
-        return [{"key": other["key"], "pieces": _differences(answer["answer"], other["answer"])} for other in others]
+        offered = [it for it in map(self._marking.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])]
+        texts = {it["key"]: it["answer"] for it in (*offered, *map(self._stored.answer, ticked))}
+        return [{"key": key, "pieces": _differences(answer["answer"], text)} for key, text in texts.items()]
 
     def _count_new_entries(self) -> None:
         """A comment is offered again only to its writer, unless it was shared, and never one on an appeal."""
@@ -200,7 +201,11 @@ class Screens:
 
 
 def _question(row: Row) -> str:
-    return question_name(row) if question_name(row) != row["question_id"] else f"{row['question_id']} {row['question'] or ''}"
+    return (
+        question_name(row)
+        if question_name(row) != row["question_id"]
+        else f"{row['question_id']} {row['question'] or ''}"
+    )
 
 
 @cache

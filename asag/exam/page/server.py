@@ -40,14 +40,14 @@ def serve(stored: StoredMarking, title: str, listening: socket.socket, announce:
     """Until Ctrl-C. Requests are handled one at a time, so two people's marks never interleave."""
     token = secrets.token_urlsafe(24)
     address = f"http://{_LOOPBACK}:{listening.getsockname()[1]}/{token}/"
-    application = _application(Actions(stored, title), token)
+    application = page_application(Actions(stored, title), token)
     if hasattr(signal, "SIGHUP"):
         # A terminal that is closed stops the page as Ctrl-C does.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     web.run_app(application, sock=listening, print=lambda _: announce(address), access_log=None, shutdown_timeout=1)
 
 
-def _application(actions: Actions, token: str) -> web.Application:
+def page_application(actions: Actions, token: str) -> web.Application:
     assets = {file.name: file for file in files(__package__).iterdir() if file.name.rpartition(".")[2] in _KINDS}
 
     @web.middleware
