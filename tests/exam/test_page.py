@@ -78,11 +78,12 @@ def exam(request, prepared, chromium, tmp_path):
     asyncio.run_coroutine_threadsafe(web.SockSite(runner, listening).start(), loop).result()
     contexts, faults = [], []
 
-    def window(marker="Ann", **device):
+    def window(marker="Ann", hurry=10, **device):
         contexts.append(chromium.new_context(**device))
         page = contexts[-1].new_page()
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         page.on("pageerror", faults.append)
+        page.add_init_script(f"setTimeout = ((wait) => (then, ms) => wait(then, ms / {hurry}))(setTimeout)")
         page.goto(address)
         page.keyboard.type(f"{marker}\n")
         return settled(page)
@@ -140,14 +141,15 @@ def hold_marks(page):
     return release
 
 
-def on_arrival(page, selector, action):
-    """Acts in the very moment in which the next card is drawn."""
+def on_arrival(page, selector, action, delay=0):
+    """Acts this many milliseconds after the next card is drawn."""
     page.evaluate(
-        """([selector, action]) => new MutationObserver((_, self) => {
+        """([selector, action, delay]) => new MutationObserver((_, self) => {
             self.disconnect();
-            document.querySelector(selector)[action]();
+            const act = () => document.querySelector(selector)[action]();
+            delay ? setTimeout(act, delay) : act();
         }).observe(document.getElementById("answer"), { childList: true })""",
-        [selector, action],
+        [selector, action, delay],
     )
 
 
@@ -188,13 +190,13 @@ def test_the_keyboard_does_everything_and_undo_gives_back_each_card_across_a_rel
 
 
 def test_a_second_key_or_click_marks_no_unread_answer_and_an_undo_waits_its_turn(exam):
-    page = exam.window()
+    page = exam.window(hurry=1)
     first, release = author(page), hold_marks(page)
     page.keyboard.type("cc")
     release()
     assert "had not been on screen" in page.inner_text("#notice")
     second = author(page)
-    on_arrival(page, "[value=incorrect]", "click")
+    on_arrival(page, "[value=incorrect]", "click", 250)
     page.click("[value=incorrect]")
     assert "had not been on screen" in settled(page).inner_text("#notice")
     third, release = author(page), hold_marks(page)
