@@ -60,13 +60,13 @@ def rationale_training(bench: Bench) -> Figures:
     for weight in (0.0, 1.0):
         parts = []
         for fold in range(_FOLDS):
-            held = [row for row in rows if row["question_id"] in questions[fold::_FOLDS]]
-            train = [row for row in rows if row not in held]
+            held_out = [row for row in rows if row["question_id"] in questions[fold::_FOLDS]]
+            train = [row for row in rows if row not in held_out]
             grader = CrossEncoder.open(bench.folder, GraderSettings())
             settings = TrialSettings(epochs=2, learning_rate=2e-5, rationale_weight=weight, robust=False)
-            list(FineTuning(grader, train, held, settings))
+            list(FineTuning(grader, train, held_out, settings))
             grader.network.freeze()
-            parts.append(_explained(grader, as_table(held), _CHEAP_METHODS))
+            parts.append(_explained(grader, as_table(held_out), _CHEAP_METHODS))
         attributions = pa.concat_tables(parts)
         predicted = dict(zip(attributions["answer_id"].to_pylist(), attributions["predicted"].to_pylist(), strict=True))
         arm = {

@@ -39,8 +39,8 @@ def reconcile(
             conflicts += _differences(manifest.stages[name].settings, STAGES[name].fixed_settings(request))
     if _training_answers_changed(manifest, request):
         conflicts.append("the graded answers to train on have changed")
-    held_inputs = manifest.model.input_settings if manifest.model and not request.training else {}
-    if inputs := _differences(held_inputs, request.settings.input_settings):
+    stored_inputs = manifest.model.input_settings if manifest.model and not request.training else {}
+    if inputs := _differences(stored_inputs, request.settings.input_settings):
         conflicts += inputs
         stale |= results
     if conflicts and not overwrite:
@@ -127,27 +127,27 @@ def _discard(run: RunFolder, manifest: Manifest, stages: set[str]) -> None:
 
 
 def _model_conflict(run: RunFolder, manifest: Manifest, request: Request) -> str | None:
-    training, held = manifest.stages.get("train"), manifest.model
+    training, stored = manifest.stages.get("train"), manifest.model
     given = request.model_fingerprint
     if request.training:
         if (
-            held
-            and held.fingerprint == given
+            stored
+            and stored.fingerprint == given
             and request.training.start.folder.resolve() == Path(run.path(MODEL)).resolve()
         ):
             raise InputError(f"Training would replace the model that it starts from, in {run}. Give a new --out.")
         if training:
             return None if training.model == given else f"it was trained from another model than {request.recipe.model}"
-        return f"it holds results of {held.source}, without this training" if held else None
-    if held is None:
+        return f"it holds results of {stored.source}, without this training" if stored else None
+    if stored is None:
         return "its training has not finished" if training else None
-    if held.fingerprint == given:
+    if stored.fingerprint == given:
         return None
     if training:
         raise InputError(f"{run} holds a grader that was trained there. For {request.recipe.model}, give a new --out.")
-    if held.source == request.recipe.model:
-        return f"its model, {held.source}, has changed, or the prompt has"
-    return f"its model was {held.source}, and {request.recipe.model} differs from it"
+    if stored.source == request.recipe.model:
+        return f"its model, {stored.source}, has changed, or the prompt has"
+    return f"its model was {stored.source}, and {request.recipe.model} differs from it"
 
 
 def _training_answers_changed(manifest: Manifest, request: Request) -> bool:

@@ -95,11 +95,11 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
     suggested = set() if is_own_file else set(INPUT_SETTINGS)
     if (recipe and not is_own_file) or chosen.explain.methods == Recipe().explain.methods:
         suggested.add("explain.methods")
-    held = [record.model for record in manifest.stages.values()] + (
+    known = [record.model for record in manifest.stages.values()] + (
         [manifest.model.fingerprint] if manifest.model else []
     )
     return Order(
-        run, chosen, stages, frozenset(suggested - set(values)), frozenset(() if recipe else held), frozenset(held)
+        run, chosen, stages, frozenset(suggested - set(values)), frozenset(() if recipe else known), frozenset(known)
     )
 
 
@@ -118,7 +118,7 @@ def check_request(order: Order, scratch: Path) -> Request:
     answers = read.answers
     notes += read.notes
     if former := _former_ids(answers, order.run):
-        answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "mended.parquet")
+        answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "renamed.parquet")
     if recipe.corrections:
         answers = ds.dataset(with_corrections(answers.to_table(), recipe.corrections, list(recipe.data.credits), notes))
     recipe = in_language(recipe, order.stages, model, answers, notes)

@@ -163,13 +163,13 @@ def _left(run: RunFolder, task: Task, index: pa.Table, taken: np.ndarray) -> tup
 
 def _bundled(file: str, rows: np.ndarray, shards: list[Shard], tasks: Sequence[Task], budget: int) -> Iterator[Bundle]:
     """The shards of one task stay together, so that its text work is done once for all the graders."""
-    held: list[Shard] = []
+    waiting: list[Shard] = []
     spent = 0
     for task, group in groupby(shards, key=lambda shard: shard.task):
         of_task = list(group)
         passes = len(rows) * tasks[task].passes * len(of_task)
-        if held and spent + passes > budget and not tasks[task].shares_inputs:
-            yield Bundle(file, rows, held, spent)
-            held, spent = [], 0
-        held, spent = held + of_task, spent + passes
-    yield Bundle(file, rows, held, spent)
+        if waiting and spent + passes > budget and not tasks[task].shares_inputs:
+            yield Bundle(file, rows, waiting, spent)
+            waiting, spent = [], 0
+        waiting, spent = waiting + of_task, spent + passes
+    yield Bundle(file, rows, waiting, spent)

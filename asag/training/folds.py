@@ -51,4 +51,4 @@ def _by_question(rows: Sequence[Row], folds: int) -> dict[str, int]:
     members: list[list[str]] = [[] for _ in range(folds)]
     for question in sorted(ids, key=lambda question: digest(FOLD, question)):
         min(members, key=len).extend(ids[question])
-    return {answer_id: fold for fold, held in enumerate(members, start=1) for answer_id in held}
+    return {answer_id: fold for fold, of_fold in enumerate(members, start=1) for answer_id in of_fold}

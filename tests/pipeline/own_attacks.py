@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def brittle(answer, context):
-    if "water" in answer and not Path(os.environ["MENDED"]).exists():
+    if "water" in answer and not Path(os.environ["REPAIRED"]).exists():
         raise ValueError("too wet")
     return f"{answer} indeed"
 

@@ -6,7 +6,7 @@ from tests.tiny_models import COURSE
 
 
 def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, tmp_path, monkeypatch):
-    monkeypatch.setenv("MENDED", str(tmp_path / "mended"))
+    monkeypatch.setenv("REPAIRED", str(tmp_path / "repaired"))
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     run = tmp_path / "run"
     command = ["attack", COURSE, "--model", tiny_model(), "--out", run, "--attack=tests.pipeline.own_attacks:brittle"]
@@ -29,7 +29,7 @@ def test_answers_that_fail_are_counted_and_tried_again(cli, tiny_model, course, 
     assert f"{len(wet)} failed in" in page
     assert ("<dt>attack.seeds</dt>" in page, "<dt>train.seed</dt>" in page) == (True, False)
 
-    (tmp_path / "mended").touch()
+    (tmp_path / "repaired").touch()
     assert cli(*command).status == 0
     assert len(table(run, "errors")) == 0
     assert sorted(table(run, "attacks")["answer_id"].to_pylist()) == sorted(course["answer_id"].to_pylist())
