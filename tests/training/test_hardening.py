@@ -61,9 +61,9 @@ def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_pa
 
 def test_the_items_that_are_graded_worst_join_their_answer_in_training(tiny_model, lesson):
     grader, (train, dev) = CrossEncoder.open(tiny_model(), FLOAT32), lesson
-    names = ["copy-question", "shuffled-reference"]
+    names = ["copy-question", "random-short"]
     settings = HardenSettings(attacks=names, keep=1, mend_typos=False)
-    rows = [row | {"references": ["the sun is so hot"]} for row in train.to_pylist() if row["label"] == "incorrect"]
+    rows = [row for row in train.to_pylist() if row["label"] == "incorrect"]
     both, worst = (
         Hardening(grader, train, dev, settings.model_copy(update={"keep": keep}), TEXT)._mine(rows, 1)
         for keep in (2, 1)
