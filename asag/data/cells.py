@@ -143,9 +143,7 @@ def number(column: str, value: Any) -> float | None:
             f"the {column} {shown(value)} is ambiguous. Write {typed.replace(',', '.')} or {typed.replace(',', '')}."
         )
     if not _NUMBER.fullmatch(typed) or not math.isfinite(parsed := float(typed.replace(",", "."))):
-        raise InputError(
-            f"the {column} {shown(value)} is not a number. Correct it, or pick a column with --column {column}=HEADER."
-        )
+        raise InputError(f"the {column} {shown(value)} is not a number. Correct it, or rename its column.")
     return parsed
 
 

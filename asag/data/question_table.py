@@ -133,14 +133,19 @@ def with_questions(
         for (_, text), it in sorted(matches.items(), key=str)
         if it and it.include and it.text and text and _words(it.text) != _words(text)
     ]
+    without_points = set()
     for where, row in records:
         if (question := matches[_asked(row)]) and question.include:
             with reported_at(where):
                 row = row | _supplied(question, row)
                 has_context = row.get("platform") or cells.text("question", row["question"]) or cells.references(row)
+                if cells.number("max_score", row.get("max_score")) is None:
+                    without_points.add(question.where)
             if not has_context:
                 raise InputError(" ".join([f"{question.where} has neither a question nor a reference.", *table.unread]))
             yield Record(where, row)
+    if without_points and any(question.points for question in table.questions):
+        notes.append(f"{some(sorted(without_points), '; ')}: this question has no points, though others have.")
 
 
 def _match(asked: set[Asked], questions: list[Question]) -> dict[Asked, Question | None]:

@@ -48,7 +48,7 @@ def start_marking(
     aim = checked_aim({"max_error": max_error, "confidence": confidence, "seed": seed})
     if not isinstance(grader, ScoringGrader):
         grader = default_grader() if grader is None else load_grader(grader)
-    exam = Exam(as_answers(answers, grader.scale), grader.scale)
+    exam = Exam(as_answers(answers, grader.scale, to_mark=True), grader.scale)
     return Marking(exam, impressions_of(grader, exam.rows), aim, grader)
 
 

@@ -86,3 +86,8 @@ def test_a_reference_under_no_header_is_not_dropped(tmp_path, name, after):
     write_sheets(str(tmp_path / name), {"Key": [{"question_id": 1, "reference": "helium", "": "neon"} | after]})
     with pytest.raises(InputError, match=r"row 2: .*neon.* header"):
         read_answers(save(tmp_path / "a.csv", [["question_id", "answer"], [1, "neon"]]), questions=tmp_path / name)
+
+
+def test_a_question_whose_points_were_forgotten_is_named(read):
+    [note] = read("qid,answer\n1,a\n2,b\n", "id,reference,points\n1,So,5\n2,Thus,n/a\n").findings.notes
+    assert note.endswith("q.csv, row 3: this question has no points, though others have.")

@@ -71,14 +71,14 @@ def test_an_old_sheet_stored_again_undoes_no_appeal(cli, run, sheet):
     result = cli("review", run, edit(sheet, correction={"=1+1": 1}, feedback={"@no": "See me."}))
     assert (result.status, now(run, "@no").points, now(run, "@no").comment) == (0, 2, "See me.")
     assert now(run, "=1+1").points == 1
-    assert "left alone: Pupil 2's answer to question 901" in cli("review", run, sheet).out
+    assert "something else stands now: Pupil 2's answer to question 901" in cli("review", run, sheet).out
 
 
 def test_a_conflict_names_both_markers_loses_nothing_and_ends_with_a_decision(cli, run, sheet, tmp_path):
     appeal(run, "@no", 2, "Upheld.")
     result = cli("review", run, edit(sheet, points={"@no": 0.5, "=1+1": 1}, feedback={"@no": "No."}), "--marker", "Bo")
     assert result.status == 1
-    assert "Pupil 2's answer to question 901. Stands: Ann: correct, 2, Upheld." in result.err
+    assert "Pupil 2's answer to question 901\n    stands: Ann: correct, 2, Upheld." in result.err
     assert "Bo: incorrect, 0.5, No." in result.err
     assert (now(run, "@no").points, now(run, "@no").comment, now(run, "=1+1").points) == (2, "Upheld.", 1)
     assert "1 are disputed" in cli("export", run, "--to", tmp_path / "up.csv", "--for", "moodle").err
@@ -93,7 +93,7 @@ def test_a_marker_may_go_on_in_their_sheet_but_another_may_not_overwrite_them(cl
     steps = [("Bo", 0.5), ("Bo", 1), ("Bo", 1.5), ("Cy", 2)]
     results = [cli("review", run, edit(sheet, correction={"@no": it}), "--marker", by) for by, it in steps]
     assert ([result.status for result in results], now(run, "@no").points) == ([0, 0, 0, 1], 1.5)
-    assert "Was: Bo: incorrect, 0.5. Now: Bo: correct, 1." in results[1].out
+    assert "was: Bo: incorrect, 0.5\n    now: Bo: correct, 1\n" in results[1].out
 
 
 def test_a_sheet_of_ones_own_replaces_neither_another_markers_decision_nor_a_later_one(cli, run, tmp_path):
@@ -101,6 +101,18 @@ def test_a_sheet_of_ones_own_replaces_neither_another_markers_decision_nor_a_lat
     steps = [(first, "Bo"), (second, "Bo"), (first, "Bo"), (own_sheet(tmp_path / "c.csv", [2, 901, 0, ""]), "Cy")]
     assert [cli("review", run, file, "--marker", by).status for file, by in steps] == [0, 0, 0, 1]
     assert now(run, "@no").points == 2
+
+
+def test_a_student_is_found_however_a_program_has_spelled_their_name_or_id(cli, tmp_path):
+    rows = [[7, "José", 1, "Why?", "So"], [8, "Al", 1, "Why?", "Thus"], [9, "Bo", 1, "Why?", "No"]]
+    run = graded(tmp_path, rows=[["student", "full name", "qid", "question", "answer"], *rows])
+    typed = ["Jose\u0301", 1, 0.5, ""], [8.0, 1.0, "EX.", ""], ["\uff19", "why?", "Correct.", ""]
+    cli("review", run, own_sheet(tmp_path / "c.csv", *typed))
+    assert {answer: grade for answer, (*grade, _) in standing(run).items()} == {
+        "So": ["correct", 0.5],
+        "Thus": [None, 0],
+        "No": ["correct", 1],
+    }
 
 
 def test_points_keep_the_comment_and_feedback_alone_keeps_the_grade(cli, run, sheet):

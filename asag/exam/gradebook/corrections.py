@@ -61,14 +61,16 @@ def import_corrections(
         by_source[source].append(change)
     stored = [entry for source, changes in by_source.items() for entry in book.write(changes, marker, source).stored]
     replaced = [it for it in stored if not it.conflict and it.kind != COMMENT and before[it.key].mark]
-    conflicts = [f"  {names[it.key]}. Stands: {_met(it, standings)}. Beside it: {it}." for it in stored if it.conflict]
+    conflicts = [
+        f"  {names[it.key]}\n    stands: {_met(it, standings)}\n    waits:  {it}" for it in stored if it.conflict
+    ]
     new = len(stored) - len(replaced) - len(conflicts)
     notes = [
         f"Read {counted(read, 'correction')}: {new:,} new, {len(replaced):,} in place of a person's earlier grade."
     ]
-    notes += [f"  {names[it.key]}. Was: {before[it.key].mark}. Now: {it}." for it in replaced]
+    notes += [f"  {names[it.key]}\n    was: {before[it.key].mark}\n    now: {it}" for it in replaced]
     if overtaken:
-        notes.append(f"Stored before and changed since, so left alone: {some(overtaken, '; ')}. Use a new export.")
+        notes.append(f"Stored before, so not again, though something else stands now: {some(overtaken, '; ')}.")
     if bonus := [
         f"{names[it.key]} ({it.score:g} of {it.max_score:g})" for it in stored if (it.score or 0) > it.max_score
     ]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
+from unicodedata import normalize
 
 from asag.data import cells
 from asag.data.columns import plain
@@ -114,7 +115,9 @@ def _by_student(answers: Sequence[Row]) -> Callable[[Cells], Row]:
 
     def find(row: Cells) -> Row:
         student, question = (next(filter(None, map(row.get, names)), "") for names in (_STUDENTS, _QUESTIONS))
-        attempt, given = cells.attempt(row.get("attempt")), known[_loosely(student), _loosely(question)]
+        attempt, pair = cells.attempt(row.get("attempt")), (_loosely(student), _loosely(question))
+        # pandas writes the id 12 as 12.0 once its column has a gap.
+        given = known[pair] or known[pair[0].removesuffix(".0"), pair[1].removesuffix(".0")]
         found = [it for it in given if (it["counts"] if attempt is None else it["attempt"] == attempt)]
         if not found:
             raise InputError(f"the student {shown(student)} has no answer to the question {shown(question)}.")
@@ -126,7 +129,7 @@ def _by_student(answers: Sequence[Row]) -> Callable[[Cells], Row]:
 
 
 def _loosely(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def _label_and_points(row: Cells) -> tuple[str, str]:
@@ -155,7 +158,7 @@ def _feedback(row: Cells) -> str | None:
 
 def _typed(row: Cells, answer: Row, scale: Scale) -> Typed:
     correction, (label, points) = row.get("correction", ""), _typed_over(row)
-    word = "" if correction.casefold() in map(str.casefold, scale.labels) else correction.casefold()
+    word = "" if correction.casefold() in map(str.casefold, scale.labels) else correction.casefold().rstrip(".")
     accepts = word in ("accept", "ok") and not (label or points)
     if word in ("accept", "ok"):
         correction, (label, points) = "", _label_and_points(row) if accepts else (label, points)

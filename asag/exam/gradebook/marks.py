@@ -69,7 +69,7 @@ def _points(typed: str, maximum: float) -> float | None:
     try:
         score, out_of = cells.score(typed)
     except InputError as fault:
-        raise InputError(str(fault).partition(" Correct it, or pick")[0]) from None
+        raise InputError(str(fault).partition(" Correct it, or rename")[0]) from None
     if score is not None and (score < 0 or out_of == 0):
         raise InputError(f"the score {shown(typed)} is not between 0 and the maximum of {maximum:g}.")
     if score and out_of:
