@@ -34,6 +34,7 @@ EXAMS = {
     "pictures": ["[image: forces.png]"] * 2,
 }
 NAMES = ["Ann Lee", "José Díaz", "Ann Lee", "Bo Chan", "Cy Dunn", "Di Eze"]
+PRESS_M = "document.body.dispatchEvent(new KeyboardEvent('keydown', { key: 'm', bubbles: true }))"
 PHONE = {"viewport": {"width": 390, "height": 700}, "has_touch": True}
 
 
@@ -141,16 +142,11 @@ def hold_marks(page):
     return release
 
 
-def on_arrival(page, selector, action, delay=0):
-    """Acts this many milliseconds after the next card is drawn."""
-    page.evaluate(
-        """([selector, action, delay]) => new MutationObserver((_, self) => {
-            self.disconnect();
-            const act = () => document.querySelector(selector)[action]();
-            delay ? setTimeout(act, delay) : act();
-        }).observe(document.getElementById("answer"), { childList: true })""",
-        [selector, action, delay],
-    )
+def on_arrival(page, script):
+    """Runs it in the very moment in which the next card is drawn."""
+    observer = f"new MutationObserver((_, self) => (self.disconnect(), {script}))"
+    watched = "document.getElementById('card'), { subtree: true, attributes: true, childList: true }"
+    page.evaluate(f"() => {observer}.observe({watched})")
 
 
 def look_up(page, student):
@@ -196,7 +192,7 @@ def test_a_second_key_or_click_marks_no_unread_answer_and_an_undo_waits_its_turn
     release()
     assert "had not been on screen" in page.inner_text("#notice")
     second = author(page)
-    on_arrival(page, "[value=incorrect]", "click", 250)
+    on_arrival(page, "setTimeout(() => document.querySelector('[value=incorrect]').click(), 250)")
     page.click("[value=incorrect]")
     assert "had not been on screen" in settled(page).inner_text("#notice")
     third, release = author(page), hold_marks(page)
@@ -216,7 +212,7 @@ def test_a_comment_typed_during_a_slow_save_goes_to_the_answer_that_was_on_scree
     page.keyboard.type("imincurious\n")
     release()
     third = author(page)
-    on_arrival(page, "#comment", "focus")
+    on_arrival(page, PRESS_M)
     press(press(page, "c"), "just in\n")
     assert exam.standing() == {first: (4, "nice circuit"), second: (0, "incurious"), third: (4, "just in")}
     assert page.input_value("#comment") == ""
@@ -285,18 +281,16 @@ def test_nothing_comes_ticked_and_what_is_ticked_is_recorded_as_bulk(exam):
 def test_a_comment_an_appeal_and_an_excuse_are_for_one_student(exam):
     page = exam.window()
     assert "4 other students" in page.inner_text("#twins")
-    assert "5 students" in press(page, "mSee me\nc").inner_text("#saved")
-    press(open_answer_of(page, "s3"), "mOn appeal\ni")
-    open_answer_of(page, "s4").click("#excuse")
+    on_arrival(page, PRESS_M)
+    assert "5 students" in press(press(page, "c"), "See me\n").inner_text("#saved")
+    asked = exam.stored.by_key[exam.entries[0].key]["student_id"]
+    appealed, excused, *others = sorted(exam.standing().keys() - {asked})
+    press(open_answer_of(page, appealed), "mOn appeal\ni")
+    open_answer_of(page, excused).click("#excuse")
     assert settled(page).inner_text("#saved") == "Saved: excused."
-    assert exam.standing() == {
-        "s0": (4, "See me"),
-        "s1": (4, None),
-        "s2": (4, None),
-        "s3": (0, "On appeal"),
-        "s4": (0, None),
-    }
-    assert open_answer_of(page, "s1").locator("#comments button").all_inner_texts() == ["See me"]
+    changed = {asked: (4, "See me"), appealed: (0, "On appeal"), excused: (0, None)}
+    assert exam.standing() == dict.fromkeys(others, (4, None)) | changed
+    assert open_answer_of(page, others[0]).locator("#comments button").all_inner_texts() == ["See me"]
 
 
 @on("pictures")
@@ -320,9 +314,9 @@ def test_look_up_finds_names_however_they_are_typed_and_records_a_guess_that_it_
     page.click(".guess summary")
     expect(page.locator(".guess strong")).to_contain_text("of 4")
     assert "sure" not in page.inner_text(".guess")
-    for student in (seen, unseen):
+    for student in (seen, seen, unseen):
         press(open_answer_of(page, student), "c")
-    assert [entry.basis for entry in exam.entries if entry.label] == [AFTER_GUESS, ALONE]
+    assert [entry.basis for entry in exam.entries if entry.label] == [AFTER_GUESS, AFTER_GUESS, ALONE]
 
 
 @on("released")

@@ -10,9 +10,9 @@ from asag.data import cells
 from asag.data.records import counted, shown
 from asag.errors import InputError
 from asag.exam.gradebook.marks import is_excuse, typed_mark
-from asag.exam.page.screens import Screens
+from asag.exam.page.screens import Screens, shows_mark
 from asag.exam.stored import StoredMarking
-from asag.runs.ledger import ALONE, BULK, EXCUSE, MARK, Change
+from asag.runs.ledger import AFTER_GUESS, ALONE, BULK, EXCUSE, MARK, Change
 from asag.settings import Settings
 from asag.tables import Row
 
@@ -98,6 +98,7 @@ class Actions:
         # An empty field removes only a comment that it had shown.
         removes = key == call.key and seen == now.state and now.comment
         is_news = (call.share or comment != now.comment) if comment else removes
+        is_swayed = shows_mark(now, call.alone) and not now.certain
         return Change(
             key,
             kind,
@@ -108,7 +109,7 @@ class Actions:
             call.id,
             shared=kind == MARK and not call.alone,
             shares_comment=bool(comment) and call.share and not call.alone,
-            basis=ALONE if key == call.key else BULK,
+            basis=BULK if key != call.key else AFTER_GUESS if is_swayed else ALONE,
         )
 
     def _undo(self, call: Call) -> Row:

@@ -78,7 +78,6 @@ function showCard(next, draft = drafts.get(next?.key)) {
 
 function give(mark, { isPoints = false } = {}) {
   const { points, ...draft } = readDraft();
-  if (!card) return notify("Not marked: there is no answer to mark.");
   if (isBusy()) return notify("Not marked: the next answer had not been on screen. Read it, and mark again.");
   if (!isAnswerInView()) {
     byId("answer").scrollIntoView({ block: "nearest" });
@@ -193,6 +192,8 @@ addEventListener("keydown", (event) => {
   const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key.toLowerCase());
   if (!control || byId("marking").hidden) return;
   event.preventDefault();
+  if (control.type === "text") stayForTyping();
+  if (!control.checkVisibility({ visibilityProperty: true })) return notify(`“${event.key}” does nothing here.`);
   control[control.type === "text" ? "focus" : "click"]();
 });
 for (const id of ["comment", "points"]) byId(id).addEventListener("focus", stayForTyping);
@@ -214,6 +215,7 @@ byId("comments").addEventListener("click", ({ target }) => {
 onSubmit("card", () => (card.given ? give(...card.given) : byId("answer").focus()));
 onSubmit("typed", () => (readDraft().points ? give(readDraft().points, { isPoints: true }) : notify("Type the points first.")));
 onSubmit("welcome", (fields) => start(fields.marker.value));
+addEventListener("beforeunload", (event) => card && card === justMarked && event.preventDefault());
 byId("undo").addEventListener("click", undo);
 byId("change-name").addEventListener("click", () => start(""));
 byId("show-marking").addEventListener("click", () => openCard());

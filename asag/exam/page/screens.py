@@ -13,7 +13,6 @@ import numpy as np
 
 from asag.data.names import question_name
 from asag.data.placeholders import points_elsewhere
-from asag.data.records import counted
 from asag.errors import unknown_name
 from asag.exam.grades import Grade
 from asag.exam.stored import StoredMarking
@@ -54,7 +53,7 @@ class Screens:
         left = row["marks_left"]
         parts = [
             f"{row['marked']:,} of {row['answers']:,} marked",
-            "finished" if row["finished"] else left and f"about {counted(left, 'more mark')}",
+            "finished" if row["finished"] else left and f"about {left:,} to go",
             counts["disputed"] and f"{counts['disputed']:,} disputed",
             released and "released",
         ]
@@ -70,7 +69,7 @@ class Screens:
         """`alone` is for one student, but a decision reaches as far as the marks in dispute were meant to."""
         answer, now = self._stored.answer(key), self._standings.of(key)
         is_elsewhere = points_elsewhere(answer["answer"])
-        card = self._entry(answer) | {"alone": alone and not any(entry.shared for entry in now.disputes)}
+        card = self._entry(answer, alone) | {"alone": alone and not any(entry.shared for entry in now.disputes)}
         if is_elsewhere:
             platform = self._students.get(answer["student_id"], {}).get("platform") or "the platform"
             card["note"] = f"It holds a picture, a file or a link. Look at it on {platform}. {card['note']}"
@@ -106,9 +105,9 @@ class Screens:
         return {"total": len(found), "answers": list(map(self._entry, found[start : start + _ANSWERS_ON_A_PAGE]))}
 
     def guess(self, key: str) -> Row:
-        answer, now, group = self._stored.answer(key), self._standings.of(key), self._exam.group_of_key.get(key)
+        now, group = self._standings.of(key), self._exam.group_of_key.get(key)
         grade = self._marking.grade_of(key)
-        guess = {"grade": self._shown(grade, answer["max_points"]), "leans_on": []}
+        guess = {"grade": self._shown(grade, now.max_points), "leans_on": []}
         if now.mark or group is None or self._marking.is_marked[group] or grade != self._marking.guess_of(key):
             return guess
         ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
@@ -122,9 +121,9 @@ class Screens:
         before, after = (f"{row[f'{it}grade']}, {row[f'{it}points']:g}" for it in ("old_", ""))
         return f"{self._owner(self._stored.answer(row['key']))}: {before} → {after}"
 
-    def said(self, entry: Entry) -> str:
+    def said(self, entry: Entry, maximum: float = 0) -> str:
         label, credit = self._standings.grade_of(entry)
-        return self._shown(Grade(label, credit or 0) if label else None, self._stored.answer(entry.key)["max_points"])
+        return self._shown(Grade(label, credit or 0) if label else None, maximum or entry.max_score)
 
     def graded_by(self, entry: Entry) -> int:
         """How many answers have their grade from it."""
@@ -132,19 +131,18 @@ class Screens:
         twins = [self._stored.answer(entry.key)] if group is None else self._exam.members[group]
         return sum(self._standings.of(row["key"]).mark is entry for row in twins)
 
-    def _entry(self, answer: Row) -> Row:
-        """A mark from a tick, or under an older key, is a guess to the proof, and is hidden as one."""
+    def _entry(self, answer: Row, alone: bool = True) -> Row:
         key, now = answer["key"], self._standings.of(answer["key"])
-        is_weak = now.second_look or bool(now.mark and now.mark.basis == BULK and not now.certain)
-        marks = [self._mark(entry, "in dispute") for entry in now.disputes]
-        if now.mark and (marks or not is_weak):
-            marks.insert(0, self._mark(now.mark, "for the same text" if now.borrowed else "", now.comment))
+        marks = [self._mark(entry, "in dispute", now) for entry in now.disputes]
+        if now.mark and shows_mark(now, alone):
+            marks.insert(0, self._mark(now.mark, "for the same text" if now.borrowed else "", now))
         elif now.graded_by == "input":
             grade = self._shown(self._marking.grade_of(key), answer["max_points"])
             marks.insert(0, {"grade": grade, "marker": "the input file", "comment": now.comment})
         notes = {
             "It was marked before the question or its model answer changed.": now.second_look,
-            "It was ticked along with a similar answer.": is_weak and not now.second_look,
+            "It was ticked along with a similar answer.": now.mark and now.mark.basis == BULK and not now.certain,
+            "It has a mark already, which yours replaces.": now.mark and not (marks or alone),
             "Its grade came from a mark of a different text.": now.flagged,
         }
         return {name: answer[name] for name in ("key", "question_id", "references", "answer")} | {
@@ -156,10 +154,10 @@ class Screens:
             "has_guess": not marks and self._exam.group_of_key.get(key) not in self._stored.asked_groups,
         }
 
-    def _mark(self, entry: Entry, note: str, comment: str | None = None) -> Row:
-        mark = {"grade": self.said(entry), "marker": entry.marker or entry.source, "note": note}
+    def _mark(self, entry: Entry, note: str, now: Standing) -> Row:
+        mark = {"grade": self.said(entry, now.max_points), "marker": entry.marker or entry.source, "note": note}
         at = entry.marked_at and entry.marked_at.isoformat()
-        return mark | {"at": at, "comment": entry.comment if entry.conflict else comment}
+        return mark | {"at": at, "comment": entry.comment if entry.conflict else now.comment}
 
     def _similar(self, answer: Row, ticked: Sequence[str]) -> list[Row]:
         if (group := self._exam.group_of_key.get(answer["key"])) is None:
@@ -198,6 +196,12 @@ class Screens:
     def _owner(self, answer: Row) -> str:
         attempt = f", attempt {answer['attempt']}" if (answer["attempt"] or 0) > 1 else ""
         return f"{self._student(answer)}, question {question_name(answer)}{attempt}"
+
+
+def shows_mark(now: Standing, alone: bool) -> bool:
+    """The queue asks blind. A mark from a tick or under an older key is a guess, and stays folded as one."""
+    is_guess = now.second_look or (now.mark and now.mark.basis == BULK and not now.certain)
+    return bool(now.mark and (now.disputes or (alone and not is_guess)))
 
 
 def _question(row: Row) -> str:
