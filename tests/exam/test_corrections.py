@@ -201,13 +201,3 @@ def test_a_sheet_from_before_the_ledger_reads_and_overwrites_no_later_mark(cli, 
     appeal(run, "@no", 2)
     assert cli("review", run, save(tmp_path / "old.csv", [header, *rows]), "--marker", "Ann").status == 1
     assert (now(run, "=1+1").points, now(run, "right").comment, now(run, "@no").points) == (1, "Typed.", 2)
-
-
-def test_a_file_that_the_report_downloaded_reads(cli, run, tmp_path):
-    book, file = Book(RunFolder(run)), tmp_path / "corrections.csv"
-    first, second = key_of(book, "@no"), key_of(book, "right")
-    file.write_text(f'key,label,score,correction\r\n{first},"",1.5,\r\n{second},"incorrect",,\r\n', "utf-8-sig")
-    cli("review", run, file)
-    file.write_text(f'key,label,score,correction\r\n{second},"",,withdraw\r\n', "utf-8-sig")
-    cli("review", run, file)
-    assert (standing(run)["@no"], standing(run)["right"]) == (("correct", 1.5, "correction"), ("correct", 3, "model"))

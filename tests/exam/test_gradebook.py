@@ -1,20 +1,24 @@
 """Grades out and corrections in, through the commands, on a run whose grades are set by hand."""
 
 import openpyxl
-import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from asag.exam.gradebook.sampling import varied_sample
+from asag.exam.gradebook.uploads import upload
+from asag.exam.preparing import read_exam
+from asag.exam.stored import StoredMarking
+from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.runs.folder import RunFolder
 from asag.runs.labels import with_corrections
 from asag.runs.manifest import StageRecord, read_manifest
 from asag.spreadsheets import csv_bytes, xlsx_bytes
-from asag.tables import ERRORS
+from asag.tables import STUDENTS
 from tests.data.layouts import Sitting, canvas, save
+from tests.endpoints import answer_in, likes_the_sun, serving
 from tests.exam.sheets import QUESTIONS, SITTINGS, csv_rows, edit, graded, standing
 
 
@@ -80,12 +84,10 @@ def test_each_platform_gets_the_columns_that_it_imports(cli, run, tmp_path):
     ("item", "column"),
     [("Quiz 3", "Quiz 3, written"), ("Midterm (2026)", "Midterm (2026), written"), ("Quiz 3, written",) * 2],
 )
-def test_an_upload_names_neither_the_quizs_title_nor_an_assignments_id(cli, run, tmp_path, item, column):
-    assert (
-        repr(column)
-        in cli("export", run, "--to", tmp_path / "up.csv", "--draft", "--for", "canvas", "--item", item).out
-    )
-    assert list(csv_rows(tmp_path / "up.csv")[0])[-1] == column
+def test_an_upload_names_neither_the_quizs_title_nor_an_assignments_id(item, column):
+    student = dict.fromkeys(STUDENTS.names) | {"student_id": "s1", "total": 1, "max_total": 2}
+    rows, [advice] = upload("canvas", [student], item, "run", "")
+    assert (list(rows[0])[-1], repr(column) in advice) == (column, True)
 
 
 @pytest.mark.parametrize(
@@ -229,11 +231,11 @@ def test_a_total_takes_each_questions_last_answer_and_says_what_is_amiss(cli, tm
 
 
 def test_an_upload_guesses_no_id(cli, tmp_path):
-    upload = ("--to", tmp_path / "up.csv", "--draft", "--for", "canvas")
+    options = ("--to", tmp_path / "up.csv", "--draft", "--for", "canvas")
     run = graded(tmp_path, rows=[["Timestamp", "Your name", "Why?"], ["2026-03-01", "Ann", "So"]])
-    assert "an id or an address" in cli("export", run, *upload).err
+    assert "an id or an address" in cli("export", run, *options).err
     graded(tmp_path, rows=[["name", "sis_id", "12: Why?", 2], ["Ann", "20231", "So", 0]])
-    cli("export", run, *upload)
+    cli("export", run, *options)
     assert [csv_rows(tmp_path / "up.csv")[1][name] for name in ("ID", "SIS User ID")] == ["", "20231"]
 
 
@@ -242,10 +244,10 @@ def test_no_formula_begins_after_a_semicolon():
 
 
 def test_canvas_is_given_no_column_that_it_would_drop_and_moodles_maximum_is_named(cli, run, tmp_path):
-    upload = ("export", run, "--to", tmp_path / "up.csv", "--item", "Quiz 2 Final Points", "--draft", "--for")
-    refused = cli(*upload, "canvas")
+    options = ("export", run, "--to", tmp_path / "up.csv", "--item", "Quiz 2 Final Points", "--draft", "--for")
+    refused = cli(*options, "canvas")
     assert (refused.status, "'Final Points'" in refused.err, (tmp_path / "up.csv").exists()) == (2, True, False)
-    assert "maximum grade of 5," in cli(*upload, "moodle").out
+    assert "maximum grade of 5," in cli(*options, "moodle").out
 
 
 @pytest.mark.parametrize(("stage", "is_incomplete"), [("attack", False), ("explain", False), ("grade", True)])
@@ -290,13 +292,18 @@ def test_the_best_attempt_counts_whole(cli, tmp_path, attempts, total):
     assert ("is empty, and another is not, for 'Pupil 1'" in printed) == (attempts == "all")
 
 
-def test_an_answer_that_the_grader_failed_on_says_why(cli, run, tmp_path):
-    folder = RunFolder(run)
-    grades = folder.dataset("grades").to_table()
-    note = {"stage": "grade", "name": None, "variant": "", "rows": 0, "seconds": 0}
-    folder.write_table("grades/part-0.parquet", grades.slice(1), note)
-    error = {"answer_id": grades["answer_id"][0].as_py(), "reason": "The endpoint answered 503."}
-    folder.write_table("errors/stage=grade/part-0.parquet", pa.Table.from_pylist([error], ERRORS), note)
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_an_answer_that_an_endpoint_failed_on_says_why(cli, tmp_path, without_ray, is_marked):
+    def reply(body):
+        return (400, {}, {"error": {"message": "Filtered."}}) if "@no" in answer_in(body) else likes_the_sun(body)
+
+    answers, run = save(tmp_path / "a.csv", canvas(QUESTIONS, SITTINGS)), RunFolder(tmp_path / "run")
+    with serving(reply) as endpoint, Progress() as progress:
+        if is_marked:
+            read_exam(run, {"data.path": str(answers), "model": f"{endpoint.url}#judge"}, False)
+            StoredMarking(run, {}, progress)
+        else:
+            cli("grade", answers, "--model", f"{endpoint.url}#judge", "--out", run)
     cli("export", run, "--to", tmp_path / "g.csv")
-    [failed] = [row for row in csv_rows(tmp_path / "g.csv") if not row["grade"]]
-    assert failed["review_reasons"] == "grader-failed: The endpoint answered 503."
+    [failed] = [row for row in csv_rows(tmp_path / "g.csv") if "grader-failed" in row["review_reasons"]]
+    assert (failed["answer"], "Filtered." in failed["review_reasons"]) == ("'@no", True)
