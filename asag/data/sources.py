@@ -42,8 +42,8 @@ def _data_files(files: list[StoredFile], name: str, notes: list[str]) -> list[St
     tables = [file for file in files if file.suffix in READERS.keys() - {".txt"}]
     documents = [file for file in files if file.suffix == ".xml"]
     if bool(tables) == bool(documents):
-        held = "both tables and XML files" if tables else "neither tables nor SemEval or SAF XML"
-        raise InputError(f"The folder {name} holds {held}. Name the file, subfolder or glob that has the answers.")
+        found = "both tables and XML files" if tables else "neither tables nor SemEval or SAF XML"
+        raise InputError(f"The folder {name} holds {found}. Name the file, subfolder or glob that has the answers.")
     if tables and (unread := [file.within for file in files if file not in tables]):
         notes.append(f"Files not read in {name}: {listed(unread)}.")
     return tables or documents
