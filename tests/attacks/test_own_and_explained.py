@@ -6,7 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import asag
-from asag.attacks import Rewrite
+from asag.attacks import AttackSettings, Rewrite, plan_sweeps
+from asag.attacks.explained import explaining_cheats
+from asag.data.peers import Peers
+from asag.text import TextSettings
 from tests.rows import table
 from tests.tiny_models import answers_of
 
@@ -78,3 +81,21 @@ def test_the_word_that_made_a_cheat_work_stands_out_beside_the_original(cli, tmp
     ]
     about = json.loads((tmp_path / "run/manifest.json").read_text())["stages"]["attack"]["about"]
     assert about == {CHEAT: "Magic words follow.", ADD: "A word is added."}
+
+
+def test_an_original_is_run_through_the_grader_for_the_first_cheat_that_works_and_no_later_one():
+    asked = []
+
+    def by_length(rows):
+        asked.extend(row["answer"] for row in rows)
+        return [0.9 if len(row["answer"].split()) > 30 else 0.1 for row in rows]
+
+    answers, grader = answers_of(" ".join(f"word{place}" for place in range(20))), asag.load_grader(by_length)
+    explained = []
+    for sweep in plan_sweeps(AttackSettings(attacks=["repeat-1x", "repeat-2x"])):
+        explained += explaining_cheats(sweep, "shap", TextSettings()).run(grader, answers, Peers(answers)).to_pylist()
+    assert explained[0]["original_words"] == explained[1]["original_words"]
+
+    before = len(asked)
+    assert asag.explain(grader, answers, "shap", faithfulness=False)["evaluations"][0].as_py() > 20
+    assert len(asked) == before
