@@ -55,7 +55,7 @@ class Screens:
             f"{row['marked']:,} of {row['answers']:,} marked",
             "finished" if row["finished"] else left and f"about {left:,} to go",
             counts["disputed"] and f"{counts['disputed']:,} disputed",
-            released and "released",
+            "released" if released else "",
         ]
         share = row["read"] / (row["read"] + left) if left else row["marked"] / row["answers"]
         return {
@@ -107,7 +107,7 @@ class Screens:
     def guess(self, key: str) -> Row:
         now, group = self._standings.of(key), self._exam.group_of_key.get(key)
         grade = self._marking.grade_of(key)
-        guess = {"grade": self._shown(grade, now.max_points), "leans_on": []}
+        guess: Row = {"grade": self._shown(grade, now.max_points), "leans_on": []}
         if now.mark or group is None or self._marking.is_marked[group] or grade != self._marking.guess_of(key):
             return guess
         ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
