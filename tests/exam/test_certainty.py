@@ -55,7 +55,7 @@ def test_a_lost_bet_is_not_given_back_when_the_person_gives_way_to_the_guess():
 def test_a_mark_after_a_look_at_the_guess_is_not_certain(tmp_path):
     stored = opened(tmp_path, made_up_exam(3)[0])
     seen, unseen = list(stored.by_key)[:2]
-    stored.show_guess(seen, "Ann")
+    stored.show_guesses([seen], "Ann")
     stored = opened(tmp_path)
     stored.write([Change(key, label="correct", basis=ALONE) for key in (seen, unseen)], "Ann")
     assert [stored.standings.of(key).certain for key in (seen, unseen)] == [False, True]
