@@ -11,10 +11,12 @@ from asag.errors import InputError
 from asag.metrics.marking import marking, marking_notes
 from asag.runs import releases
 from asag.runs.database import Tables, connect, current_tables, rows, store_final_grades, upgrade, whole
+from asag.runs.final_grades import final_grades
 from asag.runs.folder import RunFolder
+from asag.runs.keys import keyed_rows
 from asag.runs.ledger import PAGE, REGRADE, RELEASE, Change, Entry, Ledger, entries_in
 from asag.runs.manifest import graded_manifest
-from asag.runs.standing import Receipt, Standings, final_grades, keyed_rows
+from asag.runs.standing import Receipt, Standings
 from asag.scale import Scale
 from asag.tables import MARKING, Row
 

@@ -14,7 +14,7 @@ from asag.errors import InputError
 from asag.exam.grades import Grade, Judge
 from asag.review.safeguards import safeguard_reasons
 from asag.runs.database import connect
-from asag.runs.standing import keyed_rows
+from asag.runs.keys import keyed_rows
 from asag.scale import Scale
 from asag.tables import EARLIER_MARKS, Row
 

@@ -26,8 +26,9 @@ from asag.exam.learning.totals import error_in_totals
 from asag.exam.settings import Aim, checked_aim, default_grader
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
+from asag.runs.final_grades import final_grades
 from asag.runs.ledger import AFTER_GUESS, ALONE, MARK, Change, Entry
-from asag.runs.standing import Receipt, Standings, final_grades
+from asag.runs.standing import Receipt, Standings
 from asag.tables import LEARNED, Row
 
 # Draws teach less than doubtful answers do, and prove little while many guesses are wrong, so they come late.
@@ -218,7 +219,9 @@ class Marking:
         """The `learned` table: what each answer would get if the ledger said nothing of it."""
         exam, needs_a_person = self.exam, self._needs_a_person & self.coverage.is_guessed
         leans_on, phrases = np.full((2, len(exam.rows) + 1), None, object)
-        groups = np.flatnonzero(with_reasons & ~self.is_marked & (self.coverage.marked < exam.sizes))
+        # A released grade that the learner would no longer give has none of its reasons.
+        is_automatic = ~self.is_marked & (self.coverage.marked < exam.sizes)
+        groups = np.flatnonzero(with_reasons & is_automatic & (self.given == self._learned))
         for group, (others, phrase) in zip(groups, self.adapted.reasons(groups), strict=True):
             leans_on[group] = [exam.rows[other]["answer"] for other in others]
             phrases[group] = phrase and exam.rows[group]["answer"][phrase.start : phrase.end]

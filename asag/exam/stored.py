@@ -22,12 +22,12 @@ from asag.grader.kinds import find_grader
 from asag.metrics.marking import marking
 from asag.progress import Progress
 from asag.recipe import Recipe
-from asag.runs.database import FINAL_GRADES_FILE, connect, store_final_grades, upgrade
+from asag.runs.database import connect, store_final_grades, upgrade
+from asag.runs.final_grades import FINAL_GRADES_FILE, final_grades
 from asag.runs.folder import RunFolder
 from asag.runs.ledger import PAGE, SHOWN, Entry
 from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
 from asag.runs.models import MODEL, require_local
-from asag.runs.standing import final_grades
 from asag.tables import AUDIT, MARKING, Row
 
 

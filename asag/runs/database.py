@@ -11,12 +11,14 @@ import pyarrow.dataset as ds
 from duckdb.func import FunctionNullHandling, PythonUDFType
 from duckdb.sqltypes import BOOLEAN, DOUBLE, VARCHAR
 
+from asag.runs.final_grades import FINAL_GRADES_FILE
 from asag.runs.folder import RunFolder
+from asag.runs.keys import keyed_rows
 from asag.runs.ledger import entries_in, shard_name
 from asag.runs.manifest import FORMAT_VERSION, Manifest
 from asag.runs.migration import FORMER_TABLES, migrated
 from asag.runs.releases import changes
-from asag.runs.standing import DECIDED, Standings, keyed_rows
+from asag.runs.standing import DECIDED, Standings
 from asag.runs.views import DEFINITIONS
 from asag.scale import Scale
 from asag.tables import ANSWERS, CHANGES, FINAL_GRADES, RESOLVED, SCHEMAS, TIMINGS, Row, parts_of
@@ -32,7 +34,6 @@ _OFFLINE: dict[str, Any] = {
     "enable_external_access": False,
 }
 _BATCH_ROWS = 512
-FINAL_GRADES_FILE = "final_grades/part-00000.parquet"
 
 
 class _ShardByShard:

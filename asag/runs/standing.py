@@ -1,46 +1,21 @@
 """The one rule for which grade stands. docs/reference/marking.md gives it in words."""
 
 import math
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from asag.data.placeholders import points_elsewhere
-from asag.draws import digest
 from asag.errors import InputError
-from asag.grader.calibration import question_key
 from asag.runs import ledger
 from asag.runs.ledger import AFTER_GUESS, ALONE, COMMENT, EXCUSE, MARK, RELEASE, WHOLE, WITHDRAW, Change, Entry
 from asag.scale import Scale
-from asag.tables import FINAL_GRADES, SCHEMAS, Row
+from asag.tables import Row
 
-# A key covers the text, so that no mark passes to a changed answer. Its letter stops a spreadsheet from taking it for
-# a number.
-KEY = "'k' || left(md5(length(answer_id) || ':' || answer_id || replace(answer, chr(13) || chr(10), chr(10))), 16)"
-# Where the ledger and the input have decided nothing, what was learned from the marks stands, or else the model's own.
-FINAL = """
-    SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by, needs_review
-    FROM (
-        SELECT answer_id, key, coalesce(decided.max_points, max_score, 1) AS max_points,
-               if(decider IS NULL, coalesce(learned.label, predicted), decided.label) AS grade,
-               coalesce(decided.credit, learned.credit, grades.credit, scale.credit) AS share,
-               CASE WHEN decider IS NOT NULL THEN decider WHEN learned.label IS NOT NULL THEN 'model'
-                    WHEN NOT trained THEN 'untrained model' WHEN predicted IS NOT NULL THEN 'model' END AS graded_by,
-               coalesce(waits, false) OR decider IS NULL AND coalesce(
-                   learned.needs_review, grades.needs_review OR EXISTS (FROM learned), true
-               ) AS needs_review
-        FROM keyed LEFT JOIN decided USING (answer_id) LEFT JOIN grades USING (answer_id) LEFT JOIN learned USING (key)
-             LEFT JOIN scale ON scale.label = predicted
-    )
-"""
 DECIDED = pa.schema(
     [
         *((name, pa.string()) for name in ("answer_id", "label", "decider")),
@@ -83,21 +58,6 @@ class Receipt(NamedTuple):
     repeated: list[Entry]
 
 
-def keyed_rows(answers: pa.Table) -> list[Row]:
-    """With all that the ledger must know of each."""
-    with _database().cursor() as database:
-        rows = database.from_arrow(answers).select(f"*, {KEY} AS key").to_arrow_table().to_pylist()
-    for row in rows:
-        row.update(twins=twins_of(row), question_key=question_key(row), max_points=row["max_score"] or 1.0)
-    return list(rows)
-
-
-def twins_of(row: Row) -> str:
-    """The same for answers that are the same text. What only points to a picture or a file says nothing of it."""
-    text = unicodedata.normalize("NFC", row["answer"]).strip()
-    return digest(row["question_id"], text) if text and not points_elsewhere(text) else str(row["key"])
-
-
 class Standings:
     """`answers` are `keyed_rows`. It works out new entries but stores none: they count once they are given to `add`."""
 
@@ -138,7 +98,7 @@ class Standings:
         return self._batches[self._undone[entry.batch]][0] if entry.batch in self._undone else None
 
     def decided(self, unreleased: bool = False) -> pa.Table:
-        """For `FINAL`."""
+        """What `final_grades` lays over the automatic grades."""
         if not unreleased:
             return pa.table(list(self._decided), schema=DECIDED)
         found = [_decided(row, self.resolve(key, unreleased=True)) for key, row in self.answers.items()]
@@ -215,7 +175,8 @@ class Standings:
         unreleased: bool = False,
     ) -> Standing:
         own, wording = self._own.get((answer["key"], criterion), []), answer["question_key"]
-        mark = pin = earlier = carried = comment = None
+        mark = pin = earlier = carried = None
+        comment: str | None = None
         disputes, withdrawn = list[Entry](), -1
         for entry in self._live(own, until):
             if entry.conflict:
@@ -350,18 +311,6 @@ class Standings:
         return self._credits.get(label) if score is None or not maximum else round(score / maximum, 9)
 
 
-def final_grades(standings: Standings, tables: Mapping[str, Any], unreleased: bool = False) -> pa.Table:
-    """In the order of the answers. `tables` are those of `grades`, `learned` and `scale` that there are."""
-    with _database().cursor() as database:
-        given = {"keyed": standings.keyed, "decided": standings.decided(unreleased), **tables}
-        for name, table in (
-            {name: SCHEMAS[name].empty_table() for name in ("grades", "learned", "scale")} | given
-        ).items():
-            database.register(name, table)
-        found = database.sql(FINAL).to_arrow_table().cast(FINAL_GRADES)
-    return found.take(pc.index_in(standings.keyed["key"], found["key"].combine_chunks()))
-
-
 def _decided(answer: Row, now: Standing) -> list[Any]:
     return [
         answer["answer_id"],
@@ -371,9 +320,3 @@ def _decided(answer: Row, now: Standing) -> list[Any]:
         now.max_points,
         now.flagged or bool(now.disputes),
     ]
-
-
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    """Opening one takes longer than these queries do."""
-    return duckdb.connect(config={"threads": 1})

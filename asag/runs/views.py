@@ -1,6 +1,7 @@
 """The macros and views that the metrics, the report and the gradebook share."""
 
-from asag.runs.standing import FINAL, KEY
+from asag.runs.final_grades import FINAL
+from asag.runs.keys import KEY
 from asag.tables import CORRECT, CORRECTIONS, INCORRECT, NO_BOUND, TRAINING_ROLES, UNCERTAIN
 
 _SET_ANSWERS = f"""

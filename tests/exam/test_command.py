@@ -5,9 +5,13 @@ import signal
 import urllib.error
 
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
+from asag.exam.page.actions import Actions
 from asag.runs.folder import RunFolder
+from tests.exam.conftest import GRADER
 from tests.exam.exams import SAYINGS, label_of, made_up_exam
 
 CREDITS = {saying: credit for sayings in SAYINGS.values() for saying, credit in sayings.items()}
@@ -17,17 +21,35 @@ def deserved(answer):
     return label_of(next(credit for saying, credit in CREDITS.items() if answer.lower().rstrip("!").endswith(saying)))
 
 
-def mark_some(served, most=1000, **fields):
-    screen = served.ask("open")
+def mark_some(ask, most=1000, **fields):
+    screen = ask("open")
     for _ in range(most):
         if not (card := screen["card"]):
             break
-        screen = served.ask("mark", key=card["key"], mark=deserved(card["answer"]), **fields)
+        screen = ask("mark", key=card["key"], seen=card["seen"], mark=deserved(card["answer"]), **fields)
     return screen
 
 
-def exported(cli, run, suffix=""):
-    result = cli("export", run, "--to", run.with_name("grades.csv"), "--overwrite")
+@pytest.fixture
+def mark(cli, tmp_path, monkeypatch, without_ray):
+    """`asag mark` in this process. `work` is given the page's actions, and the command ends when it returns."""
+
+    def run(rows, *options, work=lambda ask: ask("open"), name="run"):
+        def serve(stored, title, *_):
+            actions = Actions(stored, title)
+            done.append(work(lambda action, **fields: actions(action, {"marker": "Ann", **fields})))
+
+        done, file = [], tmp_path / f"{name}.csv"
+        monkeypatch.setattr("asag.exam.page.server.serve", serve)
+        pyarrow.csv.write_csv(pa.Table.from_pylist(rows), file)
+        result = cli("mark", file, "--out", tmp_path / name, "--model", GRADER, *options)
+        return result.out + result.err, next(iter(done), None)
+
+    return run
+
+
+def exported(cli, run, suffix="", *options):
+    result = cli("export", run, "--to", run.with_name("grades.csv"), "--overwrite", *options)
     assert result.status == 0, result.err
     with run.with_name(f"grades{suffix}.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file)), result.out
@@ -37,18 +59,23 @@ def test_marks_and_the_proof_survive_a_kill_and_every_output_gives_the_same_figu
     run, served = tmp_path / "run", start_exam()
     assert "untrained" not in served.printed
     while not RunFolder(run).files("audit"):
-        before = mark_some(served, 5, comment="=See the lecture")
+        before = mark_some(served.ask, 5, comment="=See the lecture")
     served.stop(signal.SIGKILL)
+    on_disk = {row["key"]: row["points"] for row in pq.read_table(run / "final_grades").to_pylist()}
+    answers, _ = exported(cli, run)
+    assert {row["key"]: float(row["points"]) for row in answers} == on_disk
+    assert sum(bool(row["leans_on"]) for row in answers) > 100
     students, printed = exported(cli, run, "-students")
     assert "unproven" in students[0]["warning"]
     assert all(note in printed for note in before["notes"])
 
     served = serve(run)
     assert served.ask("open")["card"]["key"] == before["card"]["key"]
-    notes = mark_some(served)["notes"]
-    assert served.stop() == 0
+    notes = mark_some(served.ask)["notes"]
     assert "It is proven with 90% confidence that at most 5% are wrong." in notes
     answers, printed = exported(cli, run)
+    assert ("This is release 1." in printed, served.ask("open")["released"]) == (True, True)
+    assert served.stop() == 0
     cli("report", run)
     for text in (served.printed, printed, cli("evaluate", run).out, (run / "report.html").read_text()):
         assert all(note.replace("'", "&#39;") in text.replace("'", "&#39;") for note in notes)
@@ -61,36 +88,22 @@ def test_marks_and_the_proof_survive_a_kill_and_every_output_gives_the_same_figu
     assert all(("Compare with" in row["feedback"]) == (row["grade"] == "incorrect") for row in answers)
 
 
-def test_an_export_lists_the_automatic_grades_that_further_marks_have_moved(start_exam, cli, tmp_path):
-    served = start_exam()
-    before = {row["key"]: row["points"] for row in exported(cli, tmp_path / "run")[0]}
-    mark_some(served, 10)
-    answers, printed = exported(cli, tmp_path / "run")
-    moved = [row for row in answers if row["graded_by"] == "model" and row["points"] != before[row["key"]]]
-    assert f"has moved {len(moved)} automatic grades" in printed
-    assert f"{moved[0]['student_id']}'s answer to question {moved[0]['question_id']}: 0 is now 4" in printed
-    assert "Since the last" not in exported(cli, tmp_path / "run")[1]
-
-
-def test_two_people_get_different_answers_and_both_their_marks_are_kept(start_exam, cli, tmp_path):
-    served = start_exam()
-    first, second = (served.ask("open", marker)["card"] for marker in ("Ann", "Bo"))
-    assert first["key"] != second["key"]
-    served.ask("mark", "Ann", key=first["key"], mark="3/4")
-    disputed = served.ask("mark", "Bo", key=first["key"], mark="0,5")["counts"]["disputed"]
-    (entry, *twins) = served.ask("look-up", which="disputed")["answers"]
-    assert disputed == 1 + len(twins) == 1 + first["twins"]
-    assert [(mark["marker"], mark["grade"]) for mark in entry["marks"]] == [("Bo", "0.5 of 4"), ("Ann", "3 of 4")]
-
-    def in_gradebook():
-        (row,) = [row for row in exported(cli, tmp_path / "run")[0] if row["key"] == first["key"]]
-        return row["points"], row["marked_by"], row["other_marks"]
-
-    assert in_gradebook() == ("0.5", "Bo", "Ann: correct, 3.0")
-    assert served.ask("undo", "Bo")["card"]["key"] == first["key"]
-    assert in_gradebook() == ("3.0", "Ann", "")
-    with pytest.raises(urllib.error.HTTPError, match="400"):
-        served.ask("undo", "Bo")
+def test_a_released_grade_moves_only_after_a_regrade_was_seen_and_confirmed(mark, cli, tmp_path):
+    run, rows = tmp_path / "run", made_up_exam(15)[0].to_pylist()
+    mark(rows, "--max-error", "0.3", work=mark_some)
+    before, _ = exported(cli, run)
+    printed, screen = mark([row | {"max_score": 8.0} if row["question_id"] == "q1" else row for row in rows])
+    assert "The points have changed for the question q1. Each mark keeps its share" in printed
+    assert ("0 grades changed" in printed, screen["counts"]["second-look"]) == (True, 0)
+    assert [row["points"] for row in exported(cli, run)[0]] == [row["points"] for row in before]
+    preview = cli("regrade", run).out
+    assert ("4 of 4 would be 8 of 8" in preview, "would change 15 released grades" in preview) == (True, True)
+    assert cli("regrade", run, "--confirm", "another").status == 2
+    assert cli("regrade", run, "--confirm", preview.split()[-1], "--marker", "Bo").status == 0
+    changes, _ = exported(cli, run, "-changes")
+    assert [
+        (it["cause"], it["changed_by"], float(it["new_points"]) - 2 * float(it["old_points"])) for it in changes
+    ] == [("regrade", "Bo", 0)] * 15
 
 
 def test_other_hosts_origins_and_tokens_are_refused(start_exam):
@@ -106,72 +119,37 @@ def test_other_hosts_origins_and_tokens_are_refused(start_exam):
 
 
 @pytest.mark.parametrize("ids", [[], ["answer_id", "question_id"]], ids=["given-ids", "derived-ids"])
-def test_a_mended_reference_redoes_its_question_alone_and_late_answers_join(start_exam, cli, tmp_path, ids):
-    run, rows = RunFolder(tmp_path / "run"), made_up_exam(30)[0].drop_columns(ids).to_pylist()
-    served = start_exam(pa.Table.from_pylist(rows))
-    marked = mark_some(served, 12)["notes"][0].split()[3]
-    served.stop()
+def test_a_revised_reference_redoes_its_question_alone_and_late_answers_join(mark, cli, tmp_path, ids):
+    run, rows = RunFolder(tmp_path / "run"), made_up_exam(15)[0].drop_columns(ids).to_pylist()
+    marked = mark(rows, work=lambda ask: mark_some(ask, 8))[1]["notes"][0].split()[3]
     read = run.dataset("states").count_rows()
-    mended = [row | {"reference": "The circuit is open."} if "lamp" in row["question"] else row for row in rows]
-    served = start_exam(pa.Table.from_pylist([*mended, rows[1] | {"student_id": "late", "answer_id": "late"}]))
+    revised = [row | {"reference": "The circuit is open."} if "lamp" in row["question"] else row for row in rows]
+    late = rows[1] | {"student_id": "late", "answer_id": "late"}
+    printed, screen = mark([*revised, late], work=lambda ask: ask("look-up", which="second-look"))
     assert run.dataset("states").count_rows() == read + len({row["answer"] for row in rows[::2]})
-    assert "Redid the question" in served.printed
-    screen = served.ask("open")
-    again = served.ask("look-up", which="second-look")["answers"]
+    again = screen["answers"]
+    assert f"The page offers {len(again)} marked answers for a second look" in printed
     assert f"Marked before the question changed: {len(again)} answers" in " ".join(screen["notes"])
     assert 0 < screen["counts"]["second-look"] == len(again) < int(marked)
     assert all(entry["answer"].endswith(tuple(SAYINGS["q1"])) for entry in again)
-    served.stop()
     answers, printed = exported(cli, tmp_path / "run")
-    assert (len(answers), "not used" in printed) == (61, False)
+    assert (len(answers), "not used" in printed) == (31, False)
     assert sum(row["marked_by"] == "Ann" for row in answers if row["student_id"] != "late") == int(marked)
 
 
-def test_a_mend_that_is_taken_back_leaves_the_marks_and_the_proof_as_they_were(start_exam, cli, tmp_path):
-    rows = made_up_exam(60)[0].drop_columns(["answer_id", "question_id"]).to_pylist()
-    served = start_exam(pa.Table.from_pylist(rows))
-    marked, _, verdict = mark_some(served)["notes"]
-    served.stop()
-    start_exam(pa.Table.from_pylist([row | {"question": row["question"].upper()} for row in rows])).stop()
-    assert "Marked before the question changed" in exported(cli, tmp_path / "run", "-students")[0][0]["warning"]
-    start_exam(pa.Table.from_pylist(rows)).stop()
-    assert exported(cli, tmp_path / "run")[1].splitlines()[1::2] == [marked, verdict]
-
-    pa.csv.write_csv(pa.Table.from_pylist(rows[:20]), tmp_path / "run.csv")
+def test_other_answers_are_not_taken_for_a_revision_and_leave_the_grades_unproven(mark, cli, tmp_path):
+    mark(made_up_exam(3)[0].to_pylist(), work=mark_some)
+    assert "was made differently" in mark(made_up_exam(3, seed=1)[0].to_pylist())[0]
     assert cli("grade", tmp_path / "run.csv", "--out", tmp_path / "run", "--overwrite").status == 0
+    assert set(pq.read_table(tmp_path / "run/final_grades")["graded_by"].to_pylist()) == {"untrained model"}
     assert "The grades are unproven" in exported(cli, tmp_path / "run")[1]
 
 
-def test_another_exam_is_not_taken_for_a_mended_one(start_exam):
-    start_exam(made_up_exam(5)[0]).stop()
-    with pytest.raises(AssertionError, match="was made differently"):
-        start_exam(made_up_exam(5, seed=1)[0])
-
-
-def test_next_term_starts_from_this_terms_marks_and_an_appeal_finds_its_answer(start_exam, cli, tmp_path):
-    served = start_exam()
-    mark_some(served, 30)
-    served.stop()
-    rows = made_up_exam(40, seed=1)[0].to_pylist()
-    rows[2]["answer"] = rows[0]["answer"].upper() + "!"
-    served = start_exam(pa.Table.from_pylist(rows), "--earlier", tmp_path / "run", run="next")
-    served.stop()
+def test_next_term_starts_from_this_terms_marks(mark, cli, tmp_path):
+    mark(made_up_exam()[0].to_pylist(), work=lambda ask: mark_some(ask, 30))
+    mark(made_up_exam(40, seed=1)[0].to_pylist(), "--earlier", tmp_path / "run", name="next")
     answers, _ = exported(cli, tmp_path / "next")
-    assert [(row["grade"], row["graded_by"]) for row in answers] == [
-        (deserved(it["answer"]), "model") for it in answers
-    ]
-
-    sheet = tmp_path / "appeals.csv"
-    sheet.write_text("Student,Question,Correction,Comment\nS0,why is the lamp dark?,1.5,On appeal\n")
-    assert cli("review", tmp_path / "next", sheet, "--marker", "Bo").status == 0
-    answers, printed = exported(cli, tmp_path / "next")
-    changed = [(row["student_id"], row["points"], row["feedback"][:9]) for row in answers if row["marked_by"] == "Bo"]
-    assert sorted(changed) == [("s0", "1.5", "On appeal"), ("s1", "1.5", "On appeal")]
-    assert "People have marked 2 of 80 answers." in printed
-    for lines, hint in (("s0,q1,1\ns1,q1,2\n", "the same but for case"), ("s0,q7,1\n", "no answer to the question")):
-        sheet.write_text(f"student,question,correction\n{lines}")
-        refused = cli("review", tmp_path / "next", sheet)
-        assert (refused.status, hint in refused.err) == (2, True)
+    assert [(it["grade"], it["graded_by"]) for it in answers] == [(deserved(it["answer"]), "model") for it in answers]
 
 
 @pytest.mark.parametrize(

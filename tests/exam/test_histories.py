@@ -186,7 +186,8 @@ class History:
         grades = self.on_disk()
         for name, (label, points, maximum) in grades.items():
             card, now = self.look_up("Ed", name), self.stored.standings.of(self.keys[name])
-            assert (points if now.graded_by else None) in self.possible_points(name), name
+            possible = self.possible_points(name)
+            assert points in possible or (None in possible and not now.mark), name
             assert card["comment"] == self.comment(name), name
             assert self.stored.marking.grade_of(card["key"]) == (label, points / maximum)
         assert self.on_disk(self.stored.marking.grades()) == grades

@@ -1,4 +1,4 @@
-"""People's corrections outlast the mending of a question that has no id of its own."""
+"""People's corrections outlast the revision of a question that has no id of its own."""
 
 import json
 
@@ -25,16 +25,16 @@ def ids(run):
 
 
 @pytest.mark.parametrize("students", [True, False])
-def test_the_ids_stay_through_one_mend_after_another(cli, tmp_path, students):
+def test_the_ids_stay_through_one_revision_after_another(cli, tmp_path, students):
     run = tmp_path / "run"
     cli("grade", exam(tmp_path, students=students), "--model", GRADER, "--out", run)
     before = ids(run)
     for question in ("Why?", "Why so?"):
-        mended = exam(tmp_path, question, "It is light", students)
-        assert cli("grade", mended, "--out", run, "--overwrite").status == 0
+        revised = exam(tmp_path, question, "It is light", students)
+        assert cli("grade", revised, "--out", run, "--overwrite").status == 0
         assert ids(run) == before
         assert question in table(run, "answers")["question"].to_pylist()
-    assert "Nothing to do" in cli("grade", mended, "--out", run).err
+    assert "Nothing to do" in cli("grade", revised, "--out", run).err
     cli("grade", exam(tmp_path, "Who?", "Nobody", students), "--out", run, "--overwrite")
     assert len(set(ids(run)) & set(before)) == 1
 
@@ -43,11 +43,11 @@ def test_corrections_hold_in_the_run_and_as_labels_elsewhere(cli, tmp_path):
     run = tmp_path / "run"
     cli("grade", exam(tmp_path), "--model", GRADER, "--out", run)
     cli("review", run, save(tmp_path / "sheet.csv", SHEET))
-    mended = exam(tmp_path, reference="It is light")
-    rows = cli("check", mended, "--corrections", run, "--rows").out.splitlines()
+    revised = exam(tmp_path, reference="It is light")
+    rows = cli("check", revised, "--corrections", run, "--rows").out.splitlines()
     assert [json.loads(row)["label"] for row in rows] == ["correct", None, None]
-    assert "'s answer to question 'Why?'" in cli("grade", mended, "--out", run).err
-    cli("grade", mended, "--out", run, "--overwrite")
+    assert "'s answer to question 'Why?'" in cli("grade", revised, "--out", run).err
+    cli("grade", revised, "--out", run, "--overwrite")
     assert "People graded 1 answer" in cli("export", run, "--to", tmp_path / "g.csv").out
 
 
