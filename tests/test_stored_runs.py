@@ -100,6 +100,21 @@ def test_an_earlier_format_is_exported_from_storage_that_is_read_only(cli, tmp_p
     assert sorted(pyarrow.csv.read_csv(tmp_path / "g.csv")["points"].to_pylist()) == sorted(SHOWN)
 
 
+def test_a_ledger_gives_the_grades_that_it_gave_then():
+    run = RunFolder(Path(__file__).parent / "stored_runs/format-3")
+    found, stored = standing(run), run.dataset("final_grades").to_table().sort_by("answer_id")
+    assert [{name: row[name] for name in stored.column_names} for row in found] == stored.to_pylist()
+    assert [(row["points"], row["max_points"], row["comment"], row["disputed"]) for row in found[:4]] == [
+        (1.5, 1, "On appeal", True),
+        (0, 0, None, False),
+        (1, 1, "See me", False),
+        (0, 1, None, False),
+    ]
+    with connect(run.datasets()) as database:
+        causes = database.sql("SELECT cause, marker FROM changes ORDER BY answer_id, cause").fetchall()
+    assert causes == [("mark", "Bo"), ("excuse", "Bo"), ("mark", "Ann"), ("undo", "Ann")]
+
+
 def test_a_marking_goes_on_where_it_stopped(tmp_path):
     run = RunFolder(shutil.copytree(Path(__file__).parent / "stored_runs/format-2", tmp_path / "run"))
     [before] = run.dataset("marking").to_table().to_pylist()
