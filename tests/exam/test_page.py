@@ -313,7 +313,6 @@ def test_look_up_finds_names_however_they_are_typed_and_records_a_guess_that_it_
     expect(look_up(page, seen).locator("h2")).to_contain_text([seen])
     page.click(".guess summary")
     expect(page.locator(".guess strong")).to_contain_text("of 4")
-    assert "sure" not in page.inner_text(".guess")
     for student in (seen, seen, unseen):
         press(open_answer_of(page, student), "c")
     assert [entry.basis for entry in exam.entries if entry.label] == [AFTER_GUESS, AFTER_GUESS, ALONE]

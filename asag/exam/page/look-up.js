@@ -10,7 +10,7 @@ async function unfoldGuess(details, key) {
   details.append(element(
     "div",
     {},
-    element("p", {}, element("strong", {}, guess.grade), guess.note),
+    element("p", {}, element("strong", {}, guess.grade)),
     guess.phrase && element("p", {}, "The words that count most for it: ", element("mark", {}, guess.phrase)),
     leaning.length && element("div", {}, "It leans on these answers, which were marked alike:", element("ul", {}, ...leaning)),
   ));

@@ -44,7 +44,7 @@ class Screens:
 
     def exam(self) -> Row:
         questions = {row["question_id"]: row for row in self._exam.answers.values()}
-        options = [(name, _question(row)) for name, row in sorted(questions.items())]
+        options = sorted((name, row["question"] or question_name(row)) for name, row in questions.items())
         return {"title": self._title, "labels": list(reversed(self._stored.scale.labels)), "questions": options}
 
     def progress(self) -> Row:
@@ -112,10 +112,8 @@ class Screens:
             return guess
         ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
         others = [self._exam.rows[other]["answer"] for other in leans_on]
-        guess |= {"leans_on": others, "phrase": phrase and self._exam.rows[group]["answer"][phrase.start : phrase.end]}
-        if self._stored.progress["error"] is not None:
-            guess["note"] = f", about {1 - self._marking.doubts[group]:.0%} sure"
-        return guess
+        phrase_text = phrase and self._exam.rows[group]["answer"][phrase.start : phrase.end]
+        return guess | {"leans_on": others, "phrase": phrase_text}
 
     def regraded(self, row: Row) -> str:
         before, after = (f"{row[f'{it}grade']}, {row[f'{it}points']:g}" for it in ("old_", ""))
@@ -202,14 +200,6 @@ def shows_mark(now: Standing, alone: bool) -> bool:
     """The queue asks blind. A mark from a tick or under an older key is a guess, and stays folded as one."""
     is_guess = now.second_look or (now.mark and now.mark.basis == BULK and not now.certain)
     return bool(now.mark and (now.disputes or (alone and not is_guess)))
-
-
-def _question(row: Row) -> str:
-    return (
-        question_name(row)
-        if question_name(row) != row["question_id"]
-        else f"{row['question_id']} {row['question'] or ''}"
-    )
 
 
 @cache
