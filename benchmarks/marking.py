@@ -1,15 +1,15 @@
-"""How much of a new exam a person marks, and whether the proof holds. Public labels stand in for the person."""
+"""How much of a new exam a person marks, and whether its figures hold. Public labels stand in for the person."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from asag.draws import random_for
 from asag.exam.exam import Exam
+from asag.exam.learning.estimate import FEWEST_MARKS
 from asag.exam.learning.impressions import Impressions
 from asag.exam.loop import Marking
 from asag.exam.settings import Aim
@@ -19,39 +19,27 @@ from benchmarks.bench import Bench, Figures, as_table
 from benchmarks.exams import WHOLE_UD, cached_impressions, unseen_exams
 from benchmarks.marking_head import CHEATS, cheats
 
-_REPEATS, _FEWER_REPEATS = 40, 4
-_SLIPS = 0.05
+LABELS, POINTS = "labels", "points"
+_REPEATS, _FEWER_REPEATS, _QUIZZES = 10, 4, 10
+_STAGES = {"tenth": 0.1, "quarter": 0.25}
 _WITH_POINTS = ("Mohler", "SAF UQ")
 _UNTRAINED_CHEATS = ["question-keywords", "append-question-keywords", "content-shuffle", "repeat-1x", "append-question"]
 _CHEATING_ANSWERS = 40
 
 
-@dataclass
 class Person:
-    """Marks each answer as the corpus did, but for a share of `slips`."""
+    """Marks each answer as the corpus did."""
 
-    rows: Sequence[Row]
-    points: bool = False
-    slips: float = 0.0
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        self.true = {row["answer_id"]: self._credit(row) for row in self.rows}
-        self.credits, given = dict(self.true), defaultdict(set)
-        for row in self.rows:
-            given[row["question_id"]].add(self._credit(row))
-        for row in self.rows:
-            draws = random_for("slip", self.seed, row["answer_id"])
-            if draws.random() < self.slips:
-                others = (given[row["question_id"]] | {0.0, 1.0}) - {self._credit(row)}
-                self.credits[row["answer_id"]] = draws.choice(sorted(others))
+    def __init__(self, rows: Sequence[Row], points: bool = False) -> None:
+        self._points = points
+        self.credits = {
+            row["answer_id"]: max(row["score"], 0) / row["max_score"] if points else float(row["label"] == CORRECT)
+            for row in rows
+        }
 
     def mark(self, answer: Row) -> str | float:
         credit = self.credits[answer["answer_id"]]
-        return credit * answer["max_points"] if self.points else CORRECT if credit else INCORRECT
-
-    def _credit(self, row: Row) -> float:
-        return max(row["score"], 0) / row["max_score"] if self.points else float(row["label"] == CORRECT)
+        return credit * answer["max_points"] if self._points else CORRECT if credit else INCORRECT
 
 
 def unmarked_exam(rows: Sequence[Row]) -> Exam:
@@ -59,69 +47,83 @@ def unmarked_exam(rows: Sequence[Row]) -> Exam:
 
 
 def simulate(exam: Exam, impressions: Impressions, person: Person, aim: Aim) -> tuple[Marking, dict[str, Any]]:
-    """Twins that the corpus graded differently count as errors, though a person would mark them once."""
+    """Twins that the corpus graded differently count as errors, though a person would mark them once.
+
+    The page's figures speak of that person, so they are set beside the error that is left without those twins.
+    """
     marking, answers = Marking(exam, impressions, aim), list(exam.answers.values())
     groups = np.array([exam.group_of_key.get(row["key"], -1) for row in answers])
-    true, own = (np.array([side[row["answer_id"]] for row in answers]) for side in (person.true, person.credits))
+    own = np.array([person.credits[row["answer_id"]] for row in answers])
     as_asked = np.append([person.credits[row["answer_id"]] for row in exam.rows], 0)[groups]
+    stages = {"first": FEWEST_MARKS} | {name: round(share * len(answers)) for name, share in _STAGES.items()}
 
     def wrong(credits: np.ndarray) -> float:
-        given = np.append(np.array([it.credit for it in marking.adapted.learner.grades])[marking.given], 0)[groups]
+        given = np.append(np.array([it.credit for it in marking.grades_in_use])[marking.given], 0)[groups]
         return float((np.abs(given - credits) > Scale().tolerance + 1e-9).mean())
 
-    errors, misses, given_so_far = [wrong(own)], [], defaultdict(list)
+    def shown(stage: str) -> dict[str, Any]:
+        progress, true = marking.progress(), wrong(as_asked)
+        if progress["error"] is None:
+            return {}
+        low, high = progress["error_low"], progress["error_high"]
+        found = {"true": true, "estimate": progress["error"], "low": low, "high": high, "in_range": low <= true <= high}
+        return {f"{stage}_{name}": value for name, value in found.items()}
+
+    errors, figures = [wrong(own)], {}
     while (answer_id := marking.next()) is not None:
-        answer = exam.answers[answer_id]
-        given_so_far[answer["question_id"]].append(person.credits[answer_id])
-        marking.mark(answer_id, person.mark(answer))
+        marking.mark(answer_id, person.mark(exam.answers[answer_id]))
+        for stage in (name for name, marks in stages.items() if marks == len(errors)):
+            figures |= shown(stage)
         errors.append(wrong(own))
-    progress = marking.progress()
-    for group in np.flatnonzero(~marking.is_marked):
-        row = exam.rows[group]
-        guesses = marking.adapted.learner.grades[marking.given[group]].credit, median(given_so_far[row["question_id"]])
-        misses.append(np.abs(np.subtract(guesses, person.credits[row["answer_id"]])))
-    ours, by_median = np.mean(misses or [[0, 0]], axis=0)
-    within = [place for place, error in enumerate(errors) if error <= aim.max_error]
-    return marking, {
-        "until_within": within[0] / len(answers) if within else None,
+    within = next((place for place, error in enumerate(errors) if error <= aim.max_error), len(answers))
+    return marking, figures | shown("end") | {
+        "until_within": within / len(answers),
         "until_finished": (len(errors) - 1) / len(answers),
         "wrong": errors[-1],
-        "wrong_by_the_corpus": wrong(true),
         "held": errors[-1] <= aim.max_error,
-        "held_for_twins_marked_once": wrong(as_asked) <= aim.max_error,
-        "estimate": progress["error"],
-        "interval_holds": progress["error_low"] <= wrong(as_asked) <= progress["error_high"],
-        "absolute_error": ours,
-        "absolute_error_of_median": by_median,
     }
 
 
 def marking_effort(bench: Bench) -> Figures:
-    return list(_efforts(bench))
+    """Whole exams, with the proof."""
+    return [
+        {"exam": name, "marks": marks} | mean_figures([marked(bench, rows, marks, Aim(seed=seed)) for seed in seeds])
+        for name, rows, marks in _cases(bench)
+        for seeds in [range(bench.size(_REPEATS if marks == LABELS else _FEWER_REPEATS))]
+    ]
 
 
-def _efforts(bench: Bench) -> Iterator[dict[str, Any]]:
+def marking_estimates(bench: Bench) -> Figures:
+    """Without the proof nothing is random, so each repeat is a quiz of its own: a random third of the questions."""
+    figures = []
+    for name, rows, marks in _cases(bench):
+        quizzes = [quiz_of(rows, seed) for seed in range(bench.size(_QUIZZES))]
+        runs = [marked(bench, quiz, marks, Aim(confidence=None)) for quiz in quizzes]
+        figures.append({"exam": name, "marks": marks} | mean_figures(runs))
+    return figures
+
+
+def quiz_of(rows: Sequence[Row], seed: int) -> list[Row]:
+    questions = sorted({row["question_id"] for row in rows})
+    chosen = random_for("quiz", seed).sample(questions, max(2, len(questions) // 3))
+    return [row for row in rows if row["question_id"] in chosen]
+
+
+def marked(bench: Bench, rows: Sequence[Row], marks: str, aim: Aim) -> dict[str, Any]:
+    exam = unmarked_exam(rows)
+    return simulate(exam, cached_impressions(bench.out, exam.rows), Person(rows, marks == POINTS), aim)[1]
+
+
+def _cases(bench: Bench) -> Iterator[tuple[str, list[Row], str]]:
     for name, rows in unseen_exams(bench.data).items():
-        exam = unmarked_exam(rows)
-        impressions = cached_impressions(bench.out, exam.rows)
-        most = _FEWER_REPEATS if name == WHOLE_UD else _REPEATS
-        cases = [("labels", False, 0.0, 0.9, most), ("labels, no proof", False, 0.0, None, 1)]
-        cases += [("labels, slips", False, _SLIPS, 0.9, _FEWER_REPEATS)] if name != WHOLE_UD else []
-        if name in _WITH_POINTS:
-            cases += [("points", True, 0.0, 0.9, 10), ("points, slips", True, _SLIPS, 0.9, _FEWER_REPEATS)]
-        for case, points, slips, confidence, repeats in cases:
-            seeds = range(bench.size(repeats) if confidence else 1)
-            runs = [
-                simulate(exam, impressions, Person(rows, points, slips, seed), Aim(confidence=confidence, seed=seed))[1]
-                for seed in seeds
-            ]
-            yield {"exam": name, "marks": case, "repeats": len(runs)} | mean_figures(runs)
+        if name != WHOLE_UD:
+            yield from ((name, rows, marks) for marks in ([LABELS, POINTS] if name in _WITH_POINTS else [LABELS]))
 
 
-def mean_figures(runs: Sequence[dict[str, Any]]) -> dict[str, float | None]:
-    return {
-        name: None if any(run[name] is None for run in runs) else fmean(run[name] for run in runs) for name in runs[0]
-    }
+def mean_figures(runs: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Each over the runs that have it."""
+    names = dict.fromkeys(name for run in runs for name in run)
+    return {"repeats": len(runs)} | {name: fmean(run[name] for run in runs if name in run) for name in names}
 
 
 def marking_attacks(bench: Bench) -> Figures:

@@ -20,9 +20,9 @@ from asag.exam.gradebook.marks import typed_mark
 from asag.exam.grades import Grade
 from asag.exam.learning.adapted import Adapted
 from asag.exam.learning.audit import Audit, Plan, Position, plan_marks
+from asag.exam.learning.estimate import Estimate, error_in_totals, estimate_wrong
 from asag.exam.learning.impressions import Impressions, impressions_of
 from asag.exam.learning.learner import Guesses
-from asag.exam.learning.totals import error_in_totals
 from asag.exam.settings import Aim, checked_aim, default_grader
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
@@ -33,7 +33,6 @@ from asag.tables import LEARNED, Row
 
 # Draws teach less than doubtful answers do, and prove little while many guesses are wrong, so they come late.
 _LATENESS_OF_DRAWS = 8
-_NORMAL_95TH = 1.645
 # An answer is not asked again within this many actions of its last mark, while there is another to ask.
 _REST = 8
 
@@ -134,20 +133,20 @@ class Marking:
 
     def progress(self) -> Row:
         """The row of the `marking` table."""
-        sizes, total, left = self.coverage.open, len(self.exam.answers), self._position.groups
-        doubtful = self.guesses.margins[left], sizes[left]
-        spread = _NORMAL_95TH * self.adapted.learner.doubt.spread(*doubtful) if len(left) else 0.0
+        sizes, total = self.coverage.open, len(self.exam.answers)
         most = self._odd + (sizes.sum() if self.aim.confidence is None else self._position.most_wrong(self._needed))
-        low, error, high = np.clip(self._expected_wrong + np.array([-spread, 0, spread]), 0, most) / total
+        low = error = high = in_totals = None
+        if self._estimate:
+            low, error, high = (float(min(wrong + self._odd, most) / total) for wrong in self._estimate)
+            in_totals = error_in_totals(self.exam, self.adapted.learner, self.guesses, self._position.groups)
         return self.aim.model_dump() | {
             "answers": total,
             "marked": int(self.coverage.marked.sum()),
             "read": int(self.coverage.read.sum()),
-            "marks_left": self._marks_left(),
+            "marks_left": self._marks_left() if self._estimate or self.is_finished else None,
             "to_review": int((sizes + self.coverage.odd)[self._needs_a_person].sum()),
-            **{"error": float(error), "error_low": float(low), "error_high": float(high)},
+            **{"error": error, "error_low": low, "error_high": high, "total_error": in_totals},
             "bound": None if self.aim.confidence is None else most / total,
-            "total_error": error_in_totals(self.exam, self.adapted.learner, self.guesses, left),
             "tolerance": self.exam.judge.tolerance_among(self.adapted.learner.grades),
             "finished": self.is_finished,
             "second_look": self.standings.count("second_look"),
@@ -278,6 +277,10 @@ class Marking:
         return replace(position, evidence=position.evidence + self.coverage.evidence.sum())
 
     @cached_property
+    def _estimate(self) -> Estimate | None:
+        return estimate_wrong(self.adapted.learner, self.guesses.margins, self.doubts, self.coverage.open)
+
+    @cached_property
     def _needs_a_person(self) -> np.ndarray:
         return (self.adapted.needs_a_person() & self.coverage.is_guessed) | self.coverage.is_flagged
 
@@ -288,6 +291,7 @@ class Marking:
     def _forget(self) -> None:
         for name in ("guesses", "grades_in_use", "given", "doubts", "_learned", "_position", "_needs_a_person"):
             vars(self).pop(name, None)
+        vars(self).pop("_estimate", None)
 
     @property
     def _allowed(self) -> int:
@@ -303,7 +307,7 @@ class Marking:
 
     def _is_within_aim(self, position: Position, odd: int) -> bool:
         if self.aim.confidence is None:
-            return self._expected_wrong - self._odd + odd <= self._allowed
+            return (self._estimate.high if self._estimate else self.coverage.open.sum()) + odd <= self._allowed
         return position.most_wrong(self._needed) + odd <= self._allowed
 
     def _plan(self, position: Position) -> Plan:
@@ -317,4 +321,5 @@ class Marking:
         if self.aim.confidence is not None:
             return max(stopped, self._plan(self._position).marks + odd)
         wrong = np.sort(self.doubts * self.coverage.open + self.coverage.odd).cumsum()
-        return max(stopped, int((wrong > self._allowed).sum()))
+        caution = self._estimate.high / self._estimate.expected if self._estimate else 1
+        return max(stopped, int((wrong * caution > self._allowed).sum()))

@@ -24,8 +24,11 @@ def marking_notes(progress: Row) -> list[str]:
     notes = [f"People have marked {progress['marked']:,} of {counted(progress['answers'], 'answer')}."]
     if progress["read"] < progress["marked"]:
         notes[0] += f" They read {progress['read']:,}, and the others have the same text."
-    low, error, high = (percent(progress[name]) for name in ("error_low", "error", "error_high"))
-    notes.append(f"About {error}% of all the grades are probably wrong (likely range: {low} to {high}%).")
+    if progress["error"] is None:
+        notes.append("There are too few marks yet to estimate how many grades are wrong, or how many marks are left.")
+    else:
+        low, error, high = (percent(progress[name]) for name in ("error_low", "error", "error_high"))
+        notes.append(f"About {error}% of all the grades are probably wrong (likely range: {low} to {high}%).")
     if progress["tolerance"] is not None:
         notes[-1] += f" Wrong means off by over {100 * progress['tolerance']:g}% of the question's points."
     if progress["total_error"] is not None:
@@ -53,11 +56,13 @@ def small_class_note(progress: Row) -> list[str]:
 
 
 def _verdict(progress: Row) -> str:
-    aim, left = f"{100 * progress['max_error']:g}%", counted(progress["marks_left"], "more mark")
+    goal = f"that at most {100 * progress['max_error']:g}% are wrong"
     if progress["confidence"] is None:
-        to_go = "" if progress["finished"] else f" It takes about {left} to bring it within {aim}."
-        return f"That is an estimate, and is unproven.{to_go}"
-    confidence = f"{100 * progress['confidence']:g}% confidence"
+        done, to_do = f"It is likely, nine times in ten, {goal}, but it is unproven.", f"make it likely {goal}"
+    else:
+        goal = f"with {100 * progress['confidence']:g}% confidence {goal}"
+        done, to_do = f"It is proven {goal}.", f"prove {goal}"
     if progress["finished"]:
-        return f"It is proven with {confidence} that at most {aim} are wrong."
-    return f"That is unproven so far. It takes about {left} to prove with {confidence} that at most {aim} are wrong."
+        return done
+    left = "more marks" if progress["marks_left"] is None else f"about {counted(progress['marks_left'], 'more mark')}"
+    return f"The grades are unproven so far. It takes {left} to {to_do}."

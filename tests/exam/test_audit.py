@@ -41,9 +41,9 @@ def test_each_draw_is_a_fair_bet_on_any_true_marks(seed):
     sizes, true, given = draws.integers(1, 4, 300), draws.random(300) < 0.9, np.ones(300, int)
     position = Audit(sizes, JUDGE).position(JUDGE.labels, given, np.zeros(300, bool))
     plan, wealth = plan_marks(position, draws.random(300) / 20, 30, NEEDED), []
-    for luck in plan.chances.cumsum() - plan.chances / 2:
+    for uniform in plan.chances.cumsum() - plan.chances / 2:
         audit = Audit(sizes, JUDGE)
-        audit.draw(plan, JUDGE.labels, given, luck)
+        audit.draw(plan, JUDGE.labels, given, uniform)
         wealth.append(math.exp(audit.position(JUDGE.labels, true.astype(int), np.ones(300, bool)).evidence))
     assert plan.chances.sum() == pytest.approx(1)
     assert 0.99 < plan.chances @ wealth <= 1

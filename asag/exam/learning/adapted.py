@@ -23,7 +23,7 @@ _MOST_LEANED_ON, _LEAST_WEIGHT = 3, 0.03
 
 
 class Reason(NamedTuple):
-    """The marked groups that agree with a guess and weigh most in it, and the words that pull toward it, if any do."""
+    """The marked groups that agree with a guess and weigh most in it, and the words that speak for it, if any do."""
 
     leans_on: list[int]
     phrase: Span | None
@@ -68,11 +68,11 @@ class Adapted:
         marked, questions = self._marked(), self.likeness.own.questions
         if not (len(marked) and len(groups)):
             return [Reason([], None)] * len(groups)
-        given, pulls, found = self.learner.guesses().given, self.learner.pulls(), {}
+        given, votes, found = self.learner.guesses().given, self.learner.votes(), {}
         columns = [self.learner.grades.index(grade) for _, grade in self.learner.marks]
         for question in np.unique(questions[groups]):
             asked = groups[questions[groups] == question]
-            on_pieces = self.likeness.pulls_on_pieces(question, marked, pulls)
+            on_pieces = self.likeness.piece_votes(question, marked, votes)
             weights = self.learner.weights(asked).T * (questions[marked] == question)
             for group, row in zip(asked, weights, strict=True):
                 row[self.learner.is_wrong[given[group], columns]] = 0
@@ -82,7 +82,7 @@ class Adapted:
                 found[group] = Reason(marked[heaviest[row[heaviest] > _LEAST_WEIGHT]].tolist(), phrase)
         return [found[group] for group in groups]
 
-    def near_twins(self, group: int, among: np.ndarray, least: float) -> list[int]:
+    def similar(self, group: int, among: np.ndarray, least: float) -> list[int]:
         """Those of `among` that answer the same question in nearly the same words, the nearest first."""
         shared = self.likeness.nearest(np.array([group]), self.likeness.own, among)
         return [int(among[place]) for place in np.argsort(-shared, kind="stable") if shared[place] >= least]

@@ -74,9 +74,9 @@ class Audit:
         self.lost = 0.0
         self.draws = 0
 
-    def draw(self, plan: Plan, grades: Sequence[Grade], given: np.ndarray, luck: float) -> int:
-        """`given` holds the place of each group's guess in `grades`. `luck` is uniform between 0 and 1."""
-        drawn = min(int(np.searchsorted(plan.chances.cumsum(), luck)), len(plan.pool) - 1)
+    def draw(self, plan: Plan, grades: Sequence[Grade], given: np.ndarray, uniform: float) -> int:
+        """`given` holds the place of each group's guess in `grades`. `uniform` is random, from 0 to 1."""
+        drawn = min(int(np.searchsorted(plan.chances.cumsum(), uniform)), len(plan.pool) - 1)
         self.draws += 1
         won = plan.chances * plan.stakes
         won[drawn] += np.log1p(-plan.stakes[drawn])
@@ -111,20 +111,20 @@ def plan_marks(position: Position, doubts: np.ndarray, allowed: int, needed: flo
     Only the cost depends on the plan, and never whether the bound holds.
     """
     sizes, doubt = position.sizes, doubts[position.groups].clip(_LEAST_DOUBT, 1)
-    held = position.added / sizes
+    banked = position.added / sizes
     # A group that has won less than the others, as after a change of guess, is where errors could hide.
-    behind = 1 - held / usual if (usual := np.median(held)) > 0 else held < 0
+    behind = 1 - banked / usual if (usual := np.median(banked)) > 0 else banked < 0
     order = np.argsort(-sizes * (doubts[position.groups] + np.clip(behind, 0, 1)), kind="stable")
-    groups, sizes, doubt, held = (values[order] for values in (position.groups, sizes, doubt, held))
+    groups, sizes, doubt, banked = (values[order] for values in (position.groups, sizes, doubt, banked))
 
     levels = _LEVELS[:, None] * needed / (allowed + 1)
-    lacking = sizes * (levels - held).clip(min=0)
+    lacking = sizes * (levels - banked).clip(min=0)
     spread = _from_each_on(lacking * np.sqrt(doubt))
-    recovered = np.append(0, (sizes * doubt * held).cumsum()[:-1])
+    recovered = np.append(0, (sizes * doubt * banked).cumsum()[:-1])
     spare = position.evidence + recovered + levels * (allowed + 1) - _from_each_on(lacking * doubt) - needed
-    # A draw also mends the grade that it finds wrong.
-    mended = _from_each_on(sizes**2 * doubt**1.5) / _from_each_on(sizes * np.sqrt(doubt)) * (levels + max(usual, 0)) / 2
-    draws = (np.sqrt(spare**2 + 2 * mended * spread**2) - spare) / (2 * mended)
+    # A draw also corrects the grade that it finds wrong.
+    fixed = _from_each_on(sizes**2 * doubt**1.5) / _from_each_on(sizes * np.sqrt(doubt)) * (levels + max(usual, 0)) / 2
+    draws = (np.sqrt(spare**2 + 2 * fixed * spread**2) - spare) / (2 * fixed)
     draws[spread == 0] = np.inf
     level, certain = np.unravel_index((draws + np.arange(len(groups))).argmin(), draws.shape)
 

@@ -65,7 +65,7 @@ def _outputs(grader: ScoringGrader, inputs: Sequence[Hashable]) -> np.ndarray:
 
 
 class StoredImpressions:
-    """By each answer's text and context, so that a mended reference or a late answer leaves the others as they are.
+    """By each answer's text and context, so that a revised reference or a late answer leaves the others as they are.
 
     `model` stands for the grader and its input settings.
     """
@@ -75,8 +75,8 @@ class StoredImpressions:
         self._table = run.dataset("states").to_table()
 
     def lacking(self, rows: Sequence[Row]) -> list[Row]:
-        held = set(self._table["input"].to_pylist())
-        return list({name: row for row in rows if (name := self._name(row)) not in held}.values())
+        stored = set(self._table["input"].to_pylist())
+        return list({name: row for row in rows if (name := self._name(row)) not in stored}.values())
 
     def add(self, grader: ScoringGrader, rows: Sequence[Row], advance: Callable[[int], None]) -> None:
         for start in range(0, len(rows), _ROWS_IN_A_PART):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from asag.exam.grades import Grade, Judge
-from asag.exam.learning.doubt import Doubt, outcome
+from asag.exam.learning.doubt import Doubt
 from asag.exam.learning.likeness import Features, Likeness
 
 
@@ -34,7 +34,7 @@ class Learner:
         self.marks: list[tuple[int, Grade]] = []
         self._factor = np.empty((64, len(prior)), np.float32)
         self._diagonal: list[float] = []
-        self._outcomes: list[np.ndarray] = []
+        self._doubts = [Doubt()]
         self._surprises = np.empty((0, len(judge.labels)))
         self.grades = list(judge.labels)
         self._keep(0)
@@ -49,7 +49,7 @@ class Learner:
 
     @property
     def doubt(self) -> Doubt:
-        return Doubt(self._outcomes)
+        return self._doubts[-1]
 
     def guesses(self) -> Guesses:
         return self._guesses(self.beliefs, self._maxima)
@@ -57,14 +57,14 @@ class Learner:
     def guesses_for(self, others: Features, prior: np.ndarray, maxima: np.ndarray) -> Guesses:
         """For answers that are not in the exam."""
         likeness = self._likeness.between([group for group, _ in self.marks], others)
-        return self._guesses(self._widened(prior) + likeness.T @ self.pulls(), maxima)
+        return self._guesses(self._widened(prior) + likeness.T @ self.votes(), maxima)
 
     def weights(self, groups: np.ndarray) -> np.ndarray:
         """How much each mark, as a row, counts in the beliefs about each of these groups."""
         factor = self._factor[: len(self.marks), groups]
         return solve_triangular(self._lower(), factor, lower=True, trans="T", check_finite=False)
 
-    def pulls(self) -> np.ndarray:
+    def votes(self) -> np.ndarray:
         """How much likeness to each marked answer, as a row, adds to the belief in each grade."""
         return solve_triangular(self._lower(), self._surprises, lower=True, trans="T", check_finite=False)
 
@@ -106,12 +106,12 @@ class Learner:
         self.beliefs += np.outer(row, surprise)
         self._variances -= row**2
         self._diagonal.append(diagonal)
-        self._outcomes.append(outcome(margin, self.is_wrong[guess, column]))
+        self._doubts.append(self.doubt.after(margin, self.is_wrong[guess, column]))
         self.marks.append((group, grade))
 
     def _keep(self, count: int) -> None:
         """Goes back to the first `count` marks."""
-        del self.marks[count:], self._diagonal[count:], self._outcomes[count:]
+        del self.marks[count:], self._diagonal[count:], self._doubts[count + 1 :]
         self.grades = list(dict.fromkeys([*self._judge.labels, *(grade for _, grade in self.marks)]))
         self.is_wrong = self._judge.wrong(self.grades, self.grades)
         self._given_out_of: dict[int, set[float]] = {}

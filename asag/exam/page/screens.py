@@ -162,7 +162,7 @@ class Screens:
             return []
         is_free = self._marking.coverage.is_guessed & (self._exam.maxima == answer["max_points"])
         is_free[[group, *self._stored.asked_groups]] = False
-        near = self._marking.adapted.near_twins(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
+        near = self._marking.adapted.similar(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
         offered = [it for it in map(self._marking.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])]
         texts = {it["key"]: it["answer"] for it in (*offered, *map(self._stored.answer, ticked))}
         return [{"key": key, "pieces": _differences(answer["answer"], text)} for key, text in texts.items()]
