@@ -123,7 +123,7 @@ def test_a_marking_goes_on_where_it_stopped(tmp_path):
     kept = ("marked", "read", "max_error", "bound", "exam")
     assert [stored.save()[name] for name in kept] == [before[name] for name in kept]
     assert stored.marking.audit.draws > 0
-    assert stored.last_action("Ann")[0].comment == "Name the cause"
+    assert stored.standings.last_action("Ann")[0].comment == "Name the cause"
 
 
 def test_a_run_from_before_robust_training_says_that_it_was_plain_and_overrides_no_recipe(stored):

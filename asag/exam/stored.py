@@ -131,9 +131,6 @@ class StoredMarking(Book):
                 self._asked[window or marker].append(undone[0].key)
         return undone
 
-    def last_action(self, marker: str) -> list[Entry]:
-        return self.standings.last_action(marker)
-
     def show_guesses(self, keys: Sequence[str], marker: str | None) -> None:
         with self.turn():
             shown = Entry("", SHOWN, batch=self.standings.next_batch, marker=marker, source=PAGE)

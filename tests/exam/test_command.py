@@ -141,7 +141,7 @@ def test_other_answers_are_not_taken_for_a_revision_and_leave_the_grades_unprove
     mark(made_up_exam(3)[0].to_pylist(), work=mark_some)
     assert "was made differently" in mark(made_up_exam(3, seed=1)[0].to_pylist())[0]
     assert cli("grade", tmp_path / "run.csv", "--out", tmp_path / "run", "--overwrite").status == 0
-    assert set(pq.read_table(tmp_path / "run/final_grades")["graded_by"].to_pylist()) == {"untrained model"}
+    assert set(pq.read_table(tmp_path / "run/final_grades")["graded_by"].to_pylist()) == {"model"}
     assert "The grades are unproven" in exported(cli, tmp_path / "run")[1]
 
 
