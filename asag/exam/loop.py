@@ -273,7 +273,7 @@ class Marking:
 
     @cached_property
     def _position(self) -> Position:
-        position = self.audit.position(self.grades_in_use, self.given, np.zeros_like(self.is_marked))
+        position = self.audit.position(self.grades_in_use, self.given)
         return replace(position, evidence=position.evidence + self.coverage.evidence.sum())
 
     @cached_property

@@ -14,12 +14,14 @@ NEEDED = math.log(10)
 
 def audited(sizes, true, doubts, allowed, draws):
     """Audits guesses of `correct` until it is proven that at most `allowed` are wrong. Returns how many still are."""
-    audit, given, is_marked = Audit(sizes, JUDGE), np.ones(len(sizes), int), np.zeros(len(sizes), bool)
-    while (position := audit.position(JUDGE.labels, given, is_marked)).most_wrong(NEEDED) > allowed:
+    audit, given = Audit(unmarked := sizes.copy(), JUDGE), np.ones(len(sizes), int)
+    while (position := audit.position(JUDGE.labels, given)).most_wrong(NEEDED) > allowed:
         plan = plan_marks(position, doubts, allowed, NEEDED)
         group = plan.certain[0] if len(plan.certain) else audit.draw(plan, JUDGE.labels, given, draws.random())
-        given[group], is_marked[group] = true[group], True
-    return sizes[given != true].sum(), is_marked.mean()
+        given[group], unmarked[group] = true[group], 0
+        if audit.draws and not true[group]:
+            audit.lost += audit.gains[JUDGE.labels[1]][group]
+    return sizes[given != true].sum(), (unmarked == 0).mean()
 
 
 def test_errors_that_hide_among_the_surest_guesses_slip_through_at_most_one_time_in_ten():
@@ -39,12 +41,12 @@ def test_right_guesses_are_proven_with_little_more_than_the_least_sample():
 def test_each_draw_is_a_fair_bet_on_any_true_marks(seed):
     draws = np.random.default_rng(seed)
     sizes, true, given = draws.integers(1, 4, 300), draws.random(300) < 0.9, np.ones(300, int)
-    position = Audit(sizes, JUDGE).position(JUDGE.labels, given, np.zeros(300, bool))
+    position = Audit(sizes, JUDGE).position(JUDGE.labels, given)
     plan, wealth = plan_marks(position, draws.random(300) / 20, 30, NEEDED), []
     for uniform in plan.chances.cumsum() - plan.chances / 2:
         audit = Audit(sizes, JUDGE)
         audit.draw(plan, JUDGE.labels, given, uniform)
-        wealth.append(math.exp(audit.position(JUDGE.labels, true.astype(int), np.ones(300, bool)).evidence))
+        wealth.append(math.exp(audit.gains[JUDGE.labels[1]][~true].sum()))
     assert plan.chances.sum() == pytest.approx(1)
     assert 0.99 < plan.chances @ wealth <= 1
 
@@ -62,4 +64,4 @@ def test_the_bound_covers_every_set_of_points_that_the_evidence_allows(seed):
         for true in itertools.product(range(8), repeat=4)
         if evidence[range(4), true].sum() < NEEDED
     ]
-    assert 0 <= audit.position(grades, given, np.zeros(4, bool)).most_wrong(NEEDED) - max(allowed, default=0) <= 1
+    assert 0 <= audit.position(grades, given).most_wrong(NEEDED) - max(allowed, default=0) <= 1

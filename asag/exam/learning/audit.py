@@ -89,19 +89,18 @@ class Audit:
         """Those with a stake outstanding, which counts as lost until they are marked."""
         return groups[np.any([np.zeros(len(groups)), *(gains[groups] < 0 for gains in self.gains.values())], axis=0)]
 
-    def position(self, grades: Sequence[Grade], given: np.ndarray, is_marked: np.ndarray) -> Position:
-        """`given` holds each group's place in `grades`: that of its mark, or else of its guess."""
-        groups = np.flatnonzero(~is_marked & (self._sizes > 0))
+    def position(self, grades: Sequence[Grade], given: np.ndarray) -> Position:
+        """`given` holds each group's place in `grades`. Bets on a group of size 0 are settled, and not counted here."""
+        groups = np.flatnonzero(self._sizes)
         if not self.gains:
             return Position(self.lost, groups, self._sizes[groups], np.zeros(len(groups)))
         gains, bets = np.column_stack(list(self.gains.values())), list(self.gains)
-        known = (gains[is_marked] * self._judge.wrong(bets, grades).T[given[is_marked]]).sum()
         truths = self._judge.possible_marks([*bets, *grades])
         evidence = gains[groups] @ self._judge.wrong(bets, truths)
         is_wrong = self._judge.wrong(grades, truths)[given[groups]]
         if_right = np.where(is_wrong, np.inf, evidence).min(1, initial=np.inf)
         if_wrong = np.where(is_wrong, evidence, np.inf).min(1, initial=np.inf)
-        return Position(self.lost + known + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right)
+        return Position(self.lost + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right)
 
 
 def plan_marks(position: Position, doubts: np.ndarray, allowed: int, needed: float) -> Plan:
