@@ -63,7 +63,7 @@ def shap_values(bench: Bench) -> Figures:
     for length, answers, turn, reference in (
         ("short", bench.sample(bench.short, _SHORT_ANSWERS), _SHORT_TURN, None),
         ("6 to 8 words", bench.sample(_where(bench, bench.short, is_exact), 20), _SHORT_TURN, exact_shapley),
-        ("long", bench.sample(_where(bench, bench.long, is_long), 6), 1, _sampled_shapley),
+        ("long", bench.sample(_where(bench, bench.long, is_long), 4), 1, _sampled_shapley),
     ):
         results = race(bench, answers, turn, with_stock, partial(_ours, "shap"))
         speeds += _speeds(bench, length, results)
