@@ -10,6 +10,7 @@ from typer.main import get_command
 from asag.cli import app
 from asag.recipe import Recipe, parse_assignments
 from benchmarks.command import app as benchmark
+from benchmarks.gpu.__main__ import app as gpu_benchmark
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -17,7 +18,8 @@ FLAGS = {
     name: {"--help", *(flag for parameter in command.params for flag in parameter.opts)}
     for name, command in get_command(app).commands.items()
 }
-ANY_FLAG = {flag for parameter in get_command(benchmark).params for flag in parameter.opts}.union(*FLAGS.values())
+OF_BENCHMARKS = [parameter.opts for it in (benchmark, gpu_benchmark) for parameter in get_command(it).params]
+ANY_FLAG = set().union(*OF_BENCHMARKS, *FLAGS.values())
 FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 # jobs/benchmark.py has a command line of its own.
