@@ -177,6 +177,7 @@ class Standings:
         own, wording = self._own.get((answer["key"], criterion), []), answer["question_key"]
         mark = pin = earlier = carried = None
         comment: str | None = None
+        graded_by: str | None
         disputes, withdrawn = list[Entry](), -1
         for entry in self._live(own, until):
             if entry.conflict:
