@@ -4,11 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 
+from asag.exam.preparing import read_exam
 from asag.exam.stored import StoredMarking
 from asag.grader.calibration import read_calibration
 from asag.pipeline.request import order_for
@@ -18,6 +21,7 @@ from asag.runs.database import connect
 from asag.runs.folder import RunFolder
 from asag.runs.ledger import ALONE, Change
 from asag.runs.manifest import FORMAT_VERSION, read_manifest
+from asag.tables import ANSWERS
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -87,6 +91,14 @@ def test_marks_that_had_spread_show_as_they_did_and_become_guesses_to_look_at(cl
         stored.write([Change(answer["key"], label="incorrect", shared=True, basis=ALONE)], "Ann")
     assert asked >= {*FLAGGED, "a07"}
     assert run.dataset("corrections").to_table() == RunFolder(SPREAD).dataset("corrections").to_table()
+
+
+def test_an_earlier_formats_released_points_stand_when_the_first_command_changes_the_maximum(tmp_path):
+    run = RunFolder(shutil.copytree(SPREAD, tmp_path / "run"))
+    rows = run.dataset("answers").to_table().to_pylist()
+    pq.write_table(pa.Table.from_pylist([it | {"max_score": 10.0} for it in rows], ANSWERS), tmp_path / "new.parquet")
+    read_exam(run, {"data.path": str(tmp_path / "new.parquet")}, overwrite=True)
+    assert [row["points"] for row in standing(run)] == SHOWN
 
 
 def test_an_earlier_format_is_exported_from_storage_that_is_read_only(cli, tmp_path, monkeypatch):

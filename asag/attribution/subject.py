@@ -56,11 +56,6 @@ class Subject(Units):
     output: float
     passes: bool
 
-    @property
-    def sign(self) -> int:
-        """That of the scores which push toward the grade given."""
-        return 1 if self.passes else -1
-
     def without_answer(self, baseline: int | None) -> Hashable:
         return self.encoded.masked([False] * len(self.encoded.spans), baseline)
 

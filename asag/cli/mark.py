@@ -89,6 +89,7 @@ def regrade(
         if code:
             return show(book.regrade(code, marker or getuser()))
         found, code = book.regrade_preview()
+        book.show_guesses([row["key"] for row in found], marker or getuser())
         names = {row["student_id"]: row["name"] for row in book.run.dataset("students").to_table().to_pylist()}
         for row in found:
             answer = book.standings.answers[row["key"]]

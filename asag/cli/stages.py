@@ -54,9 +54,7 @@ def demo(
 @takes_settings
 def run(
     values: dict[str, Any],
-    recipe: Annotated[
-        str, Argument(metavar="RECIPE", help="A YAML file, or fast, accurate, quiz, semeval and others.")
-    ],
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="A YAML file, or fast, accurate, semeval and others.")],
     out: Out,
     data: Annotated[str | None, Option("--data", metavar="DATA", help="The answers, if not the recipe's.")] = None,
     models: Models = None,

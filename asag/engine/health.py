@@ -169,6 +169,8 @@ def _interrupted_by(watch: _Watch) -> Iterator[None]:
             if is_main and not ended.is_set():
                 faults.append(fault)
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
+            elif not ended.is_set():
+                warn(f"This job may wait for ever, and only a job in the main thread can end itself. {fault}")
 
     def interrupt(*_: object) -> None:
         # Ray's waits give way to this and to nothing else.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -14,7 +15,7 @@ from asag.runs.database import Tables, connect, current_tables, rows, store_fina
 from asag.runs.final_grades import final_grades
 from asag.runs.folder import RunFolder
 from asag.runs.keys import keyed_rows
-from asag.runs.ledger import PAGE, REGRADE, RELEASE, Change, Entry, Ledger, entries_in
+from asag.runs.ledger import PAGE, REGRADE, RELEASE, SHOWN, Change, Entry, Ledger, entries_in
 from asag.runs.manifest import graded_manifest
 from asag.runs.standing import Receipt, Standings
 from asag.scale import Scale
@@ -26,7 +27,7 @@ _OPEN = """
     SELECT count(*) FILTER (graded_by IS NULL) AS "have no grade", count(*) FILTER (disputed) AS "are disputed",
            count(*) FILTER (graded_by = 'untrained model' AND trim(answer) <> '') AS "have an untrained model's grade",
            count(*) FILTER (needs_review) AS "still need review",
-           count(*) FILTER (NOT released AND NOT by_person(graded_by) AND trim(answer) <> '') AS automatic
+           list(key) FILTER (NOT by_person(graded_by) AND trim(answer) <> '') AS automatic
     FROM standing JOIN answers USING (answer_id)
 """
 
@@ -59,12 +60,20 @@ class Book:
             self._commit(receipt.stored)
         return receipt
 
+    def show_guesses(self, keys: Iterable[str], marker: str | None) -> None:
+        """The next mark of each is then not taken as certain."""
+        with self.turn():
+            shown = Entry("", SHOWN, batch=self.standings.next_batch, marker=marker, source=PAGE)
+            known = [key for key in keys if self.standings.of(key)]
+            self._commit([replace(shown, key=key, answer_id=self.standings.answers[key]["answer_id"]) for key in known])
+
     @property
     def unfinished(self) -> str | None:
         """Why these grades are a draft, if they are."""
         with connect(self.tables) as database:
             [counts], progress = rows(database, _OPEN), marking(database).to_pylist()
-        if counts.pop("automatic") and progress and (progress[0]["outdated"] or not progress[0]["finished"]):
+        has_new_guesses = not all(releases.is_released(self.standings, key) for key in counts.pop("automatic") or ())
+        if has_new_guesses and progress and (progress[0]["outdated"] or not progress[0]["finished"]):
             return " ".join(["The marking is not finished.", *marking_notes(progress[0])])
         return next((f"Of the answers, {count:,} {fault}." for fault, count in counts.items() if count), None)
 

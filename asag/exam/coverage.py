@@ -13,7 +13,7 @@ from asag.tables import Row
 
 
 def as_grade(label: str | None, credit: float | None) -> Grade:
-    """A bonus is for its one student, so the learner and the proof see full points."""
+    """A bonus is never guessed, so the learner and the proof see full points."""
     assert label
     return Grade(label, min(credit or 0.0, 1.0))
 

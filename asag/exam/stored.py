@@ -25,7 +25,7 @@ from asag.recipe import Recipe
 from asag.runs.database import connect, store_final_grades, upgrade
 from asag.runs.final_grades import FINAL_GRADES_FILE, final_grades
 from asag.runs.folder import RunFolder
-from asag.runs.ledger import PAGE, SHOWN, Entry
+from asag.runs.ledger import PAGE, Entry
 from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
 from asag.runs.models import MODEL, require_local
 from asag.tables import AUDIT, MARKING, Row
@@ -130,11 +130,6 @@ class StoredMarking(Book):
             if undo and undone[0].shared and undone[0].key in self.exam.group_of_key:
                 self._asked[window or marker].append(undone[0].key)
         return undone
-
-    def show_guesses(self, keys: Sequence[str], marker: str | None) -> None:
-        with self.turn():
-            shown = Entry("", SHOWN, batch=self.standings.next_batch, marker=marker, source=PAGE)
-            self._commit([replace(shown, key=key, answer_id=self.answer(key)["answer_id"]) for key in keys])
 
     def save(self, with_reasons: bool = False) -> Row:
         """What follows from the ledger, for readers that have no learner. Returns the progress."""

@@ -9,6 +9,7 @@ from asag.pipeline.request import Request
 from asag.pipeline.stages import STAGES, with_dependents
 from asag.pipeline.tasks import Task
 from asag.runs.answers import append_answers, compare_answers, fingerprint_answers
+from asag.runs.database import upgrade
 from asag.runs.folder import RunFolder
 from asag.runs.labels import marks_at_stake
 from asag.runs.manifest import Manifest, StageRecord
@@ -52,6 +53,9 @@ def reconcile(
     stale = with_dependents(stale)
     if stale & set(manifest.stages):
         check_executor()
+    if changed:
+        # An earlier format's released points follow from the answers as they were.
+        upgrade(run, manifest)
     manifest.settings = _settings_after(manifest, request)
     if stale >= results:
         manifest.precision = None

@@ -38,16 +38,16 @@ def compare_answers(run: RunFolder, answers: ds.Dataset) -> str | None:
     """Says what keeps the stored answers from being a part of these."""
     if not run.files("answers"):
         return None
-    held = run.dataset("answers")
-    stored, given = (pa.concat_tables([_HASHED.empty_table(), *_hashes(each)]) for each in (held, answers))
+    earlier = run.dataset("answers")
+    stored, given = (pa.concat_tables([_HASHED.empty_table(), *_hashes(each)]) for each in (earlier, answers))
     places = pc.index_in(stored["answer_id"], given["answer_id"])
     if places.null_count:
         lacking = stored["answer_id"].filter(places.is_null())
-        return f"the input lacks {len(lacking)} of its answers, such as {answer_name(_first(held, lacking))}"
+        return f"the input lacks {len(lacking)} of its answers, such as {answer_name(_first(earlier, lacking))}"
     changed = stored["answer_id"].filter(pc.not_equal(stored["hash"], given["hash"].take(places)))
     if not len(changed):
         return None
-    old, new = _first(held, changed), _first(answers, changed)
+    old, new = _first(earlier, changed), _first(answers, changed)
     column = next(name for name in ANSWERS.names if old[name] != new[name])
     return f"the column {column} has changed, first in {answer_name(old)}"
 

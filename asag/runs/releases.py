@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from asag.runs.ledger import COMMENT, RELEASE, Entry
+from asag.runs.ledger import COMMENT, REGRADE, RELEASE, Entry
 from asag.runs.standing import Standings
 from asag.tables import Row
 
@@ -29,6 +29,11 @@ def is_news(standings: Standings, key: str) -> bool:
     """Whether a release has anything to say of this answer that the last one did not."""
     kinds = [entry.kind for entry in standings.history(key) if entry.kind != COMMENT]
     return kinds[-1:] != [RELEASE]
+
+
+def is_released(standings: Standings, key: str) -> bool:
+    """A regrade brings a new guess, which no release has vouched for."""
+    return [entry.kind for entry in standings.history(key) if entry.kind in (RELEASE, REGRADE)][-1:] == [RELEASE]
 
 
 def changes(standings: Standings) -> Iterator[Row]:

@@ -94,6 +94,10 @@ class Standings:
     def history(self, key: str, criterion: str = WHOLE, undone: bool = False) -> list[Entry]:
         return [it for it in self._own.get((key, criterion), ()) if undone or it.batch not in self._undone]
 
+    def decision(self, key: str) -> Entry | None:
+        """What a person last decided of this answer's grade: its mark, or else a regrade."""
+        return self.of(key).mark or next((it for it in reversed(self.history(key)) if it.kind == ledger.REGRADE), None)
+
     def undo_of(self, entry: Entry) -> Entry | None:
         return self._batches[self._undone[entry.batch]][0] if entry.batch in self._undone else None
 
@@ -241,7 +245,8 @@ class Standings:
             raise InputError("A grade that has been released cannot be withdrawn. Give the grade that should stand.")
         entry = Entry(**vars(change), answer_id=answer["answer_id"], max_score=answer["max_points"])
         is_current = change.seen in (None, now.state)
-        other_grade = change.kind != COMMENT and now.mark and self.grade_of(entry) != self.grade_of(now.mark)
+        decision = self.decision(change.key)
+        other_grade = change.kind != COMMENT and decision and self.grade_of(entry) != self.grade_of(decision)
         other_comment = change.comment is not None and now.comment not in (None, change.comment)
         is_apart = now.released or bool(now.mark and not now.mark.shared)
         return replace(

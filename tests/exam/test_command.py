@@ -106,6 +106,36 @@ def test_a_released_grade_moves_only_after_a_regrade_was_seen_and_confirmed(mark
     ] == [("regrade", "Bo", 0)] * 15
 
 
+def test_points_in_a_sheet_are_out_of_the_maximum_that_it_shows(mark, cli, tmp_path):
+    run, rows = tmp_path / "run", made_up_exam(15)[0].to_pylist()
+    mark(rows, "--max-error", "0.3", work=mark_some)
+    row = next(it for it in exported(cli, run)[0] if float(it["max_points"]) == 4 and it["grade"] == "incorrect")
+    mark([it | {"max_score": 8.0} for it in rows])
+    assert cli("review", run, saved_row(row | {"correction": "3"}, tmp_path)).status == 0
+    (now,) = (it for it in exported(cli, run)[0] if it["key"] == row["key"])
+    assert (float(now["points"]), float(now["max_points"])) == (6, 8)
+
+
+def test_a_regrade_under_a_new_key_is_a_draft_and_no_older_sheet_undoes_it(mark, cli, tmp_path):
+    run, rows = tmp_path / "run", made_up_exam(30)[0].to_pylist()
+    mark(rows, "--max-error", "0.3", work=mark_some)
+    before = {row["key"]: row for row in exported(cli, run)[0]}
+    key = next(name for name in ("reference", "references") if name in rows[0])
+    mark([row | {key: "It is just the other way round."} for row in rows])
+    assert cli("regrade", run, "--confirm", cli("regrade", run).out.split()[-1]).status == 0
+    refused = cli("export", run, "--to", tmp_path / "upload.csv", "--for", "moodle")
+    assert (refused.status, "not finished" in refused.err) == (2, True)
+    now = exported(cli, run)[0]
+    moved = next(it for it in now if it["graded_by"] == "model" and it["points"] != before[it["key"]]["points"])
+    assert cli("review", run, saved_row(before[moved["key"]] | {"correction": "accept"}, tmp_path)).status == 1
+    assert {it["key"]: it["points"] for it in exported(cli, run)[0]} == {it["key"]: it["points"] for it in now}
+
+
+def saved_row(row, folder):
+    pyarrow.csv.write_csv(pa.Table.from_pylist([row]), folder / "sheet.csv")
+    return folder / "sheet.csv"
+
+
 def test_other_hosts_origins_and_tokens_are_refused(start_exam):
     served = start_exam(made_up_exam(5)[0])
     assert "little to gain" in served.printed

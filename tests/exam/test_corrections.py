@@ -103,6 +103,13 @@ def test_a_sheet_of_ones_own_replaces_neither_another_markers_decision_nor_a_lat
     assert now(run, "@no").points == 2
 
 
+def test_another_sheet_may_bring_the_same_points_again(cli, run, tmp_path):
+    cli("review", run, own_sheet(tmp_path / "first.csv", [2, 901, 2, ""]), "--marker", "Ann")
+    appeal(run, "@no", 1)
+    assert cli("review", run, own_sheet(tmp_path / "second.csv", [2, 901, 2, ""]), "--marker", "Ann").status == 0
+    assert now(run, "@no").points == 2
+
+
 def test_a_student_is_found_however_a_program_has_spelled_their_name_or_id(cli, tmp_path):
     rows = [[7, "José", 1, "Why?", "So"], [8, "Al", 1, "Why?", "Thus"], [9, "Bo", 1, "Why?", "No"]]
     run = graded(tmp_path, rows=[["student", "full name", "qid", "question", "answer"], *rows])

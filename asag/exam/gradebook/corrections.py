@@ -81,7 +81,7 @@ def import_corrections(
 def _change(row: Typed, standings: Standings, marker: str | None, source: str) -> Change | None:
     """Without the grade or the comment that this row has brought before, so that no later mark is undone."""
     key, kind, comment = row.answer["key"], row.kind, row.comment
-    sheet, grade_id, comment_id = digest(key, row.state), digest(kind, row.mark), digest(comment)
+    sheet, grade_id, comment_id = digest(key, row.state or (source, marker)), digest(kind, row.mark), digest(comment)
     history = standings.history(key, undone=True)
     brought = {part for it in history if it.id.startswith(sheet) for part in it.id.split("-")}
     # Entries from before the ledger have no id.
@@ -131,7 +131,7 @@ def _seen(row: Typed, standings: Standings, marker: str | None, sheet_and_source
 
 def _met(conflict: Entry, standings: Standings) -> Entry | None:
     """The entry that stands in its way."""
-    mark = standings.of(conflict.key).mark
+    mark = standings.decision(conflict.key)
     if mark and conflict.kind != COMMENT and standings.grade_of(mark) != standings.grade_of(conflict):
         return mark
     return next((it for it in reversed(standings.history(conflict.key)) if it.comment and not it.conflict), mark)

@@ -1,4 +1,4 @@
-"""Reads what a person has typed into a sheet: one that asag wrote, a download of the report, or their own."""
+"""Reads what a person has typed into a sheet: one that asag wrote, an earlier report's download, or their own."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -166,7 +166,11 @@ def _typed(row: Cells, answer: Row, scale: Scale) -> Typed:
     if word == "withdraw" or any(map(is_excuse, (word, label, points))):
         kind = WITHDRAW if word == "withdraw" else EXCUSE
     elif word or correction or label or points:
-        kind, mark = MARK, read_mark(correction, label, points, answer["worth"], scale)
+        # The question's points may have changed since, and the person went by those in the row.
+        maximum = cells.score(row.get("maxpoints", ""))[0] or answer["worth"]
+        kind, mark = MARK, read_mark(correction, label, points, maximum, scale)
+        if mark.score and maximum != answer["worth"]:
+            mark = mark._replace(score=round(mark.score * answer["worth"] / maximum, 6))
     else:
         kind = COMMENT
     feedback, state = _feedback(row), row.get("state", "").rpartition("|")[0] or None
