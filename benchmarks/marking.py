@@ -69,7 +69,7 @@ def simulate(exam: Exam, impressions: Impressions, person: Person, aim: Aim) -> 
         found = {"true": true, "estimate": progress["error"], "low": low, "high": high, "in_range": low <= true <= high}
         return {f"{stage}_{name}": value for name, value in found.items()}
 
-    errors, figures = [wrong(own)], {}
+    errors, figures = [wrong(own)], dict[str, Any]()
     while (answer_id := marking.next()) is not None:
         marking.mark(answer_id, person.mark(exam.answers[answer_id]))
         for stage in (name for name, marks in stages.items() if marks == len(errors)):

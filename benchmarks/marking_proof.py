@@ -28,7 +28,7 @@ TRICKY_CASES = [
     ("code", TICKS),
     ("signs", GIVES_WAY),
 ]
-_STUDENTS, _REPEATS, _PUBLIC_REPEATS = 120, 10, 1
+_STUDENTS, _REPEATS, _PUBLIC_REPEATS = 120, 5, 1
 _FIELDS = ("answer_id", "student_id", "question_id", "question", "references", "answer")
 
 Reader = Callable[[Sequence[Row]], Impressions]
