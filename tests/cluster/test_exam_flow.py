@@ -48,5 +48,7 @@ def test_an_export_becomes_a_checked_gradebook(cli, demo, tmp_path, monkeypatch)
     done("export exam --to canvas.csv --for canvas --item Essays")
     with (tmp_path / "canvas.csv").open(encoding="utf-8-sig") as file:
         _, *students = csv.DictReader(file)
-    changed = [float(row["Essays"]) for row in students if float(row["Essays"]) != 2 * (int(row["ID"]) % 2)]
+    changed = [
+        float(row["Essays, written"]) for row in students if float(row["Essays, written"]) != 2 * (int(row["ID"]) % 2)
+    ]
     assert (len(students), changed) == (12, [1.5])
