@@ -1,6 +1,5 @@
 """What `ray job submit` packs under jobs/runtime-env.yaml. tests/cluster submits a real job with it."""
 
-import subprocess
 from pathlib import Path, PurePath
 from zipfile import ZipFile
 
@@ -12,8 +11,8 @@ STUDENTS = ["a.xls", "a.xlsm", "A.CSV", "a.csv", "a.json", "a.txt", "a.pdf", "a.
 
 
 def test_all_the_code_is_uploaded_and_no_students_file_wherever_it_lies(tmp_path):
-    tracked = subprocess.check_output(["git", "ls-files", "asag", "benchmarks", "jobs"], cwd=ROOT, text=True).split()
-    code = {name for name in tracked if not name.endswith(".md")}
+    files = [file for folder in ("asag", "benchmarks", "jobs") for file in (ROOT / folder).rglob("*") if file.is_file()]
+    code = {str(it.relative_to(ROOT)) for it in files if it.suffix != ".md" and "__pycache__" not in it.parts}
     code |= {"overlap.py", "own.yaml", "prompt.jinja", "plugins/attacks.py", "recipes/own.yaml"}
     folders = {folder for name in code for folder in PurePath(name).parents}
     others = {f"{folder}/{below}{name}" for folder in folders for below in ("", "exam 1/") for name in STUDENTS}

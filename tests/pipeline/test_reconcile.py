@@ -16,6 +16,8 @@ def test_overwrite_with_another_recipe_discards_only_the_stage_asked_for(finishe
     left = {path.name for path in finished_run.iterdir()}
     assert left == {
         ".lock",
+        ".ledger.lock",
+        "final_grades",
         "attack_attributions",
         "manifest.json",
         "answers",

@@ -17,7 +17,7 @@ from tests.tiny_models import COURSE
 
 
 def test_every_table_opens_with_its_schema(demo):
-    of_marking = {"learned", "marking", "audit", "earlier_marks", "exported", "states"}
+    of_marking = {"ledger", "learned", "marking", "audit", "earlier_marks", "exported", "states"}
     for name in (
         set(SCHEMAS)
         - of_marking
