@@ -18,7 +18,6 @@ from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.cross_encoder.source import CrossEncoderSource
 from asag.grader.settings import GraderSettings
 from asag.tables import ANSWERS, TRAIN
-from asag.text.spelling import without_caps_lock
 from benchmarks.markdown import Figures as Figures
 from benchmarks.stock import Stock
 
@@ -96,15 +95,21 @@ class Bench:
         return CrossEncoderSource(str(self.folder), settings).load(settings, None)
 
     def _comparable(self, answers: pa.Table) -> pa.Table:
-        """Single spaces, no caps lock and nothing to cut, so that the stock tools and ours read the same tokens."""
+        """Single spaces, and nothing to mend or cut, so that the stock tools and ours read the same tokens."""
         rows = [
             row
             | {"answer": " ".join(row["answer"].split()), "references": [" ".join(" ".join(row["references"]).split())]}
             for row in answers.to_pylist()
-            if without_caps_lock(row["answer"]) == row["answer"]
         ]
-        pairs = zip(rows, self.exact.encoder.encode(rows), strict=True)
-        return as_table([row for row, it in pairs if it.windows == 1 and not (it.truncated or it.context_truncated)])
+        written = self.exact.tokenizer([row["answer"] for row in rows], add_special_tokens=False)["input_ids"]
+        found = zip(rows, self.exact.encoder.encode(rows), written, strict=True)
+        return as_table(
+            [
+                row
+                for row, it, ids in found
+                if list(it.answer_ids) == ids and it.windows == 1 and not it.context_truncated
+            ]
+        )
 
 
 def as_table(rows: list[dict[str, Any]]) -> pa.Table:
