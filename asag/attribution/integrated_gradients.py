@@ -25,6 +25,8 @@ _FEWEST_FIRST_STEPS, _MOST_FIRST_STEPS, _TOKENS_FOR_A_STEP = 6, 12, 8
 _ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 5e-3, torch.float16: 1e-3}
 # A miss that outlasts so much halving is a jump in the output, which has no slope to find.
 _SHORTEST_STRETCH = 1e-5
+# A step also lessens the misses beside it, so a stretch gets its own at once only if it misses by this much more.
+_CURED_BY_A_NEIGHBOUR = 2
 # Of the two signs of error together, the share that the true error was on training answers.
 _ERROR_OF_ITS_SIGNS = 0.45
 
@@ -76,14 +78,14 @@ def explain(grader: GradientGrader, subjects: Subjects, settings: ExplainSetting
 def _next_places(edges: torch.Tensor, misses: torch.Tensor, allowed: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The middles of the stretches, the worst first, and how many of them each path needs: none if it is done.
 
-    It needs all that would keep it from being done even if the worse ones were cured. Taken together, they make few
+    It needs all that would keep it far from done even if the worse ones were cured. Taken together, they make few
     rounds, and a GPU idles in the last rounds, where few paths are left.
     """
     # The misses of neighbouring stretches mostly cancel, so they add up as independent errors do.
     goes_on = misses.norm(dim=1).maximum(misses.sum(1).abs()) > allowed
     sizes, order = (misses.abs() * (edges.diff() > _SHORTEST_STRETCH)).sort(dim=1, descending=True, stable=True)
     from_here_on = sizes.square().flip(1).cumsum(1).flip(1).sqrt()
-    needed = (from_here_on > allowed[:, None]).sum(1).clamp(min=1)
+    needed = (from_here_on > _CURED_BY_A_NEIGHBOUR * allowed[:, None]).sum(1).clamp(min=1)
     return ((edges[:, :-1] + edges[:, 1:]) / 2).gather(1, order), needed * goes_on
 
 
