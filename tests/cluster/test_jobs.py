@@ -81,7 +81,7 @@ def test_optuna_draws_from_a_range_and_asha_stops_a_poor_trial(cluster, tiny_mod
 
 def test_a_time_budget_ends_a_search_with_the_best_so_far(cluster, tiny_model):
     run = bucket_run("budget")
-    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=60"]
+    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=100"]
     cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
     assert rows(run, "trials")["chosen"].to_pylist().count(True) == 1
     assert run.exists("model/model.safetensors")
