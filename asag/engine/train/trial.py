@@ -37,6 +37,8 @@ VALUES = "values"
 _WORKER_LOSSES = 5
 # Train takes one report from a worker each time that it looks, so by default no epoch would last under two seconds.
 _LOOK_OFTEN = {"RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
+# The job's watch decides how long workers may wait for room. This is a month.
+_WAIT_FOR_ROOM = {"RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "2600000"}
 # Nobody takes away the machine of a private Ray, and the watcher is one more process for each trial to start.
 _NO_PREEMPTION = {"RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0"}
 # These change no result, so a job that sets them anew still takes up the stored trial.
@@ -99,9 +101,20 @@ def run_trial(config: dict[str, Any], plan: TrialPlan, steps: Queue) -> None:
 
 
 def _fit(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TrialRecord:
-    defaults = _LOOK_OFTEN if plan.on_cluster else _LOOK_OFTEN | _NO_PREEMPTION
+    """Workers that fail to start are started again from here, and not by Train's controller.
+
+    A controller that is killed while it waits for room sees its placement group go, and would ask for another with its
+    last breath. That one has no owner, and holds the cluster's CPUs and GPUs for ever.
+    """
+    defaults = _LOOK_OFTEN | _WAIT_FOR_ROOM | ({} if plan.on_cluster else _NO_PREEMPTION)
     with environment({name: os.environ.get(name, value) for name, value in defaults.items()}):
-        _trainer(values, plan, steps).fit()
+        for starts_left in reversed(range(_WORKER_LOSSES)):
+            try:
+                _trainer(values, plan, steps).fit()
+                break
+            except ray.train.ControllerError:
+                if not starts_left:
+                    raise
     return TrialStore(plan.run, trial_name(values)).read()
 
 
@@ -121,7 +134,7 @@ def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrai
             storage_path=plan.run.path(SEARCH),
             storage_filesystem=filesystem_for_ray(plan.run),
             callbacks=[TuneReportCallback()],  # type: ignore[list-item]
-            failure_config=ray.train.FailureConfig(max_failures=_WORKER_LOSSES),
+            failure_config=ray.train.FailureConfig(max_failures=_WORKER_LOSSES, controller_failure_limit=0),
         ),
     )
 
