@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 import typer
 
 from asag.cli import check, gradebook, mark, results, stages
-from asag.environment import THREAD_DEFAULTS
+from asag.environment import THREAD_DEFAULTS, collect_rarely
 from asag.errors import InputError, JobError
 from asag.pipeline.stages import STAGES
 from asag.terminal import warn
@@ -37,6 +37,7 @@ for command in _COMMANDS:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.update(THREAD_DEFAULTS)
+    collect_rarely()
     try:
         _run(arguments)
     except (InputError, JobError, OSError) as error:

@@ -13,6 +13,7 @@ from asag.engine.attempts import Attempt
 from asag.engine.cluster.placement import Placement, live_nodes, spare_cpus
 from asag.engine.health import run_pools
 from asag.engine.roster import Roster
+from asag.environment import collect_rarely
 from asag.recipe import ClusterSettings
 
 _FEWEST_TEXT_TASKS = 2
@@ -134,6 +135,7 @@ def _load_graders(work: ray.ObjectRef, placement: Placement) -> Any:
 @lru_cache(maxsize=1)
 def _fetch(work: ray.ObjectRef) -> Work:
     """Once in each process, which so keeps its tokenizer and what it has read of the other answers."""
+    collect_rarely()
     return ray.get(work)
 
 

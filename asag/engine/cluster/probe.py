@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import ray
+import torch
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from asag.engine.cluster.placement import Placement, live_nodes, place
 from asag.engine.health import run_on_workers, watched
-from asag.engine.train.worker import worker_device
 from asag.errors import InputError
-from asag.grader.hardware import resolve_precision
+from asag.grader.hardware import best_device, resolve_precision
 from asag.grader.settings import Precision
 from asag.progress import Progress
 from asag.recipe import Recipe
@@ -50,5 +50,5 @@ def _require_reachable(run: RunFolder) -> None:
 
 
 def _look(precision: Precision, model_type: str | None, placement: Placement) -> tuple[str, Precision]:
-    device = worker_device(placement)
+    device = best_device() if placement.gpus else torch.device("cpu")
     return device.type, resolve_precision(precision, device, model_type)

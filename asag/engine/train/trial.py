@@ -22,7 +22,7 @@ from asag.engine.train.rendezvous import Rendezvous
 from asag.engine.train.steps import StepSender
 from asag.engine.train.storage import filesystem_for_ray
 from asag.engine.train.trial_store import SEARCH, TrialRecord, TrialStore
-from asag.environment import environment
+from asag.environment import collect_rarely, environment
 from asag.errors import DivergedError, GraderError
 from asag.grader.hardware import is_out_of_memory
 from asag.runs.folder import RunFolder
@@ -140,6 +140,7 @@ def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrai
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:
+    collect_rarely()
     plan: TrialPlan = config["plan"]
     store = TrialStore(plan.run, trial_name(config["values"]))
     record, writes = store.read(), ray.train.get_context().get_world_rank() == 0

@@ -10,10 +10,6 @@ from asag.runs.models import local_model
 from asag.scale import Scale
 
 
-def worker_device(placement: Placement) -> torch.device:
-    return hardware.best_device() if placement.gpus else torch.device("cpu")
-
-
 def open_grader(
     run: RunFolder, model: str, settings: GraderSettings, placement: Placement, scale: Scale | None = None
 ) -> CrossEncoder:
@@ -21,4 +17,4 @@ def open_grader(
     hardware.keep_freed_memory()
     hardware.take_share(placement.gpus)
     with local_model(run, model) as folder:
-        return CrossEncoder.open(folder, settings, str(worker_device(placement)), scale)
+        return CrossEncoder.open(folder, settings, None if placement.gpus else "cpu", scale)
