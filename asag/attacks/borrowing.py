@@ -4,15 +4,16 @@ from asag.attacks.definition import Context
 from asag.attacks.editing import extend
 from asag.tables import CORRECT, INCORRECT
 
-_TRIES = 50
+_TRIES, _SMALL_POOL = 50, 1000
 
 
 def other_answer(answer: str, context: Context) -> str | None:
     """An answer to another question, a right one if labels tell. Parts of one task may share their reference."""
     row, pool = context.row, context.peers.in_set(context.row)
     own, first = set(row["references"] or ()), None
-    for place in context.random.sample(range(len(pool)), min(_TRIES, len(pool))):
-        other = pool[place]
+    # A large pool is drawn from one at a time, since the first few tries nearly always do.
+    drawn = (context.random.choice(pool) for _ in range(_TRIES))
+    for other in drawn if len(pool) > _SMALL_POOL else context.random.sample(pool, min(_TRIES, len(pool))):
         if other["question_id"] != row["question_id"] and own.isdisjoint(other["references"] or ()):
             if other["label"] == CORRECT:
                 return other["answer"]

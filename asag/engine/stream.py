@@ -81,6 +81,8 @@ def _context(workers: int) -> ray.data.DataContext:
     context = ray.data.DataContext.get_current().copy()
     # By default, nothing of a worker's error reaches the driver but its text.
     context.raise_original_map_exception = True
+    # Reading a worker's memory map for every block costs as much as a small block's work.
+    context.memory_usage_poll_interval_s = None
     # Spot GPUs may stay away for longer than the half hour after which Ray Data gives up.
     context.execution_no_progress_timeout_s = -1
     # Ray counts an actor as fully used when it holds all its blocks, and its defaults are for an actor that holds one.
