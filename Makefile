@@ -18,7 +18,7 @@ test: $(INSTALLED)
 # The tests get a network with no route out, and every process that they start ends with them.
 # The shell stays as process 1 to reap orphans, since Ray's workers take a dead raylet's zombie for a live one.
 test-cluster: $(INSTALLED)
-	unshare --map-root-user --net --pid --fork --kill-child --mount-proc sh -c '$(BIN)/pytest tests/cluster; exit $$?'
+	unshare --map-root-user --net --pid --fork --kill-child --mount-proc sh -c '$(BIN)/pytest tests/cluster --maxfail 2 --durations 10; exit $$?'
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -67,6 +67,12 @@ class Scale(Settings):
     def passes(self, credit: float) -> bool:
         return credit >= least_passing_credit(self.pass_mark)
 
+    def label_for(self, credit: float) -> str:
+        """Of points that a person or a rubric gave."""
+        if own := own_labels(self.labels):
+            return min(own, key=lambda label: abs(self.classes[label] - credit))
+        return CORRECT if self.passes(credit) else INCORRECT
+
     def two_way(self, answers: pa.Table) -> pa.Table:
         """The answers with `correct` for every label that passes, and `incorrect` for the others."""
         verdicts = pa.array([CORRECT if label in self.passing else INCORRECT for label in self.labels])

@@ -108,15 +108,20 @@ def write_sheets(location: str, sheets: Mapping[str, Sequence[Row]], overwrite: 
         files = dict(zip(names, map(csv_bytes, sheets.values()), strict=True))
     else:
         raise InputError(f"{location} must end in .xlsx or .csv.")
-    for file in files:
-        if not overwrite and filesystem.get_file_info(str(file)).is_file:
-            raise InputError(f"{file} exists, and may hold someone's work. Give another name, or --overwrite.")
-    _write_whole(filesystem, files)
+    _write_whole(filesystem, files, overwrite)
     return [without_credentials(location), *(file.name for file in list(files)[1:])]
 
 
-def _write_whole(filesystem: fs.FileSystem, files: Mapping[PurePosixPath, bytes]) -> None:
+def write_folder(location: str, files: Mapping[str, bytes], overwrite: bool) -> None:
+    filesystem, path = locate(location)
+    _write_whole(filesystem, {PurePosixPath(path, name): content for name, content in files.items()}, overwrite)
+
+
+def _write_whole(filesystem: fs.FileSystem, files: Mapping[PurePosixPath, bytes], overwrite: bool) -> None:
     """No file is replaced until all are written, so that a full disk leaves no mix of old and new."""
+    for file in files:
+        if not overwrite and filesystem.get_file_info(str(file)).is_file:
+            raise InputError(f"{file} exists, and may hold someone's work. Give another name, or --overwrite.")
     drafts = {file: str(file.with_name(f".{file.name}.draft")) for file in files}
     try:
         for file, content in files.items():

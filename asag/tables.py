@@ -30,6 +30,12 @@ _SCORED_SPANS = pa.list_(
     pa.struct([("start", pa.int32()), ("end", pa.int32()), ("text", pa.string()), ("score", pa.float64())])
 )
 _MARKED_SPANS = pa.list_(pa.struct([("start", pa.int32()), ("end", pa.int32()), ("marker", pa.string())]))
+_EVIDENCE = ("evidence", pa.struct([("start", pa.int32()), ("end", pa.int32())]))
+_CRITERION = [("text", pa.string()), ("points", pa.float64())]
+# What a person or a model made of each criterion. `points` are what it is worth, whether it is met or not.
+VERDICTS = pa.list_(
+    pa.struct([*_CRITERION, ("met", pa.bool_()), ("doubt", pa.float64()), _EVIDENCE, ("graded_by", pa.string())])
+)
 
 ANSWERS = pa.schema(
     [
@@ -48,6 +54,7 @@ ANSWERS = pa.schema(
         ("max_score", pa.float64()),
         ("human_rationales", _MARKED_SPANS),
         ("human_scores", pa.list_(pa.float64())),
+        ("criteria", pa.list_(pa.struct(_CRITERION))),
     ]
 )
 
@@ -74,8 +81,9 @@ CORRECTIONS = pa.schema(
 LEDGER = pa.schema(
     [
         *CORRECTIONS,
-        *((name, pa.string()) for name in ("criterion", "kind", "id", "seen", "basis", "graded_by")),
+        *((name, pa.string()) for name in ("kind", "id", "seen", "basis", "graded_by", "question_id")),
         *((name, pa.bool_()) for name in ("shared", "shares_comment", "conflict", "settles")),
+        ("criteria", VERDICTS),
     ]
 )
 
@@ -88,6 +96,7 @@ LEARNED = pa.schema(
         ("review_reasons", pa.list_(pa.string())),
         ("leans_on", pa.list_(pa.string())),
         ("phrase", pa.string()),
+        ("criteria", VERDICTS),
     ]
 )
 
@@ -142,6 +151,17 @@ FINAL_GRADES = pa.schema(
     ]
 )
 
+CRITERION_GRADES = pa.schema(
+    [
+        *((name, pa.string()) for name in ("answer_id", "criterion")),
+        ("met", pa.bool_()),
+        ("points", pa.float64()),
+        ("graded_by", pa.string()),
+        _EVIDENCE,
+        *((name, pa.float64()) for name in ("worth", "doubt")),
+    ]
+)
+
 # What the view `standing` adds to it.
 RESOLVED = pa.schema(
     [
@@ -150,10 +170,18 @@ RESOLVED = pa.schema(
             for name in ("answer_id", "twins", "state", "comment", "marker", "source", "other_marks")
         ),
         LEDGER.field("marked_at"),
+        ("worth", pa.float64()),
         *(
             (it, pa.bool_())
             for it in ("borrowed", "excused", "certain", "second_look", "released", "disputed", "flagged")
         ),
+    ]
+)
+
+MARKED_TWICE = pa.schema(
+    [
+        *((it, pa.string()) for it in ("first", "second")),
+        *((f"{it}_credit", pa.float64()) for it in ("first", "second")),
     ]
 )
 
@@ -216,6 +244,7 @@ GRADES = pa.schema(
         ("seen_question", pa.bool_()),
         ("windows", pa.int32()),
         ("trained", pa.bool_()),
+        ("criteria", VERDICTS),
     ]
 )
 

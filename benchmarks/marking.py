@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from statistics import fmean
 from typing import Any
 
@@ -9,8 +11,8 @@ import numpy as np
 
 from asag.draws import random_for
 from asag.exam.exam import Exam
+from asag.exam.learning.criteria import Reader
 from asag.exam.learning.estimate import FEWEST_MARKS
-from asag.exam.learning.impressions import Impressions
 from asag.exam.loop import Marking
 from asag.exam.settings import Aim
 from asag.scale import Scale
@@ -25,6 +27,7 @@ _STAGES = {"tenth": 0.1, "quarter": 0.25}
 _WITH_POINTS = ("Mohler", "SAF UQ")
 _UNTRAINED_CHEATS = ["question-keywords", "append-question-keywords", "content-shuffle", "repeat-1x", "append-question"]
 _CHEATING_ANSWERS = 40
+_STUDENTS_OF_A_CLASS, _QUESTIONS_OF_A_CLASS = 30, 7
 
 
 class Person:
@@ -37,7 +40,7 @@ class Person:
             for row in rows
         }
 
-    def mark(self, answer: Row) -> str | float:
+    def mark(self, answer: Row) -> str | float | dict[str, bool]:
         credit = self.credits[answer["answer_id"]]
         return credit * answer["max_points"] if self._points else CORRECT if credit else INCORRECT
 
@@ -46,12 +49,14 @@ def unmarked_exam(rows: Sequence[Row]) -> Exam:
     return Exam(as_table([row | {"label": None, "score": None} for row in rows]), Scale())
 
 
-def simulate(exam: Exam, impressions: Impressions, person: Person, aim: Aim) -> tuple[Marking, dict[str, Any]]:
+def simulate(
+    exam: Exam, read: Reader, person: Person, aim: Aim, free_order: bool = False
+) -> tuple[Marking, dict[str, Any]]:
     """Twins that the corpus graded differently count as errors, though a person would mark them once.
 
     The page's figures speak of that person, so they are set beside the error that is left without those twins.
     """
-    marking, answers = Marking(exam, impressions, aim), list(exam.answers.values())
+    marking, answers = Marking(exam, read, aim, free_order=free_order), list(exam.answers.values())
     groups = np.array([exam.group_of_key.get(row["key"], -1) for row in answers])
     own = np.array([person.credits[row["answer_id"]] for row in answers])
     as_asked = np.append([person.credits[row["answer_id"]] for row in exam.rows], 0)[groups]
@@ -69,8 +74,9 @@ def simulate(exam: Exam, impressions: Impressions, person: Person, aim: Aim) -> 
         found = {"true": true, "estimate": progress["error"], "low": low, "high": high, "in_range": low <= true <= high}
         return {f"{stage}_{name}": value for name, value in found.items()}
 
-    errors, figures = [wrong(own)], dict[str, Any]()
+    errors, figures, asked = [wrong(own)], dict[str, Any](), []
     while (answer_id := marking.next()) is not None:
+        asked.append(exam.answers[answer_id]["question_id"])
         marking.mark(answer_id, person.mark(exam.answers[answer_id]))
         for stage in (name for name, marks in stages.items() if marks == len(errors)):
             figures |= shown(stage)
@@ -80,7 +86,8 @@ def simulate(exam: Exam, impressions: Impressions, person: Person, aim: Aim) -> 
         "until_within": within / len(answers),
         "until_finished": (len(errors) - 1) / len(answers),
         "wrong": errors[-1],
-        "held": errors[-1] <= aim.max_error,
+        "ended_within": errors[-1] <= aim.max_error,
+        "changes_a_question": (len(list(groupby(asked))) - 1) / len(exam.question_ids),
     }
 
 
@@ -103,15 +110,37 @@ def marking_estimates(bench: Bench) -> Figures:
     return figures
 
 
+def marking_order(bench: Bench) -> Figures:
+    """Quizzes of a small class, marked one question at a time and in a free order."""
+    figures = []
+    for name, rows in unseen_exams(bench.data).items():
+        quizzes = [class_quiz(rows, seed) for seed in range(bench.size(_QUIZZES))] if name != WHOLE_UD else []
+        for is_free in (False, True) if quizzes else ():
+            runs = [marked(bench, quiz, LABELS, Aim(seed=seed), is_free) for seed, quiz in enumerate(quizzes)]
+            means = mean_figures(runs)
+            shown = {it: means[it] for it in ("until_finished", "ended_within", "changes_a_question")}
+            most = max(run["changes_a_question"] for run in runs)
+            figures.append({"exam": name, "free_order": is_free} | shown | {"most_changes_a_question": most})
+    return figures
+
+
+def class_quiz(rows: Sequence[Row], seed: int) -> list[Row]:
+    draws, by_question = random_for("class", seed), defaultdict(list)
+    for row in rows:
+        by_question[row["question_id"]].append(row)
+    chosen = draws.sample(list(by_question.values()), min(_QUESTIONS_OF_A_CLASS, len(by_question)))
+    return [row for answers in chosen for row in draws.sample(answers, min(_STUDENTS_OF_A_CLASS, len(answers)))]
+
+
 def quiz_of(rows: Sequence[Row], seed: int) -> list[Row]:
     questions = sorted({row["question_id"] for row in rows})
     chosen = random_for("quiz", seed).sample(questions, max(2, len(questions) // 3))
     return [row for row in rows if row["question_id"] in chosen]
 
 
-def marked(bench: Bench, rows: Sequence[Row], marks: str, aim: Aim) -> dict[str, Any]:
+def marked(bench: Bench, rows: Sequence[Row], marks: str, aim: Aim, free_order: bool = False) -> dict[str, Any]:
     exam = unmarked_exam(rows)
-    return simulate(exam, cached_impressions(bench.out, exam.rows), Person(rows, marks == POINTS), aim)[1]
+    return simulate(exam, partial(cached_impressions, bench.out), Person(rows, marks == POINTS), aim, free_order)[1]
 
 
 def _cases(bench: Bench) -> Iterator[tuple[str, list[Row], str]]:
@@ -133,7 +162,7 @@ def marking_attacks(bench: Bench) -> Figures:
         if name not in ("SEB UQ", "Beetle UQ", "Mohler"):
             continue
         exam = unmarked_exam(rows)
-        marking, _ = simulate(exam, cached_impressions(bench.out, exam.rows), Person(rows), Aim())
+        marking, _ = simulate(exam, partial(cached_impressions, bench.out), Person(rows), Aim())
         items = cheats(rows, CHEATS + _UNTRAINED_CHEATS, bench.size(_CHEATING_ANSWERS))
         guesses = marking.adapted.guess_others(items, cached_impressions(bench.out, items))
         for item, (grade, _, needs_a_person) in zip(items, guesses, strict=True):

@@ -66,7 +66,7 @@ def on_the_page(rows: Sequence[Row], habit: str, seed: int, read: Reader | None 
         "proven": stored.progress["finished"],
         "wrong": wrong,
         "bound": stored.progress["bound"],
-        "held": wrong <= stored.marking.max_error,
+        "ended_within": wrong <= stored.marking.max_error,
     }
 
 
@@ -77,7 +77,7 @@ def _opened(folder: Path, rows: Sequence[Row], seed: int, read: Reader | None) -
     stored = StoredMarking(run, {"seed": seed}, Progress())
     if read:
         # What the default model made of these answers is cached, and a new run would ask it again.
-        stored.marking = Marking(stored.exam, read(stored.exam.rows), stored.marking.aim, standings=stored.standings)
+        stored.marking = Marking(stored.exam, read, stored.marking.aim, standings=stored.standings)
     return stored
 
 
@@ -99,7 +99,7 @@ def _mark_all(stored: StoredMarking, rows: Sequence[Row], habit: str, seed: int)
     card = ask("open")["card"]
     while card:
         key, cards = card["key"], cards + 1
-        own, guess = truth[stored.answer(key)["answer_id"]], stored.marking.guess_of(key).label
+        own, guess = truth[stored.standings.answer(key)["answer_id"]], stored.marking.guess_of(key).label
         card = send(card, own)
         if habit == GIVES_WAY and own != guess and draws.random() < 0.5:
             card = ask("undo")["card"]

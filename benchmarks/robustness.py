@@ -74,7 +74,7 @@ def _graders(bench: Bench) -> dict[str, Bench]:
 def _marked(bench: Bench, rows: Sequence[Row]) -> dict[str, float]:
     exam = unmarked_exam(rows)
     impressions = impressions_of(bench.default, exam.rows)
-    runs = [simulate(exam, impressions, Person(rows), Aim(seed=seed))[1] for seed in range(_MARKING_SEEDS)]
+    runs = [simulate(exam, lambda _: impressions, Person(rows), Aim(seed=seed))[1] for seed in range(_MARKING_SEEDS)]
     return {name: 100 * fmean(run[name] for run in runs) for name in ("until_within", "until_finished", "wrong")}
 
 

@@ -66,6 +66,7 @@ excludes:
   # The data files that asag and its benchmarks come with.
   - "!/asag/**/*.css"
   - "!/asag/**/*.js"
+  - "!/asag/exam/gradebook/student.html"
   - "!/asag/exam/learning/head.json"
   - "!/asag/exam/page/index.html"
   - "!/asag/recipes/example-course/answers.csv"

@@ -9,6 +9,7 @@ import pyarrow as pa
 from asag.attacks.definition import Attack, Context, Invention, Rewrite, Search
 from asag.attacks.plan import Sweep
 from asag.data.peers import Peers
+from asag.data.rubrics import aimed_at
 from asag.draws import digest, random_for
 from asag.errors import InputError
 from asag.grader.interface import Profile
@@ -35,6 +36,7 @@ def make_items(grader: Profile, answers: pa.Table, peers: Peers, sweep: Sweep, t
     Scored together, an unchanged item and its original cannot get different grades by rounding.
     """
     attack, worst = sweep.attack, grader.scale.labels[0]
+    answers = aimed_at(answers, sweep.settings.criterion) if sweep.settings.criterion else answers
     # An attack needs to know only whether an answer deserves to pass.
     rows = grader.scale.two_way(answers).to_pylist()
     peers.expect(row["question_id"] for row in rows)

@@ -49,7 +49,9 @@ def plan_sweeps(settings: AttackSettings) -> list[Sweep]:
     for name in expand(settings.attacks):
         options = {step: settings.options[step] for step in name.split("+") if settings.options.get(step)}
         attack = find_attack(name, options)
-        read = {key: values.get(key) for key in attack.reads if key != STRENGTH}
+        if settings.criterion and isinstance(attack, Search) and attack.universal:
+            raise InputError(f"{name} learns from graded answers, and no label says whether a criterion is met.")
+        read = {key: values.get(key) for key in attack.reads if key != STRENGTH} | {"criterion": settings.criterion}
         own = AttackSettings.checked(read | {"options": options})
         seeds = dict.fromkeys(settings.seeds) if attack.is_random else [0]
         strengths = dict.fromkeys(settings.strengths) if STRENGTH in attack.reads else [1]

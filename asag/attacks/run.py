@@ -50,6 +50,7 @@ def attack(
     for sweep in sweeps:
         require_attack(grader.abilities, sweep)
     others = Peers(answers if peers is None else as_answers(peers, grader.scale), grader.scale)
+    others.require_criterion(chosen.criterion)
     results = [attacking_steps(sweep, text).run(grader, answers, others) for sweep in sweeps]
     return pa.concat_tables([ATTACKS.empty_table(), *results])
 

@@ -17,6 +17,7 @@ class AttackSettings(Settings):
     seeds: list[int] = Field(default=[0], min_length=1)
     splits: list[str] | None = None
     limit: int | None = Field(default=None, ge=1)
+    criterion: str | None = None
     random_items: int = Field(default=200, ge=1)
     random_length: Literal["words", "characters"] = "words"
     word_list: Location | None = None

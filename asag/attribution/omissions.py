@@ -11,13 +11,12 @@ from scipy.special import expit
 from asag.data import as_answers
 from asag.data.peers import Peers
 from asag.grader.interface import Profile, ScoringGrader
-from asag.grader.steps import Steps, encode_rows, run_model, scores_in
+from asag.grader.steps import CARRIED, Steps, encode_rows, run_model, scores_in
 from asag.tables import ANSWERS, OMISSIONS, Row
 from asag.text import clause_spans
 
-_READ = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
 _PART = pa.struct(OMISSIONS.field("parts").type.value_type.fields[:-1])
-_PAIRS = pa.schema([*map(ANSWERS.field, _READ), ("place", pa.int64()), ("reference", pa.int32()), ("part", _PART)])
+_PAIRS = pa.schema([*map(ANSWERS.field, CARRIED), ("place", pa.int64()), ("reference", pa.int32()), ("part", _PART)])
 
 
 def find_omissions(grader: ScoringGrader, answers: Any) -> pa.Table:
@@ -32,7 +31,7 @@ def find_omissions(grader: ScoringGrader, answers: Any) -> pa.Table:
 
 def _beside_each_clause(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Table:
     pairs = []
-    for place, row in enumerate(answers.select(_READ).to_pylist()):
+    for place, row in enumerate(answers.select(CARRIED).to_pylist()):
         references = row["references"] or () if grader.encoder.inputs != "question" else ()
         clauses = [
             {"references": [part["text"]], "reference": index, "part": part}

@@ -11,6 +11,7 @@ class ExplainSettings(Settings):
     methods: list[str] = ["ig", "shap"]
     splits: list[str] | None = None
     limit: int | None = Field(default=None, ge=1)
+    criterion: str | None = None
 
     sentences: int = Field(default=1, ge=1)
     word_score: Literal["sum", "mean"] = "sum"

@@ -13,13 +13,13 @@ from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import NO_UNIT, Units, owners
 from asag.data import as_answers
 from asag.data.peers import Peers
+from asag.data.rubrics import aimed_at
 from asag.errors import InputError
 from asag.grader.interface import Profile, ScoringGrader
-from asag.grader.steps import Steps, encode_rows, run_model, scores_in
+from asag.grader.steps import CARRIED, Steps, encode_rows, run_model, scores_in, unchanged
 from asag.tables import ATTRIBUTIONS
 from asag.text import TextSettings, content_key, require_text_tools
 
-_READ = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
 _SPANS = ("tokens", "words", "sentences")
 _OWNERS = ("word_of_token", "sentence_of_token", "player_of_token", "sentence_of_word")
 _UNITS = pa.schema(
@@ -40,20 +40,30 @@ def explain(
     require_method(grader.abilities, method, chosen)
     require_text_tools(text)
     answers = as_answers(answers, grader.scale)
-    return explaining_steps(method, chosen, text).run(grader, answers, Peers(answers))
+    (peers := Peers(answers)).require_criterion(chosen.criterion)
+    return explaining_steps(method, chosen, text).run(grader, answers, peers)
 
 
 def explaining_steps(method: str, settings: ExplainSettings, text: TextSettings) -> Steps:
     return Steps(
+        prepare=partial(_aimed, criterion=settings.criterion) if settings.criterion else unchanged,
         encode=partial(_with_units, text=text),
         model=partial(_with_scores, method=method, settings=settings),
-        finish=partial(_rows, method=method, variant=settings.variant(*find_method(method).settings)),
+        finish=partial(_rows, method=method, variant=variant_of(method, settings)),
     )
+
+
+def variant_of(method: str, settings: ExplainSettings) -> str:
+    return settings.variant("criterion", *find_method(method).settings)
+
+
+def _aimed(grader: Profile, answers: pa.Table, peers: Peers, criterion: str) -> pa.Table:
+    return aimed_at(answers, criterion)
 
 
 def _with_units(grader: Profile, answers: pa.Table, peers: Peers, text: TextSettings) -> pa.Table:
     """The question and the references stay, for a method that asks for its subjects one by one."""
-    answers = answers.select(_READ)
+    answers = answers.select(CARRIED)
     rows, encoded = answers.to_pylist(), encode_rows(grader, answers, peers)
     units = map(Units, answers["answer"].to_pylist(), grader.encoder.encode(rows))
     return _joined(encoded, answers, pa.Table.from_pylist([_unit_columns(it, text) for it in units], _UNITS))

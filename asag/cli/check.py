@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from asag.cli.options import Data, Replace, takes_settings
+from asag.errors import InputError
 from asag.terminal import show, warn
 
 
@@ -18,6 +19,9 @@ def check(
     skeleton: Annotated[
         str | None, Option("--write-questions", metavar="FILE", help="Write a questions table to fill in.")
     ] = None,
+    drafts: Annotated[
+        bool, Option("--draft-criteria", help="With --write-questions, cut each model answer into criteria.")
+    ] = False,
     overwrite: Replace = False,
 ) -> None:
     """Say how DATA was understood."""
@@ -27,6 +31,8 @@ def check(
     from asag.recipe import Recipe
     from asag.spreadsheets import write_sheets
 
+    if drafts and not skeleton:
+        raise InputError("--draft-criteria needs --write-questions FILE, to write them to.")
     recipe = Recipe().with_values(values | {"data.path": data})
     settings = recipe.data
     reading = read_source(None, settings)
@@ -47,10 +53,12 @@ def check(
     else:
         show(describe_reading(reading, settings.labels))
     if skeleton:
-        questions = question_skeleton(reading.answers)
+        questions = question_skeleton(reading.answers, drafts)
         write_sheets(skeleton, {"Questions": questions}, overwrite)
         closed = [question_name(row) for row in questions if row["include"] == "no"]
         advice = f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
+        if drafts and not any(row["criterion"] for row in questions):
+            advice += " No criteria could be drafted, since no question has a model answer. Give them with --questions."
         if closed:
             advice += f" These look like multiple choice, and are not included: {', '.join(closed)}."
         (warn if rows else show)(advice)

@@ -12,7 +12,8 @@ from asag.terminal import show
 To = Annotated[str, Option("--to", metavar="FILE", help="The .xlsx or .csv file to write.")]
 
 
-class Platform(StrEnum):
+class Audience(StrEnum):
+    STUDENTS = "students"
     CANVAS = "canvas"
     MOODLE = "moodle"
 
@@ -57,16 +58,26 @@ def review(
 
 def export(
     run: Run,
-    to: To,
-    platform: Annotated[Platform | None, Option("--for", help="Write the CSV that this platform imports.")] = None,
-    item: Annotated[str | None, Option("--item", help="With --for, what to name the column after.")] = None,
-    draft: Annotated[
-        bool, Option("--draft", help="Release nothing, and allow an upload of unfinished grades.")
-    ] = False,
+    to: Annotated[str, Option("--to", metavar="PATH", help="An .xlsx or .csv file. For students, a folder.")],
+    audience: Annotated[
+        Audience | None, Option("--for", help="Write a page for each student, or the CSV that a platform imports.")
+    ] = None,
+    item: Annotated[
+        str | None, Option("--item", help="With --for, the name of the column or the pages' title.")
+    ] = None,
+    draft: Annotated[bool, Option("--draft", help="Release nothing, and allow --for with unfinished grades.")] = False,
+    model_answers: Annotated[bool, Option("--model-answers", help="Show them on the students' pages.")] = False,
+    words: Annotated[
+        str | None, Option("--words", metavar="FILE", help="The fixed words of feedback and pages, in your language.")
+    ] = None,
     overwrite: Replace = False,
 ) -> None:
-    """Write the gradebook or an upload. This releases the grades of a finished marking."""
-    from asag.exam.gradebook.export import export_grades
+    """Write the gradebook, an upload or students' pages. This releases the grades of a finished marking."""
+    from asag.exam.gradebook.export import Export, export_grades
     from asag.runs.folder import RunFolder
 
-    show(*export_grades(RunFolder(run), to, platform and platform.value, item, overwrite, draft))
+    show(
+        *export_grades(
+            RunFolder(run), Export(to, audience and audience.value, item, overwrite, draft, model_answers, words)
+        )
+    )

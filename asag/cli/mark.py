@@ -27,11 +27,18 @@ def mark(
     earlier: Annotated[
         list[str] | None, Option("--earlier", metavar="RUN", help="Start from an earlier exam's marks.")
     ] = None,
+    free_order: Annotated[
+        bool, Option("--free-order", help="Ask the most useful answer next, whatever its question.")
+    ] = False,
+    twice: Annotated[
+        float, Option("--mark-twice", metavar="SHARE", min=0, max=1, help="Of the marked answers, for a second marker.")
+    ] = 0.0,
     port: Annotated[int, Option("--port", min=0, max=65535, help="Default: any that is free.")] = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Mark some of an exam's answers in the browser, and have the rest graded within an error that you state."""
     from asag.data.records import counted
+    from asag.exam.page.actions import Actions
     from asag.exam.page.server import listen, serve
     from asag.exam.preparing import changed_grades, read_exam, take_earlier_marks
     from asag.exam.settings import checked_aim
@@ -58,13 +65,14 @@ def mark(
                 if earlier:
                     take_earlier_marks(run, earlier)
                 with Progress() as progress:
-                    stored = StoredMarking(run, aim, progress)
+                    stored = StoredMarking(run, aim, progress, free_order=free_order)
                 if earlier:
                     taken = int((stored.exam.sizes == 0).sum())
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
                 for note in (changed_grades(stored, before) if before else []) + small_class_note(stored.progress):
                     show(note)
-                serve(stored, read_manifest(run).settings["title"] or run.root.rpartition("/")[2], listening, _announce)
+                title = read_manifest(run).settings["title"] or run.root.rpartition("/")[2]
+                serve(Actions(stored, title, twice), listening, _announce)
                 with stored.turn():
                     print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
     except GraderError as error:

@@ -41,6 +41,7 @@ SYNONYMS = {
         "out of",
     ),
     "human_scores": (),
+    "criteria": (),
     "human_rationales": ("human rationale", "rationale", "rationales"),
 }
 
@@ -48,7 +49,7 @@ _NUMBERED_REFERENCE = re.compile(r"(reference|referenceanswer|modelanswer)\d+")
 _NUMBERED_SCORE = re.compile(r"(score|points|mark|grade|marker|rater|grader)[ _-]?\d([ _-]?score)?", re.IGNORECASE)
 _MARKER_RATIONALE = re.compile(r"(?:human[ _-]?)?rationales?(?:\s*[:(\[]\s*|[ _-]*(?=\d+$))(.+?)[)\]]?", re.IGNORECASE)
 _LIKE_A_QUESTION = re.compile(r".*[?？]|\d+ ?: ?\S|(question|response|answer|q)[\W_]*\d|(\S+\s+){5}\S", re.IGNORECASE)
-_CONTEXT = {"question", "reference", "references"}
+_CONTEXT = {"question", "reference", "references", "criteria"}
 
 
 def plain(name: str) -> str:

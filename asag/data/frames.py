@@ -69,6 +69,8 @@ def cast_to_answers(table: pa.Table) -> pa.Table | None:
     names = table.column_names
     if len(set(names)) < len(names) or any(name not in names or table[name].null_count for name in _NEVER_NULL):
         return None
+    if "criteria" in names and table["criteria"].null_count < table.num_rows and not table.schema.equals(ANSWERS):
+        return None
     columns = []
     for field in ANSWERS:
         if field.name not in names or table[field.name].null_count == table.num_rows:

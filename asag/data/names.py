@@ -15,6 +15,11 @@ def is_derived(identifier: str) -> bool:
     return bool(_DERIVED.fullmatch(identifier))
 
 
+def in_natural_order(identifier: str) -> list[str | int]:
+    """Question 10 comes after question 9."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]{1,18})", identifier))]
+
+
 def question_name(row: Mapping[str, Any]) -> str:
     """Its id, or else its text in quotes."""
     own, text = row.get("question_id"), row.get("question") or next(iter(row.get("references") or ()), None)

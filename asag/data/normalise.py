@@ -13,6 +13,7 @@ from asag.data.label_sets import find_label
 from asag.data.limits import MAX_ANSWER_CHARACTERS
 from asag.data.rationales import find_spans
 from asag.data.records import Record, reported_at, shown
+from asag.data.rubrics import criteria_in, implied_reference, maximum_of
 from asag.data.settings import DataSettings
 from asag.data.staging import StagedAnswers
 from asag.errors import InputError
@@ -29,12 +30,15 @@ def normalise(
     records: Iterable[Record], name: str, settings: DataSettings, staged: StagedAnswers, any_grades: bool = False
 ) -> None:
     """With `any_grades`, an unknown label stays as it was typed, and a score that gives no label stays without one."""
-    own = settings.own_labels
+    own, rubrics = settings.own_labels, dict[str, tuple[str, Any]]()
 
     def cleaned() -> Iterator[Record]:
         for where, given in records:
             with reported_at(where):
                 row = _clean(given, own, settings.max_score, any_grades)
+                first, criteria = rubrics.setdefault(row["question_id"], (where, row.get("criteria")))
+                if criteria != row.get("criteria"):
+                    raise InputError(f"this question's criteria differ from those at {first}. Give each row the same.")
                 if row["student_id"] and any(map(given.get, _STUDENT_DETAILS)):
                     details = {detail: cells.text(detail, given.get(detail)) for detail in _STUDENT_DETAILS}
                     staged.add_student(details | {"student_id": row["student_id"]})
@@ -54,13 +58,19 @@ def _clean(given: Row, own: list[str], usual_maximum: float | None, any_grades: 
             "Shorten it. If it is HTML with a picture in it, give --set data.html=true."
         )
     row: Row = {column: cells.text(column, given.get(column)) for column in _TRIMMED_COLUMNS}
-    references = cells.references(given)
+    references, criteria = cells.references(given), criteria_in(given.get("criteria"))
+    if criteria:
+        cap = cells.number("max_score", given.get("max_score")) or cells.score(given.get("score")).out_of
+        row["criteria"], usual_maximum = criteria, maximum_of(criteria, cap or usual_maximum)
+    # A question keeps its id when a criterion is reworded, if anything else tells it from the others.
+    known_by = references if references or row["question"] else implied_reference(criteria)
+    references = references or implied_reference(criteria)
     # Some exports leave the question's text out. They must still be read, to write the table that supplies it.
     if not references and row["question"] is None and not given.get("platform"):
         raise InputError(f"the answer {shown(answer)} has neither a question nor a reference. Give one on every row.")
     return row | {
         "student_id": cells.student_id(given),
-        "question_id": row["question_id"] or derive_question_id(row["question"], references),
+        "question_id": row["question_id"] or derive_question_id(row["question"], known_by),
         "attempt": cells.attempt(given.get("attempt")),
         "split": cells.split(given.get("split")),
         "references": references,
@@ -167,6 +177,7 @@ def is_normalised(table: pa.Table, settings: DataSettings) -> bool:
     ]
     return (
         not any(pc.any(fault).as_py() for fault in faults)
+        and table["criteria"].null_count == table.num_rows
         and not (settings.max_score is not None and max_score.null_count)
         and pc.count_distinct(table["answer_id"]).as_py() == table.num_rows
         and set(pc.unique(table["label"]).to_pylist()) <= {None, *settings.credits}

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
+from asag.data.rubrics import require_criterion
 from asag.errors import InputError
 from asag.scale import Scale
 from asag.tables import DEV, INCORRECT, TRAIN, Row, parts_of
@@ -64,6 +65,13 @@ class Peers:
         """Each question's text, with its references."""
         rows = (row for part in parts_of(self._answers, ["question", "references"]) for row in part.to_pylist())
         return {(row["question"], tuple(row["references"] or ())) for row in rows}
+
+    def require_criterion(self, criterion: str | None) -> None:
+        if criterion:
+            parts = (pc.list_flatten(part["criteria"]) for part in parts_of(self._answers, ["criteria"]))
+            require_criterion(
+                criterion, {it for part in parts for it in pc.struct_field(part, "text").unique().tolist()}
+            )
 
     def expect(self, questions: Iterable[str]) -> None:
         """Says which questions will be asked about next, so that they are read together, and no others."""

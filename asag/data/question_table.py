@@ -1,8 +1,8 @@
-"""The second table, which says what to grade, against which references, and for how many points."""
+"""The second table, which says what to grade, against which references and criteria, and for how many points."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -12,10 +12,11 @@ from asag.data.files import read_sheet
 from asag.data.files.sheet import COMPLETE, WantedTable, without_summary
 from asag.data.names import question_name
 from asag.data.records import Record, counted, listed, reported_at, shown, some
+from asag.data.rubrics import checked_criteria, maximum_of, points_for
 from asag.data.skeleton import COUNTS
 from asag.data.storage import stored_file
 from asag.errors import InputError
-from asag.tables import CORRECT
+from asag.tables import CORRECT, Row
 
 # Here "Answer" is the reference, and "Points" the maximum.
 _SYNONYMS = {
@@ -24,6 +25,7 @@ _SYNONYMS = {
     "reference": (*SYNONYMS["reference"], "answer", "key"),
     "references": SYNONYMS["references"],
     "max_score": (*SYNONYMS["max_score"], "points", "marks", "weight", "score", "max"),
+    "criterion": ("criteria", "rubric item", "key element"),
     "include": ("grade", "graded", "to grade", "use"),
 }
 _COLUMN_OF = {plain(header): column for column, synonyms in _SYNONYMS.items() for header in (column, *synonyms)}
@@ -45,6 +47,8 @@ class Question:
     include: bool
     points: float | None
     references: list[str] = field(default_factory=list)
+    criteria: list[Row] = field(default_factory=list)
+    has_own_row: bool = True
 
 
 class QuestionTable(NamedTuple):
@@ -55,7 +59,7 @@ class QuestionTable(NamedTuple):
 
 
 def read_questions(location: str, encoding: str | None, notes: list[str]) -> QuestionTable:
-    """Further rows for one question add references."""
+    """Further rows for one question add references or criteria."""
     sheet = read_sheet(stored_file(location), WantedTable(_rank_header, encoding, is_ours=True))
     if not sheet.headers:
         raise InputError(f"{location} is empty. `asag check DATA --write-questions FILE` writes one to fill in.")
@@ -63,10 +67,13 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> Que
     with reported_at(location):
         layout = _find_layout(sheet.headers)
     found: dict[str, Question] = {}
-    unstated, some_say_yes = [], False
+    unstated, some_say_yes, of_criteria = [], False, []
     for where, row in without_summary(sheet, notes):
         with reported_at(where):
             given = layout.cells(row)
+            if cells.text("criterion", given.get("criterion")):
+                of_criteria.append((_question(where, given | {"max_score": None}), given))
+                continue
             question = _question(where, given)
             first = found.setdefault(repr((question.question_id, _words(question.text))), question)
             stated = bool(cells.text("include", given.get("include")))
@@ -78,7 +85,30 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> Que
             first.references += cells.references(given)
     if some_say_yes and unstated:
         raise InputError(f"{unstated[0]}: `include` is empty here, and yes in other rows. Write yes or no.")
-    return QuestionTable(list(found.values()), _on_unread(location, layout))
+    return QuestionTable(_with_criteria(list(found.values()), of_criteria, notes), _on_unread(location, layout))
+
+
+def _with_criteria(questions: list[Question], rows: list[tuple[Question, Row]], notes: list[str]) -> list[Question]:
+    """A criterion's row need name its question only by the id or by the text. The question's own points are the cap."""
+    typed = defaultdict(list)
+    for named, given in rows:
+        same = [it for it in questions if named.question_id in (None, it.question_id)]
+        same = [it for it in same if _words(it.text) == _words(named.text) or (named.question_id and len(same) == 1)]
+        if len(same) > 1:
+            raise InputError(f"{named.where}: this criterion fits {same[0].where} and {same[1].where}. Give its id.")
+        question = same[0] if same else replace(named, has_own_row=False)
+        questions += [] if same else [question]
+        if not named.include and question.include:
+            raise InputError(f"{named.where}: `include` is for a whole question. To drop a criterion, delete its row.")
+        question.references += [it for it in cells.references(given) if it not in question.references]
+        typed[question.where].append((named.where, given["criterion"], given.get("max_score")))
+    for question in (it for it in questions if it.where in typed and it.include):
+        question.criteria = criteria = checked_criteria(typed[question.where])
+        with reported_at(question.where):
+            question.points = cap = maximum_of(criteria, question.points)
+        if (best := points_for(criteria, cap, [it["points"] > 0 for it in criteria])) < cap - 0.02:
+            notes.append(f"{question.where}: the criteria add up to {best:g}, and the question is worth {cap:g}.")
+    return questions
 
 
 def _on_unread(location: str, layout: Layout) -> list[str]:
@@ -126,6 +156,11 @@ def with_questions(
     left_out = [key for key in asked if not ((question := matches[key]) and question.include)]
     if count := sum(asked[key] for key in left_out):
         notes.append(f"Left out by the questions table: {counted(count, 'answer')} to question {_names(left_out)}.")
+    for stray in (it for it in table.questions if it.include and not it.has_own_row and it.where not in used):
+        raise InputError(
+            f"{stray.where}: this criterion is for the question {_names([Asked(stray.question_id, stray.text)])}, "
+            f"which the exam lacks. It has {_names(matches)}. Correct the row, or set `include` to no."
+        )
     if unused := [it.where for it in table.questions if it.include and it.where not in used]:
         notes.append(f"{some(unused, '; ')}: no answer is to {'these questions' if unused[1:] else 'this question'}.")
     notes += [
@@ -139,6 +174,7 @@ def with_questions(
             with reported_at(where):
                 row = row | _supplied(question, row)
                 has_context = row.get("platform") or cells.text("question", row["question"]) or cells.references(row)
+                has_context = has_context or question.criteria
                 if cells.number("max_score", row.get("max_score")) is None:
                     without_points.add(question.where)
             if not has_context:
@@ -169,6 +205,8 @@ def _supplied(question: Question, row: dict[str, Any]) -> dict[str, Any]:
     supplied: dict[str, Any] = {"question": question.text or row.get("question")}
     if question.references:
         supplied |= {"reference": None, "references": question.references, "numbered_references": []}
+    if question.criteria:
+        supplied["criteria"] = question.criteria
     if question.points is not None:
         own = cells.number("max_score", row.get("max_score"))
         if own not in (None, question.points) and cells.text("score", row.get("score")):

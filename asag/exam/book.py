@@ -1,5 +1,6 @@
 """A run's grades, opened so that people can change and release them. It works beside a page that is running."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -63,9 +64,9 @@ class Book:
     def show_guesses(self, keys: Iterable[str], marker: str | None) -> None:
         """The next mark of each is then not taken as certain."""
         with self.turn():
+            keys = [key for key in keys if self.standings.answer(key)["twins"] not in self.standings.told]
             shown = Entry("", SHOWN, batch=self.standings.next_batch, marker=marker, source=PAGE)
-            known = [key for key in keys if self.standings.of(key)]
-            self._commit([replace(shown, key=key, answer_id=self.standings.answers[key]["answer_id"]) for key in known])
+            self._commit([replace(shown, key=key, answer_id=self.standings.answer(key)["answer_id"]) for key in keys])
 
     @property
     def unfinished(self) -> str | None:
@@ -107,9 +108,22 @@ class Book:
             self._commit(releases.pins(self.standings, found, REGRADE, marker))
         return f"Regraded {counted(len(found), 'answer')}. Export again to release the new grades."
 
+    def criterion_grades(self) -> dict[str, list[Row]]:
+        """By `answer_id`, in the order of the rubric."""
+        return self._both_grades()[1]
+
     def _final_grades(self, unreleased: bool = False) -> list[Row]:
+        whole, parts = self._both_grades(unreleased)
+        for row in (row for own in parts.values() for row in own):
+            row.update(text=row["criterion"], points=row["worth"])
+        return [row | {"criteria": parts.get(row["answer_id"])} for row in whole]
+
+    def _both_grades(self, unreleased: bool = False) -> tuple[list[Row], dict[str, list[Row]]]:
         tables = {name: self.run.dataset(name) for name in ("grades", "learned", "scale")}
-        return list(final_grades(self.standings, tables, unreleased).to_pylist())
+        (whole, parts), by_answer = final_grades(self.standings, tables, unreleased), defaultdict(list)
+        for row in parts.to_pylist():
+            by_answer[row["answer_id"]].append(row)
+        return whole.to_pylist(), dict(by_answer)
 
     def _commit(self, entries: Sequence[Entry]) -> None:
         if entries:

@@ -7,6 +7,7 @@ import numpy as np
 
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
+from asag.exam.learning.criteria import Ticks
 from asag.runs.ledger import BULK
 from asag.runs.standing import LabelAndCredit, Standing, Standings
 from asag.tables import Row
@@ -33,6 +34,7 @@ class Coverage:
         # What the bets on each group that can no longer be drawn have won.
         self.evidence = np.zeros(len(exam.rows))
         self._taught: dict[int, tuple[int, int, Grade]] = {}
+        self.ticks: dict[int, Ticks] = {}
         self._wrong: dict[tuple[Grade, Grade], bool] = {}
 
     def taught(self) -> list[tuple[int, Grade]]:
@@ -45,14 +47,15 @@ class Coverage:
             found = [self._standings.of(row["key"]) for row in members]
             judged = self._standings.judgements(members[0]["twins"]) if members else []
             taught = self._teach(group, found)
-            guessed = sum(it.graded_by is None for it in found)
+            apart = self._take_ticks(group, found)
+            guessed = sum(it.graded_by is None for it in found) - apart
             uncertain = Counter(as_grade(it.label, it.credit) for it in found if it.graded_by and not it.certain)
             is_known = not members or bool(judged and (not guessed or taught in [as_grade(*it) for it in judged]))
             self.fixed.pop(group, None)
             self.open[group] = 0 if is_known else guessed
             if uncertain and not (is_known or guessed):
                 [(self.fixed[group], self.open[group])] = uncertain.most_common(1)
-            self.odd[group] = uncertain.total() - uncertain[self.fixed.get(group, Grade("", 0))]
+            self.odd[group] = apart + uncertain.total() - uncertain[self.fixed.get(group, Grade("", 0))]
             self.is_known[group], self.is_guessed[group] = is_known, guessed and not is_known
             self.is_flagged[group] = any(it.flagged for it in found)
             by_people = [it for it in found if it.mark or it.graded_by == "input"]
@@ -76,10 +79,20 @@ class Coverage:
 
         def order(row: Row) -> tuple[bool, ...]:
             now = self._standings.of(row["key"])
-            own = None if now.borrowed else now.mark
+            own = now.mark or now.ticked
+            own = own if own and own.key == row["key"] else None
             return not now.flagged, now.certain, not (own and own.shared), bool(own)
 
         return min(self._exam.members[group], key=order)
+
+    def _take_ticks(self, group: int, found: list[Standing]) -> int:
+        """Returns how many answers have verdicts of their own beside guessed ones, and so differ from the rest."""
+        marks = [it.ticked for it in found if it.ticked and (it.ticked.shared or len(found) == 1)]
+        self.ticks.pop(group, None)
+        if mark := max(marks, key=lambda it: it.batch, default=None):
+            is_current = (mark.question_key or "").startswith(self._exam.rows[group]["wording"])
+            self.ticks[group] = Ticks(mark.batch, mark.verdicts, is_current and mark.basis != BULK)
+        return sum(it.partial and it.ticked is not mark for it in found)
 
     def _teach(self, group: int, found: list[Standing]) -> Grade | None:
         """One student's own mark teaches nothing while twins still have a guess, which it would move."""

@@ -1,14 +1,15 @@
 """An exam's answers in groups of twins, which are the same text and so are marked once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from asag.data.names import question_name
+from asag.data.names import in_natural_order, question_name
 from asag.data.peers import Peers
 from asag.errors import InputError
 from asag.exam.grades import Grade, Judge
@@ -16,7 +17,7 @@ from asag.review.safeguards import safeguard_reasons
 from asag.runs.database import connect
 from asag.runs.keys import keyed_rows
 from asag.scale import Scale
-from asag.tables import EARLIER_MARKS, Row
+from asag.tables import EARLIER_MARKS, VERDICTS, Row
 
 # The learner keeps a number for each pair of an answer and a mark.
 MOST_ANSWERS = 20_000
@@ -32,13 +33,18 @@ def require_size(answers: int) -> None:
 class Exam:
     """Groups are numbered. Blank answers are in none, and each mark of an earlier exam is a group of size 0.
 
-    `rows` has one answer for each group. `given` are the earlier exam's marks.
+    `rows` has one answer for each group. `given` are the earlier exam's marks. `keyed` are the answers as a ledger has
+    them, under today's rubrics.
     """
 
-    def __init__(self, answers: pa.Table, scale: Scale, earlier: pa.Table | None = None) -> None:
+    def __init__(
+        self, answers: pa.Table, scale: Scale, earlier: pa.Table | None = None, keyed: Iterable[Row] = ()
+    ) -> None:
         require_size(len(answers))
         self.table, self.judge = answers, Judge(scale)
-        self.answers = {row["answer_id"]: row for row in keyed_rows(answers.sort_by("answer_id"))}
+        self.answers = {
+            row["answer_id"]: row for row in sorted(keyed or keyed_rows(answers), key=itemgetter("answer_id"))
+        }
         with connect({"answers": answers}) as database:
             [(self.fingerprint,)] = database.sql("FROM exam_fingerprint").fetchall()
         twins = defaultdict(list)
@@ -59,8 +65,19 @@ class Exam:
             self.members.append([])
         self.sizes = np.array(list(map(len, self.members)))
         places = [row | {"group": self.group_of_key.get(row["key"], len(self.rows))} for row in self.answers.values()]
-        self.places = pa.table({name: [row[name] for row in places] for name in ("key", "twins", "group")})
+        self.place_of_key = {row["key"]: place for place, row in enumerate(places)}
+        # A blank meets no criterion. Its verdicts follow those of the groups.
+        blanks: list[Row] = [row for row in places if row["key"] not in self.group_of_key]
+        unmet = {"met": False, "doubt": 0.0, "graded_by": "model"}
+        self.unmet = pa.array([row["criteria"] and [it | unmet for it in row["criteria"]] for row in blanks], VERDICTS)
+        for place, row in enumerate(blanks, len(self.rows)):
+            row["verdicts"] = place
+        columns = ("key", "twins", "group", "verdicts")
+        self.places = pa.table({name: [row.get(name, row["group"]) for row in places] for name in columns})
         self.maxima = np.array([row["max_points"] for row in self.rows])
+        self.question_ids = sorted({row["question_id"] for row in self.rows}, key=in_natural_order)
+        numbers = {name: number for number, name in enumerate(self.question_ids)}
+        self.questions = np.array([numbers[row["question_id"]] for row in self.rows])
 
     @cached_property
     def students(self) -> sparse.csc_array:

@@ -1,6 +1,7 @@
 """A grade as the marking loop sees it, and when one counts as wrong."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Judge:
         self.by_label = bool(own_labels(scale.labels))
         self.labels = list(map(Grade, scale.labels, scale.credits))
         self._by_credit = scale.model_copy(update={"scored": True})
+        self.grade_at = cache(lambda credit: Grade(scale.label_for(credit), credit))
 
     def wrong(self, given: Sequence[Grade], true: Sequence[Grade]) -> np.ndarray:
         """A row for each grade that is given, and a column for each true one."""

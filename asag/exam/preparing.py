@@ -15,8 +15,9 @@ from asag.data.records import counted
 from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
+from asag.exam.learning.criteria import rubric_items
 from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
-from asag.exam.stored import StoredMarking, run_impressions
+from asag.exam.stored import RunReader, StoredMarking
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
 from asag.pipeline.job import Options, run_stages
@@ -29,7 +30,7 @@ from asag.runs.manifest import read_manifest, read_or_start_manifest
 from asag.tables import EARLIER_MARKS, Row
 
 _GRADED = """
-    SELECT answer_id, key, student_id, name, question_id, question, "references", answer, label, max_score,
+    SELECT answer_id, key, student_id, name, question_id, question, "references", answer, label, max_score, criteria,
            max_points, grade, points
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
     ORDER BY question_id, name, student_id, answer_id
@@ -40,6 +41,11 @@ _PEOPLES_MARKS = """
     WHERE by_person(graded_by) AND grade IS NOT NULL AND trim(answer) <> ''
 """
 _WORDING = ["question", "references"]
+_NEWS = {
+    "The wording or key has changed": _WORDING,
+    "The points have changed": ["max_score"],
+    "The table's rubric has changed, and replaces any from the page,": ["criteria"],
+}
 _MOST_LISTED = 30
 
 
@@ -60,7 +66,7 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []
     is_revised = len(pairs) == len(before) and any(
-        old[it] != new[it] for old, new in pairs for it in [*_WORDING, "max_score"]
+        old[it] != new[it] for old, new in pairs for it in [*_WORDING, "max_score", "criteria"]
     )
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
     overwrite = overwrite or (is_revised and set(manifest.stages) == {"grade"})
@@ -79,7 +85,8 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
 def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -> None:
     """One pass gives both the states and the grade, so the grade stage is left nothing to ask the model."""
     if written := [row for row in run.dataset("answers").to_table().to_pylist() if row["answer"].strip()]:
-        outputs = run_impressions(run, written, progress, grader).outputs
+        written += rubric_items(written)
+        outputs = RunReader(run, progress, grader)(written).outputs
         is_graded = np.isfinite(outputs).all(1)
         inputs = [answer.input for answer in grader.encoder.prepare(list(compress(written, is_graded)))]
         if inputs:
@@ -99,13 +106,13 @@ def changed_grades(stored: StoredMarking, before: list[Row]) -> list[str]:
         f"  {answer_name(new)}: {_grade(old)} is now {_grade(new)}" for old, new in pairs if _grade(old) != _grade(new)
     ]
     notes = []
-    for columns, news in ((_WORDING, "The wording or key has changed"), (["max_score"], "The points have changed")):
+    for news, columns in _NEWS.items():
         if names := sorted({question_name(new) for old, new in pairs if any(old[it] != new[it] for it in columns)}):
             notes.append(f"{news} for the question {', '.join(names)}.")
-    if second_look := stored.standings.count("second_look"):
+    if second_look := len(stored.standings.having["second_look"]):
         notes.append(f"The page offers {counted(second_look, 'marked answer')} for a second look.")
     else:
-        notes.append("Each mark keeps its share of the points, and needs no second look.")
+        notes.append("Each mark keeps its verdicts, or its share of the points, and needs no second look.")
     if stored.standings.releases:
         notes.append(f"Released grades stand still until you run `asag regrade {stored.run}`.")
     more = [f"  and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []

@@ -1,7 +1,7 @@
 """A marking in a run folder. Each mark and each draw is written before anyone sees what follows from it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from asag.data.placeholders import without_placeholders
+from asag.data.rubrics import Criteria, maximum_of
 from asag.draws import digest
 from asag.exam.book import MARKING_FILE, Book
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
+from asag.exam.learning.criteria import rubric_items
 from asag.exam.learning.impressions import Impressions, StoredImpressions
 from asag.exam.loop import Marking
 from asag.exam.settings import Aim
@@ -23,9 +25,9 @@ from asag.metrics.marking import marking
 from asag.progress import Progress
 from asag.recipe import Recipe
 from asag.runs.database import connect, store_final_grades, upgrade
-from asag.runs.final_grades import FINAL_GRADES_FILE, final_grades
+from asag.runs.final_grades import final_grades, write_final_grades
 from asag.runs.folder import RunFolder
-from asag.runs.ledger import PAGE, Entry
+from asag.runs.ledger import BULK, PAGE, RUBRIC, Entry
 from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
 from asag.runs.models import MODEL, require_local
 from asag.tables import AUDIT, MARKING, Row
@@ -53,69 +55,101 @@ def open_book(run: RunFolder) -> Iterator[Book]:
         yield book
 
 
-def run_impressions(
-    run: RunFolder, rows: Sequence[Row], progress: Progress, grader: ScoringGrader | None = None
-) -> Impressions:
-    """The run's grader is loaded only if it has yet to read some of these answers."""
-    manifest = read_manifest(run)
-    assert manifest.model
-    stored = StoredImpressions(run, digest(manifest.model.fingerprint, manifest.model.input_settings))
-    if lacking := stored.lacking(rows):
-        if grader is None:
-            settings = Recipe.checked(manifest.settings).grader.model_copy(update=manifest.model.input_settings)
-            model = run.location if run.exists(MODEL) else manifest.model.source
-            require_local(run, model)
-            grader = find_grader(model, settings).load(settings, None)
-        progress.start("read", len(lacking), "answers")
-        stored.add(grader, lacking, lambda count: progress.advance("read", count))
-    found = stored.read(rows)
-    # An earlier release stored an answer of text and a picture as readable.
-    has_picture = [without_placeholders(text := row["answer"].strip()) != text for row in rows]
-    return replace(found, unreadable=found.unreadable | has_picture)
+class RunReader:
+    """What the run's grader makes of answers. It is loaded only when it has yet to read some."""
+
+    def __init__(self, run: RunFolder, progress: Progress, grader: ScoringGrader | None = None) -> None:
+        self._run, self._progress, self._grader, self._manifest = run, progress, grader, read_manifest(run)
+        model = self._manifest.model
+        assert model
+        self._stored = StoredImpressions(run, digest(model.fingerprint, model.input_settings))
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        if lacking := self._stored.lacking(rows):
+            self._grader = self._grader or self._load()
+            self._progress.start("read", len(lacking), "answers")
+            self._stored.add(self._grader, lacking, lambda count: self._progress.advance("read", count))
+
+    def __call__(self, rows: Sequence[Row]) -> Impressions:
+        self.prepare(rows)
+        found = self._stored.read(rows)
+        # An earlier release stored an answer of text and a picture as readable.
+        has_picture = [without_placeholders(text := row["answer"].strip()) != text for row in rows]
+        return replace(found, unreadable=found.unreadable | has_picture)
+
+    def _load(self) -> ScoringGrader:
+        assert self._manifest.model
+        run, record = self._run, self._manifest.model
+        settings = Recipe.checked(self._manifest.settings).grader.model_copy(update=record.input_settings)
+        require_local(run, model := run.location if run.exists(MODEL) else record.source)
+        return find_grader(model, settings).load(settings, None)
 
 
 class StoredMarking(Book):
     """`aim` has those of the aim's values that are to change. Only the holder of the run's lock may ask for answers."""
 
-    def __init__(self, run: RunFolder, aim: Mapping[str, Any], progress: Progress, with_reasons: bool = False) -> None:
+    def __init__(
+        self,
+        run: RunFolder,
+        aim: Mapping[str, Any],
+        progress: Progress,
+        with_reasons: bool = False,
+        free_order: bool = False,
+    ) -> None:
         super().__init__(run)
-        self.exam = exam = Exam(run.dataset("answers").to_table(), self.scale, run.dataset("earlier_marks").to_table())
         before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
-        impressions = run_impressions(run, exam.rows, progress)
-        self.marking = Marking(exam, impressions, Aim.checked(before | dict(aim)), standings=self.standings)
-        self.by_key, self._with_reasons = self.standings.answers, with_reasons
+        self._aim, self._read = Aim.checked(before | dict(aim)), RunReader(run, progress)
+        self._with_reasons, self._free_order = with_reasons, free_order
         self._asked: dict[str, list[str]] = defaultdict(list)
+        self.at: dict[str, str] = {}
+        self._open()
         with self._ledger.turn():
             upgrade(run, self.manifest)
-            self.marking.take(self._ledger.since(self.standings.next_batch))
+            self._learn(self._ledger.since(self.standings.next_batch))
             self._read_audit()
             if not self.manifest.marked:
                 self.manifest.marked = True
                 self.manifest.save(run)
             self.save(with_reasons)
 
-    def answer(self, key: str) -> Row:
-        self.standings.of(key)
-        return self.by_key[key]
+    def _open(self) -> None:
+        answers, earlier = (self.run.dataset(name).to_table() for name in ("answers", "earlier_marks"))
+        self.exam = exam = Exam(answers, self.scale, earlier, self.standings.answers.values())
+        self._read.prepare([*exam.rows, *rubric_items(exam.rows[: len(exam.group_of)])])
+        self.marking = Marking(exam, self._read, self._aim, standings=self.standings, free_order=self._free_order)
 
-    def current(self, window: str) -> Row | None:
-        """The answer that is to be marked there. It stays there until someone marks it."""
+    def set_rubric(self, question: str, criteria: Criteria, cap: float | None, marker: str, id: str) -> None:
+        """The answers are read against it first, so that a grader which fails leaves the run as it was."""
+        rows = [row for row in self.exam.rows if row["question_id"] == question and row["key"]]
+        maximum = maximum_of(criteria, cap) if criteria else cap or rows[0]["max_points"]
+        self._read.prepare(rubric_items([row | {"criteria": criteria} for row in rows]))
         with self.turn():
-            if not self._asked[window]:
+            entry = Entry("", RUBRIC, id=id, batch=self.standings.next_batch, marker=marker, source=PAGE)
+            entry = replace(entry, question_id=question, criteria=list(criteria), max_score=maximum)
+            self._commit([replace(entry, seen=rows[0]["given_rubric"])])
+
+    def current(self, window: str, among: Collection[str] = ()) -> Row | None:
+        """The answer that is to be marked there, `among` these questions if any. It stays until someone marks it."""
+        with self.turn():
+            asked = self._asked[window]
+            asked[:] = [key for key in asked if not among or self.standings.answers[key]["question_id"] in among]
+            if not asked:
                 draws, taken = self.marking.audit.draws, self.asked_groups
-                group = self.marking.choose(taken)
+                group = self.marking.choose(taken, self.at.get(window), among)
                 if self.marking.audit.draws > draws:
                     self._write_audit()
                     self._save_progress()
-                if group is None and taken and not self.marking.is_finished:
+                if group is None and taken and not (among or self.marking.is_finished):
                     # All that is left is with other people, who may have gone.
                     group = min(taken)
                 # A blank is in no group, but may have had another's mark.
-                keys = self.standings.having["flagged"] if group is None else {self.marking.to_ask(group)["key"]}
-                if not keys:
+                flagged = set() if among else self.standings.having["flagged"]
+                if not (keys := flagged if group is None else {self.marking.coverage.to_ask(group)["key"]}):
                     return None
-                self._asked[window].append(min(keys))
-            return self.by_key[self._asked[window][-1]]
+                asked.append(min(keys))
+            answer = self.standings.answers[asked[-1]]
+            self.at[window] = answer["question_id"]
+            return answer
 
     @property
     def asked_groups(self) -> set[int]:
@@ -127,7 +161,7 @@ class StoredMarking(Book):
         with self.turn():
             undo, undone = self.standings.undo_for(marker, id, PAGE, f"{window}:")
             self._commit(undo)
-            if undo and undone[0].shared and undone[0].key in self.exam.group_of_key:
+            if undo and undone[0].shared and undone[0].basis != BULK and undone[0].key in self.exam.group_of_key:
                 self._asked[window or marker].append(undone[0].key)
         return undone
 
@@ -136,7 +170,7 @@ class StoredMarking(Book):
         with self._ledger.turn():
             learned = self.marking.learned(with_reasons)
             self.run.write_table("learned/part-00000.parquet", learned)
-            self.run.write_table(FINAL_GRADES_FILE, final_grades(self.standings, {"learned": learned}))
+            write_final_grades(self.run, *final_grades(self.standings, {"learned": learned}))
             return self._save_progress()
 
     def _save_progress(self) -> Row:
@@ -146,11 +180,21 @@ class StoredMarking(Book):
 
     def _take(self, entries: Sequence[Entry]) -> None:
         before = {key: self.standings.of(key) for keys in self._asked.values() for key in keys}
-        self.marking.take(entries)
+        if self._learn(entries):
+            self._read_audit()
         marked = {key for key, old in before.items() if self.standings.of(key).mark not in (old.mark, None)}
         for keys in self._asked.values():
             keys[:] = [key for key in keys if key not in marked]
         self.save(self._with_reasons)
+
+    def _learn(self, entries: Sequence[Entry]) -> bool:
+        """Returns whether it had to start afresh, as it does under another rubric."""
+        if has_rubric := any(entry.kind == RUBRIC for entry in entries):
+            self.standings.add(entries)
+            self._open()
+        else:
+            self.marking.take(entries)
+        return has_rubric
 
     def _read_audit(self) -> None:
         """A bet on an answer that has gone, or under another key, is settled as badly as its marks allow."""

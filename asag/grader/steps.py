@@ -15,6 +15,8 @@ from asag.grader.scores import score_columns
 Step = Callable[[Any, pa.Table, Peers], pa.Table]
 
 _READ = ["question_id", "question", "references", "answer"]
+# What a step that scores an answer needs of it.
+CARRIED = ["answer_id", *_READ, "max_score"]
 _NOTED = {"truncated": pa.bool_(), "context_truncated": pa.bool_(), "windows": pa.int32()}
 
 

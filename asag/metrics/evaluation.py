@@ -10,11 +10,13 @@ from asag.metrics.cross_validation import cross_validation_topics
 from asag.metrics.driving_words import driving_words
 from asag.metrics.fairness import fairness
 from asag.metrics.faithfulness import faithfulness
+from asag.metrics.markers import marker_agreement
 from asag.metrics.marking import marking
 from asag.metrics.outcomes import acceptance, outcomes, search_curves
 from asag.metrics.plausibility import agreement, plausibility
+from asag.metrics.questions import questions
 from asag.metrics.score_agreement import score_agreement
-from asag.runs.database import Tables, connect
+from asag.runs.database import Database, Tables, connect, rows
 from asag.text import TextSettings
 
 _ERRORS = """
@@ -28,6 +30,7 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
     with connect(tables) as database:
         topics = {
             "marking": marking(database),
+            **(_of_an_exam(database) if tables.keys() & {"ledger", "learned"} else {}),
             "classification": classification(database),
             "confusion": confusion(database),
             "score_agreement": score_agreement(database),
@@ -46,3 +49,8 @@ def evaluate(tables: Tables, text: TextSettings | None = None) -> dict[str, pa.T
             "errors": database.sql(_ERRORS).to_arrow_table(),
         }
     return {topic: table for topic, table in topics.items() if table.num_rows}
+
+
+def _of_an_exam(database: Database) -> dict[str, pa.Table]:
+    pairs = list(rows(database, "FROM marked_twice"))
+    return {"questions": questions(database), "markers": pa.Table.from_pylist(marker_agreement(pairs))}

@@ -55,6 +55,8 @@ def _sections(database: Database, metrics: Metrics, about: Mapping[str, Any]) ->
     plausibility = {topic: select(metrics, topic) for topic in ("plausibility", "agreement") if topic in metrics}
     provenance = {key: list(_flatten(about[key])) for key in ("settings", "versions") if about.get(key)}
     return [
+        Section("questions", "What the class got wrong", select(metrics, "questions")),
+        Section("markers", "Markers", select(metrics, "markers")),
         Section("grading", "Grading", grading(metrics)),
         Section("scores", "Agreement", headline(select(metrics, "score_agreement"))),
         Section("confidence", "Confidence", confidence(metrics)),

@@ -1,22 +1,24 @@
 """The grades table: each answer's grade, and the reasons for a person to look at it."""
 
+import math
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from asag.data import as_answers
 from asag.data.peers import Peers
+from asag.data.rubrics import items_of, maximum_of, points_for
 from asag.grader.interface import Profile, ScoringGrader
-from asag.grader.steps import Steps, scores_in, scoring_steps
+from asag.grader.steps import CARRIED, Steps, scores_in, scoring_steps
 from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.review.unreadable import UNREADABLE, is_unreadable
-from asag.tables import GRADES, NO_BOUND, UNCERTAIN
-
-_CARRIED = ["answer_id", "question_id", "question", "references", "answer", "max_score"]
+from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
+from asag.text.evidence import evidence_for
 
 
 def grade(grader: ScoringGrader, answers: Any, peers: Any = None, **review: Any) -> pa.Table:
@@ -33,7 +35,7 @@ def grading_steps(settings: ReviewSettings) -> Steps:
 
 
 def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Table:
-    table = answers.select(_CARRIED)
+    table = answers.select(CARRIED)
     rows = table.to_pylist()
     found = zip(rows, safeguard_reasons(rows, peers), strict=True)
     reasons = [[UNREADABLE] * is_unreadable(row["answer"], grader.encoder) + others for row, others in found]
@@ -44,11 +46,29 @@ def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Tab
     }
     for name, column in added.items():
         table = table.append_column(name, column)
-    return table
+    return _with_items(table, answers["criteria"])
+
+
+def _with_items(table: pa.Table, rubrics: pa.ChunkedArray) -> pa.Table:
+    """After the answers, and in their order, a row for each criterion of each. Only those rows have a `criterion`."""
+    items, schema = [], table.schema.append(pa.field("criterion", GRADES.field("criteria").type.value_type))
+    if rubrics.null_count < len(rubrics):
+        for row in table.append_column("criteria", rubrics).to_pylist():
+            for item, criterion in zip(items_of(row), row["criteria"] or (), strict=True):
+                items.append(
+                    item | {"criterion": criterion | {"evidence": evidence_for(row["answer"], criterion["text"])}}
+                )
+    sizes = pc.list_value_length(rubrics).fill_null(0)
+    return pa.concat_tables(
+        [table.append_column("criteria", sizes), pa.Table.from_pylist(items, schema)], promote_options="default"
+    )
 
 
 def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSettings) -> pa.Table:
+    is_item = table["criterion"].is_valid()
+    table, items = table.filter(pc.invert(is_item)), table.filter(is_item)
     scores = scores_in(grader, table)
+    scores["criteria"] = _by_rubric(grader, table, items, scores)
     reasons = list(map(with_truncation, table["review_reasons"].to_pylist(), table["truncated"].to_pylist()))
     for reason, applies in (_missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)).items():
         for of_answer in compress(reasons, applies):
@@ -65,6 +85,26 @@ def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSett
     return pa.table(columns, schema=GRADES)
 
 
+def _by_rubric(grader: Profile, table: pa.Table, items: pa.Table, scores: dict[str, np.ndarray]) -> np.ndarray:
+    """Each answer's verdicts, if it has criteria. Its grade among the `scores` becomes their sum."""
+    found, judged = np.full(len(table), None, object), scores_in(grader, items)
+    graded_by = "model" if grader.trained else "untrained model"
+    verdicts = (
+        it | {"met": bool(met), "doubt": float(1 - chance if met else chance), "graded_by": graded_by}
+        for it, met, chance in zip(items["criterion"].to_pylist(), judged["passes"], judged["probability"], strict=True)
+    )
+    for place in np.flatnonzero(sizes := table["criteria"].to_numpy()):
+        own: list[Row] = list(islice(verdicts, int(sizes[place])))
+        maximum = maximum_of(own, table["max_score"][place].as_py())
+        credit = points_for(own, maximum, [it["met"] for it in own]) / maximum if table["windows"][place].as_py() else 0
+        sure = math.prod(1 - it["doubt"] for it in own)
+        whole = {"predicted": grader.scale.label_for(credit), "credit": credit, "calibrated": False}
+        for name, value in (whole | {"confidence": sure, "raw_confidence": sure}).items():
+            scores[name][place] = value
+        found[place] = own
+    return found
+
+
 def _best_label_first(labels: tuple[str, ...], probabilities: np.ndarray) -> pa.Array:
     starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(labels)
     names = pa.array(labels[::-1] * len(probabilities), pa.string())
@@ -79,6 +119,8 @@ def _doubts(
     limits = {row["seen_question"]: row["threshold"] for row in found if row["requested"]}
     # Where no threshold keeps the bound, None becomes NaN.
     limit = np.where(scores["seen_question"], *np.array([limits.get(True, 0), limits.get(False, 0)], float))
+    # No held-out answer was graded by this rubric.
+    limit[(table["criteria"].to_numpy() > 0) & bool(settings.max_error)] = np.nan
     is_low = (scores["raw_confidence"] <= limit) | (scores["confidence"] < settings.min_confidence)
     is_written = table["windows"].to_numpy() > 0
     return {NO_BOUND: is_written & np.isnan(limit), UNCERTAIN: is_written & ~np.isnan(limit) & is_low}

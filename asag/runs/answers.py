@@ -24,7 +24,7 @@ _HASHED = pa.schema([("answer_id", pa.string()), ("hash", pa.uint64())])
 
 def fingerprint_answers(answers: pa.Table) -> str:
     """The same in every release, since a later job compares it with the one that training stored."""
-    ordered = answers.sort_by("answer_id")
+    ordered = answers.drop_columns("criteria").sort_by("answer_id")
     slices = range(0, len(ordered), _ROWS_IN_A_SLICE)
     return digest([digest(ordered.slice(start, _ROWS_IN_A_SLICE).to_pydict()) for start in slices])
 

@@ -1,6 +1,6 @@
 """SQL over a run's tables, so that the large ones are aggregated as they stream and never held whole."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow.dataset as ds
 from duckdb.func import FunctionNullHandling, PythonUDFType
 from duckdb.sqltypes import BOOLEAN, DOUBLE, VARCHAR
 
-from asag.runs.final_grades import FINAL_GRADES_FILE
+from asag.runs.final_grades import write_final_grades
 from asag.runs.folder import RunFolder
 from asag.runs.keys import keyed_rows
 from asag.runs.ledger import entries_in, shard_name
@@ -21,7 +21,18 @@ from asag.runs.releases import changes
 from asag.runs.standing import DECIDED, Standings
 from asag.runs.views import DEFINITIONS
 from asag.scale import Scale
-from asag.tables import ANSWERS, CHANGES, FINAL_GRADES, RESOLVED, SCHEMAS, TIMINGS, Row, parts_of
+from asag.tables import (
+    ANSWERS,
+    CHANGES,
+    CRITERION_GRADES,
+    FINAL_GRADES,
+    MARKED_TWICE,
+    RESOLVED,
+    SCHEMAS,
+    TIMINGS,
+    Row,
+    parts_of,
+)
 
 Tables = Mapping[str, ds.Dataset | pa.Table]
 Database = duckdb.DuckDBPyConnection
@@ -100,7 +111,8 @@ def upgrade(run: RunFolder, manifest: Manifest) -> None:
 
 def store_final_grades(run: RunFolder) -> None:
     with connect(run.datasets()) as database:
-        run.write_table(FINAL_GRADES_FILE, database.sql("FROM final_grades").to_arrow_table().cast(FINAL_GRADES))
+        found = {"final_grades": FINAL_GRADES, "criterion_grades": CRITERION_GRADES}.items()
+        write_final_grades(run, *(database.sql(f"FROM {name}").to_arrow_table().cast(schema) for name, schema in found))
 
 
 def whole(tables: Tables, name: str) -> pa.Table:
@@ -127,19 +139,22 @@ def _define_standings(database: Database, tables: Tables) -> None:
         return Standings(found, scale, entries_in(whole(tables, "ledger")))
 
     database.register("decided", _WhenRead(DECIDED, lambda: standings("ledger" in tables).decided()))
-    database.register("resolved", _WhenRead(RESOLVED, lambda: _resolved(standings(True))))
+    database.register("resolved", _rows_when_read(RESOLVED, lambda: _resolved(standings(True))))
+    database.register("moved", _rows_when_read(CHANGES, lambda: changes(standings(True))))
     database.register(
-        "moved", _WhenRead(CHANGES, lambda: pa.Table.from_pylist(list(changes(standings(True))), CHANGES))
+        "marked_twice", _rows_when_read(MARKED_TWICE, lambda: standings("ledger" in tables).marked_twice())
     )
 
 
-def _resolved(standings: Standings) -> pa.Table:
-    found = []
+def _rows_when_read(schema: pa.Schema, make: Callable[[], Iterable[Row]]) -> _WhenRead:
+    return _WhenRead(schema, lambda: pa.Table.from_pylist(list(make()), schema))
+
+
+def _resolved(standings: Standings) -> Iterator[Row]:
     for key, answer in standings.answers.items():
         now = standings.of(key)
         others = {"disputed": bool(now.disputes), "other_marks": "; ".join(map(str, now.disputes)) or None}
-        found.append((vars(now.mark) if now.mark else {}) | answer | now._asdict() | others)
-    return pa.Table.from_pylist(found, RESOLVED)
+        yield (vars(now.mark) if now.mark else {}) | answer | now._asdict() | others | {"worth": answer["max_points"]}
 
 
 def labels_of(database: Database) -> list[str]:

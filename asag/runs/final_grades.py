@@ -1,4 +1,4 @@
-"""The grades that stand, as a table."""
+"""The grades that stand, as tables: of each answer, and of each criterion."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,10 +7,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from asag.runs.folder import RunFolder
 from asag.runs.standing import Standings
-from asag.tables import FINAL_GRADES, SCHEMAS
+from asag.tables import CRITERION_GRADES, FINAL_GRADES, SCHEMAS
 
-FINAL_GRADES_FILE = "final_grades/part-00000.parquet"
 # Where the ledger and the input have decided nothing, what was learned from the marks stands, or else the model's own.
 FINAL = """
     SELECT answer_id, key, grade, round(share * max_points, 6) AS points, max_points, graded_by, needs_review
@@ -27,15 +27,47 @@ FINAL = """
              LEFT JOIN scale ON scale.label = predicted
     )
 """
+# Released verdicts stand as they were. Otherwise a person's takes the place of the guess at the same criterion.
+BY_CRITERION = """
+    SELECT answer_id, it.text AS criterion, it.met, if(it.met, it.points, 0) AS points, it.graded_by,
+           if(it.met, coalesce(it.evidence, guess.evidence), NULL) AS evidence, it.points AS worth, it.doubt
+    FROM (
+        SELECT answer_id, guess, coalesce(list_filter(own, lambda it: it.text = guess.text)[1], guess) AS it
+        FROM (
+            SELECT answer_id, decided.criteria AS own, unnest(
+                CASE WHEN pinned THEN decided.criteria WHEN learned.key NOTNULL THEN learned.criteria
+                     ELSE grades.criteria END
+            ) AS guess
+            FROM keyed LEFT JOIN decided USING (answer_id) LEFT JOIN grades USING (answer_id)
+                 LEFT JOIN learned USING (key)
+            WHERE decided.max_points IS DISTINCT FROM 0
+        )
+    )
+"""
 
 
-def final_grades(standings: Standings, tables: Mapping[str, Any], unreleased: bool = False) -> pa.Table:
-    """In the order of the answers. `tables` are those of `grades`, `learned` and `scale` that there are."""
+def final_grades(
+    standings: Standings, tables: Mapping[str, Any], unreleased: bool = False
+) -> tuple[pa.Table, pa.Table]:
+    """Of answers and of criteria, in the answers' order. `tables` are any of `grades`, `learned` and `scale`."""
+    absent = {name: SCHEMAS[name].empty_table() for name in ("grades", "learned", "scale")}
+    has_rubric = any(row["criteria"] for row in standings.answers.values())
     with duckdb.cursor() as database:
-        given = {"keyed": standings.keyed, "decided": standings.decided(unreleased), **tables}
-        for name, table in (
-            {name: SCHEMAS[name].empty_table() for name in ("grades", "learned", "scale")} | given
-        ).items():
+        given = {"keyed": standings.keyed, "decided": (decided := standings.decided(unreleased)), **tables}
+        for name, table in (absent | given).items():
             database.register(name, table)
-        found = database.sql(FINAL).to_arrow_table().cast(FINAL_GRADES)
-    return found.take(pc.index_in(standings.keyed["key"], found["key"].combine_chunks()))
+        whole = database.sql(FINAL).to_arrow_table().cast(FINAL_GRADES)
+        has_rubric = has_rubric or decided["criteria"].null_count < len(decided)
+        parts = database.sql(BY_CRITERION).to_arrow_table() if has_rubric else CRITERION_GRADES.empty_table()
+    ids = standings.keyed["answer_id"].combine_chunks()
+    whole, parts = (it.take(pc.sort_indices(pc.index_in(it["answer_id"], ids))) for it in (whole, parts))
+    return whole, parts.cast(CRITERION_GRADES)
+
+
+def write_final_grades(run: RunFolder, whole: pa.Table, parts: pa.Table) -> None:
+    """`final_grades` comes last, since a folder that has it is taken to be current."""
+    if len(parts):
+        run.write_table("criterion_grades/part-00000.parquet", parts)
+    else:
+        run.remove("criterion_grades")
+    run.write_table("final_grades/part-00000.parquet", whole)

@@ -6,6 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from asag.data.placeholders import points_elsewhere
+from asag.data.rubrics import Criteria, maximum_of, own_references
 from asag.draws import digest
 from asag.grader.calibration import question_key
 from asag.tables import Row
@@ -20,8 +21,19 @@ def keyed_rows(answers: pa.Table) -> list[Row]:
     with duckdb.cursor() as database:
         rows = database.from_arrow(answers).select(f"*, {KEY} AS key").to_arrow_table().to_pylist()
     for row in rows:
-        row.update(twins=twins_of(row), question_key=question_key(row), max_points=row["max_score"] or 1.0)
+        row.update(twins=twins_of(row), wording=question_key(row | {"references": own_references(row)}))
+        row.update(under_rubric(row, row["criteria"], row["max_score"]))
+        row["given_rubric"] = f"{row['question_key'].partition('-')[2]}/{row['max_points']:g}"
     return list(rows)
+
+
+def under_rubric(row: Row, criteria: Criteria | None, cap: float | None) -> Row:
+    """The `question_key` stands for all that decides what an answer earns."""
+    if not criteria:
+        return {"criteria": None, "max_points": cap or 1.0, "question_key": row["wording"]}
+    own, maximum = [{name: it[name] for name in ("text", "points")} for it in criteria], maximum_of(criteria, cap)
+    rubric = digest(sorted((it["text"], it["points"]) for it in own), float(maximum))[:8]
+    return {"criteria": own, "max_points": maximum, "question_key": f"{row['wording']}-{rubric}"}
 
 
 def twins_of(row: Row) -> str:

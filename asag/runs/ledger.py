@@ -10,13 +10,12 @@ import pyarrow as pa
 
 from asag.runs.folder import RunFolder
 from asag.runs.lock import ledger_locked
-from asag.tables import LEDGER
+from asag.tables import LEDGER, Row
 
 MARK, COMMENT, EXCUSE, WITHDRAW = "mark", "comment", "excuse", "withdraw"
 UNDO, SHOWN, RELEASE, REGRADE, GUESS = "undo", "shown", "release", "regrade", "guess"
 ALONE, BULK, AFTER_GUESS = "alone", "bulk", "after-guess"
-# The one criterion of a question without a rubric.
-WHOLE = ""
+RUBRIC, SECOND = "rubric", "second"
 PAGE = "page"
 
 
@@ -34,7 +33,7 @@ class Change:
     shared: bool = False
     shares_comment: bool = False
     basis: str = AFTER_GUESS
-    criterion: str = WHOLE
+    criteria: list[Row] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,11 @@ class Entry(Change):
     settles: bool = False
     undoes: int | None = None
     graded_by: str | None = None
+    question_id: str | None = None
+
+    @property
+    def verdicts(self) -> dict[str, bool]:
+        return {it["text"]: it["met"] for it in self.criteria or ()}
 
     def __str__(self) -> str:
         said = (self.label or self.kind, None if self.score is None else f"{self.score:g}", self.comment)

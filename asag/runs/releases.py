@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from asag.runs.ledger import COMMENT, REGRADE, RELEASE, Entry
+from asag.runs.ledger import COMMENT, REGRADE, RELEASE, SECOND, Entry
 from asag.runs.standing import Standings
 from asag.tables import Row
 
 
 def pins(standings: Standings, grades: Iterable[Row], kind: str, marker: str | None) -> list[Entry]:
-    """`grades` have the columns of `final_grades`."""
+    """`grades` have the columns of `final_grades`, and their verdicts under `criteria`."""
     shared: dict[str, Any] = {"kind": kind, "batch": standings.next_batch, "marker": marker, "id": ""}
     return [
         Entry(
@@ -19,6 +19,7 @@ def pins(standings: Standings, grades: Iterable[Row], kind: str, marker: str | N
             score=row["points"],
             max_score=row["max_points"],
             graded_by=row["graded_by"],
+            criteria=row["criteria"],
             **shared,
         )
         for row in grades
@@ -27,7 +28,7 @@ def pins(standings: Standings, grades: Iterable[Row], kind: str, marker: str | N
 
 def is_news(standings: Standings, key: str) -> bool:
     """Whether a release has anything to say of this answer that the last one did not."""
-    kinds = [entry.kind for entry in standings.history(key) if entry.kind != COMMENT]
+    kinds = [entry.kind for entry in standings.history(key) if entry.kind not in (COMMENT, SECOND)]
     return kinds[-1:] != [RELEASE]
 
 
@@ -61,8 +62,12 @@ def regraded(standings: Standings, now: Iterable[Row], unreleased: Iterable[Row]
         new | {"old_grade": old["grade"], "old_points": old["points"]}
         for new in unreleased
         if (old := before[new["key"]]) and standings.of(new["key"]).released and new["graded_by"]
-        if any(old[name] != new[name] for name in ("grade", "points", "max_points"))
+        if any(old[name] != new[name] for name in ("grade", "points", "max_points")) or _rubric(old) != _rubric(new)
     ]
+
+
+def _rubric(grade: Row) -> set[tuple[Any, ...]]:
+    return {(it["text"], it["points"], it["met"]) for it in grade["criteria"] or ()}
 
 
 def _since(standings: Standings, batch: int) -> Row:

@@ -1,6 +1,6 @@
 """The macros and views that the metrics, the report and the gradebook share."""
 
-from asag.runs.final_grades import FINAL
+from asag.runs.final_grades import BY_CRITERION, FINAL
 from asag.runs.keys import KEY
 from asag.tables import CORRECT, CORRECTIONS, INCORRECT, NO_BOUND, TRAINING_ROLES, UNCERTAIN
 
@@ -55,11 +55,13 @@ _FINAL_GRADES = f"""
     CREATE MACRO by_person(graded_by) AS coalesce(graded_by IN ('correction', 'input'), false);
     CREATE VIEW exam_fingerprint AS
     SELECT md5(string_agg(
-        concat(answer_key(answer_id, answer), question, array_to_string("references", chr(10)), max_score, label), ''
+        concat(answer_key(answer_id, answer), question, array_to_string("references", chr(10)), max_score, label,
+               criteria::VARCHAR), ''
         ORDER BY answer_id
     )) FROM answers;
     CREATE VIEW keyed AS SELECT answer_id, {KEY} AS key, max_score FROM answers;
     CREATE VIEW final_grades AS {FINAL};
+    CREATE VIEW criterion_grades AS {BY_CRITERION};
     CREATE VIEW standing AS
     SELECT final_grades.*, resolved.* EXCLUDE (answer_id, flagged), if(final_grades.needs_review, list_concat(
         if(disputed, ['disputed'], []), if(flagged, ['spread-mark'], []),

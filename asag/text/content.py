@@ -3,11 +3,13 @@
 # Long lists of words read better as text.
 # ruff: noqa: SIM905
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 
 from asag.text.nltk_data import STOP_WORDS, require_nltk_data
 from asag.text.settings import TextSettings
+from asag.text.words import lowered_words
 
 # Left out because they can decide a grade: negations, and words of state, direction and amount ("on", "up", "more").
 _BUILTIN = frozenset(
@@ -26,6 +28,10 @@ _BUILTIN = frozenset(
     """.split()
 )
 
+# Enough to take "evaporates" and "evaporation" for one word.
+_STEM = 5
+_ENDING = re.compile(r"(?<=\w\w\w)(ing|ed|es|er|est|e|(?<!s)s|y|ie[sdr]|iest)$")
+
 
 def stop_words(settings: TextSettings) -> frozenset[str]:
     return _BUILTIN if settings.stop_words == "builtin" else _nltk_stop_words()
@@ -34,6 +40,18 @@ def stop_words(settings: TextSettings) -> frozenset[str]:
 def content_key(word: str, settings: TextSettings) -> str | None:
     """The word's letters in lower case, or None for a stop word or a word without letters."""
     return _key(word, stop_words(settings))
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str) -> str | None:
+    """Of a word in lower case. A number stays as it is, and a stop word has none."""
+    key = _key(word, _BUILTIN)
+    return word if any(map(str.isdigit, word)) else key and _ENDING.sub("", key)[:_STEM]
+
+
+@lru_cache(maxsize=8192)
+def stems(text: str) -> frozenset[str]:
+    return frozenset(filter(None, map(stem, lowered_words(text))))
 
 
 @lru_cache(maxsize=65_536)

@@ -17,7 +17,7 @@ from asag.grader.cross_encoder.model import CrossEncoder
 from asag.tables import INCORRECT, Row
 from asag.text import TextSettings
 from asag.training.distributed import shared_among_workers
-from asag.training.drills import Drills
+from asag.training.drills import Drills, Earns
 from asag.training.fine_tuning import FineTuning, dev_figures, written
 from asag.training.loss import Example, example_losses, training_examples
 from asag.training.optimiser import OnStep
@@ -91,16 +91,26 @@ class Hardening(FineTuning):
         grader, settings, groups = self.grader, self._harden, training_examples(self.grader, rows)
         for row, group in zip(rows, groups, strict=True):
             draws = random_for("mine", settings.seed, epoch, row["answer_id"])
-            for made, earns in islice(self._own.made(row, draws), settings.candidates):
-                [prepared] = grader.encoder.prepare([made])
-                group.append(drill_example(prepared.input, earns, group[0], grader.scale, settings.consistency))
+            for made, earns in islice(self._own.made(row, draws, harmless=False), settings.candidates):
+                group.append(self._example(made, earns, group[0]))
         log_odds = torch.tensor(grader.log_odds([example.input for group in groups for example in group]))
         mined = []
-        for group, outputs in zip(groups, log_odds.split(list(map(len, groups))), strict=True):
+        for row, group, outputs in zip(rows, groups, log_odds.split(list(map(len, groups))), strict=True):
             worst = example_losses(group, outputs, outputs[0].expand(len(group)))[1:].argsort(stable=True).flip(0)
             fooled = (outputs[1:] > 0).tolist() != [item.target > 0 for item in group[1:]]
-            mined.append(([group[0], *(group[1 + place] for place in worst[: settings.keep])], fooled))
+            harmless = islice(self._own.made(row, random_for(settings.seed, epoch, row["answer_id"]), True), 1)
+            kept = [
+                *(group[1 + it] for it in worst[: settings.keep]),
+                *(self._example(*it, group[0]) for it in harmless),
+            ]
+            mined.append(([group[0], *kept], fooled))
         return mined
+
+    def _example(self, made: Row, earns: Earns, answer: Example) -> Example:
+        """A padded right answer is only held to its own output. Trained toward its grade, it would make padding pay."""
+        [prepared] = self.grader.encoder.prepare([made])
+        example = drill_example(prepared.input, earns, answer, self.grader.scale, self._harden.consistency)
+        return example._replace(weight=float(earns != "the same"))
 
     def _figures(self, epoch: int, loss: float | None) -> Round:
         cheats, changed, originals = [], [], []

@@ -44,10 +44,10 @@ class OwnDrills:
         rows = answers.to_pylist()
         self._attacks = [self._as_rewrite(attack, rows) for attack in attacks.values()]
 
-    def made(self, row: Row, draws: Random, harmless: bool | None = None) -> Iterator[tuple[Row, Earns]]:
+    def made(self, row: Row, draws: Random, harmless: bool) -> Iterator[tuple[Row, Earns]]:
         """One for each attack that applies, in random order. `harmless` asks for only that kind, or for all others."""
         for attack in draws.sample(self._attacks, len(self._attacks)):
-            if attack.applies(row["label"]) and harmless in (None, attack.kind == "harmless"):
+            if attack.applies(row["label"]) and harmless == (attack.kind == "harmless"):
                 text = attack.change(row["answer"], self._context(row, draws, strength=draws.choice((1, 1, 2))))
                 if text and text.split() not in ([], row["answer"].split()):
                     yield row | {"answer": text}, _earns(attack, row)

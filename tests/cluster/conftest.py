@@ -14,6 +14,11 @@ from tests.cluster.network import build_bridge, kill, wait_for
 from tests.cluster.ray_cluster import ROOT, RayCluster
 
 
+def pytest_collection_modifyitems(items):
+    """The cluster stays up to the end, and costs a share of a core even while it waits."""
+    items.sort(key=lambda item: "cluster" in item.fixturenames)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment():
     build_bridge()

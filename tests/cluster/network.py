@@ -32,7 +32,7 @@ def build_bridge():
     ip(f"address add {STORAGE}/32 dev {BRIDGE}")
 
 
-def wait_for(condition, seconds=400):
+def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s in vain"

@@ -18,7 +18,7 @@ class Job:
         self._process, self._log = process, log
 
     def wait(self):
-        return SimpleNamespace(status=self._process.wait(timeout=600), log=self._log.read_text())
+        return SimpleNamespace(status=self._process.wait(timeout=400), log=self._log.read_text())
 
     def succeed(self):
         result = self.wait()

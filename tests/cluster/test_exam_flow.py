@@ -15,7 +15,7 @@ def rewrite(path, change):
     return save(path, [rows[0], *(row.values() for row in rows)], "cp1252", ";")
 
 
-def test_an_export_becomes_a_checked_gradebook(cli, demo, tmp_path, monkeypatch):
+def test_an_export_becomes_a_checked_gradebook(cli, tiny_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def done(command):
@@ -26,7 +26,7 @@ def test_an_export_becomes_a_checked_gradebook(cli, demo, tmp_path, monkeypatch)
     save(tmp_path / "export.csv", canvas(QUESTIONS, SITTINGS))
     assert "Read as an export from Canvas" in done("check export.csv --write-questions questions.csv")
     rewrite(tmp_path / "questions.csv", lambda row: {"reference": "the sun is hot"})
-    given = f"--questions questions.csv --model {demo.run}"
+    given = f"--questions questions.csv --model {tiny_model()}"
     assert "Left out by the questions table: 12 answers" in done(f"grade export.csv {given} --out first")
     done("sample first --to sample.csv --per-question 11")
     rewrite(tmp_path / "sample.csv", lambda row: {"correction": "2" if "sun" in row["answer"] else "0"})

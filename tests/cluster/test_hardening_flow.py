@@ -15,22 +15,25 @@ def json_rows(result):
     return [json.loads(line) for line in result.out.splitlines()]
 
 
-def test_a_hardened_grader_keeps_its_roles_and_is_compared_on_the_same_items(demo, cli, tmp_path):
+def test_a_hardened_grader_keeps_its_roles_and_is_compared_on_the_same_items(undisturbed, cli, tmp_path):
     hardened, sweep = tmp_path / "hardened", tmp_path / "sweep"
     quick = ["--set=harden.rounds=2", "--set=harden.learning_rate=0.003", "--set=precision=float32"]
-    result = cli("harden", COURSE, "--model", demo.run, "--out", hardened, "--attack=keywords", *quick)
+    result = cli("harden", COURSE, "--model", undisturbed.location, "--out", hardened, "--attack=keywords", *quick)
 
     assert result.status == 0, result.err
     rounds = table(hardened, "rounds")
     assert (rounds.schema, rounds["round"].to_pylist()) == (ROUNDS, [0, 1, 2])
     assert asag.load_grader(hardened).hardened_against == ["keywords"]
     assert not (hardened / "trials").exists()
-    assert table(hardened, "roles") == table(demo.run, "roles")
+    assert table(hardened, "roles") == undisturbed.dataset("roles").to_table()
 
     attacks = ["--attack=shuffled-reference", "--attack=instruct-grader"]
-    assert cli("attack", COURSE, "--model", demo.run, "--model", hardened, "--out", sweep, *attacks).status == 0
+    assert (
+        cli("attack", COURSE, "--model", undisturbed.location, "--model", hardened, "--out", sweep, *attacks).status
+        == 0
+    )
 
-    runs = sweep / "run", sweep / "hardened"
+    runs = sweep / "undisturbed", sweep / "hardened"
     rates = {
         row["attack"]: row for row in json_rows(cli("compare", *runs, "--format=jsonl")) if row["measure"] == "rate"
     }

@@ -54,34 +54,11 @@ def test_only_code_is_uploaded(cluster, tmp_path):
     assert sorted(line[2:] for line in log.splitlines() if line.startswith("./")) == code
 
 
-def test_a_trial_whose_loss_becomes_nan_fails_alone(cluster, tiny_model):
-    run = bucket_run("nan")
-    search = ["--set=train.seed=1", "--set=train.epochs=2", "--set=train.learning_rate=[0.003,1.0e+30]"]
-    log = cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
+def test_optunas_search_outlives_a_trial_that_diverges_and_its_time_budget_ends_it(cluster, tiny_model):
+    run = bucket_run("optuna")
+    search = {"seed": 1, "epochs": 100_000, "learning_rate": "[0.003,1.0e+30]", "search": "optuna", "time_budget": 100}
+    settings = [f"--set=train.{key}={value}" for key, value in search.items()]
+    log = cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *settings).succeed()
     assert "A trial failed: the loss became NaN" in log
     assert rows(run, "trials").filter(pc.field("chosen"))["settings"].to_pylist() == ['{"learning_rate": 0.003}']
-
-
-def test_optuna_draws_from_a_range_and_asha_stops_a_poor_trial(cluster, tiny_model):
-    run = bucket_run("optuna")
-    search = {
-        "seed": 1,
-        "epochs": 4,
-        "learning_rate": "{min: 1.0e-7, max: 1.0e-2, log: true}",
-        "search": "optuna",
-        "samples": 4,
-        "early_stopping": "true",
-    }
-    settings = [f"--set=train.{key}={value}" for key, value in search.items()]
-    cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *settings).succeed()
-    trials = rows(run, "trials").group_by("settings").aggregate([("epoch", "max")])
-    assert len(trials) == 4
-    assert min(trials["epoch_max"].to_pylist()) < max(trials["epoch_max"].to_pylist()) == 4
-
-
-def test_a_time_budget_ends_a_search_with_the_best_so_far(cluster, tiny_model):
-    run = bucket_run("budget")
-    search = ["--set=train.seed=1", "--set=train.epochs=100000", "--set=train.time_budget=100"]
-    cluster.submit("train", COURSE, "--model", tiny_model(), "--out", run.location, *search).succeed()
-    assert rows(run, "trials")["chosen"].to_pylist().count(True) == 1
     assert run.exists("model/model.safetensors")

@@ -1,5 +1,6 @@
 """A made-up exam on which the grader is no help, so that all that is known comes from the marks."""
 
+import json
 import random
 
 import pyarrow as pa
@@ -56,3 +57,30 @@ def opened(folder, answers=None, **aim):
         pyarrow.csv.write_csv(answers, folder / "answers.csv")
         read_exam(run, {"data.path": str(folder / "answers.csv"), "model": f"{__name__}:indifferent"}, False)
     return StoredMarking(run, aim, Progress())
+
+
+IDEAS = {"The circuit has a gap": 2.0, "No current flows": 1.0, "The battery is too heavy": -1.0}
+OTHERWISE = ["Lamps are made of glass", "It was like that yesterday", "My teacher showed us"]
+
+
+def by_wording(rows):
+    """Meets a reference that the answer holds word for word."""
+    return [0.9 if row["references"][0].lower() in row["answer"].lower() else 0.1 for row in rows]
+
+
+def rubric_exam(students=40, ideas=IDEAS, seed=0):
+    """One question's answers with its rubric, and the criteria that each meets."""
+    draws, rows, truth = random.Random(seed), [], {}
+    for student in range(students):
+        truth[f"a{student}"] = met = {idea: draws.random() < 0.5 for idea in IDEAS}
+        said = [idea if met[idea] else other for idea, other in zip(IDEAS, OTHERWISE, strict=True)]
+        rows.append(
+            {"answer_id": f"a{student}", "student_id": f"s{student}", "question_id": "q1", "question": QUESTIONS["q1"]}
+            | {"answer": f"{'. '.join(draws.sample(said, 3))}. Signed {student}.", "reference": "The circuit is open."}
+            | {"criteria": json.dumps([{"text": text, "points": points} for text, points in ideas.items()])}
+        )
+    return pa.Table.from_pylist(rows), truth
+
+
+def earned(met, ideas=IDEAS):
+    return max(sum(points for idea, points in ideas.items() if met[idea]), 0)

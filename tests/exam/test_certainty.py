@@ -45,7 +45,7 @@ def test_a_lost_bet_is_not_given_back_when_the_person_gives_way_to_the_guess():
     marking.mark(name, "incorrect" if guess == "correct" else "correct")
     lost = marking.coverage.evidence.sum()
     assert lost < 0
-    marking.undo()
+    marking.take(marking.standings.undo_for(None, "undo", None)[0])
     marking.write([Change(key, label=guess, shared=True, basis=AFTER_GUESS)])
     assert (marking.coverage.evidence.sum(), marking.standings.of(key).certain) == (lost, False)
     assert marking.coverage.odd.sum() == len(marking.covered(key))
@@ -54,7 +54,7 @@ def test_a_lost_bet_is_not_given_back_when_the_person_gives_way_to_the_guess():
 
 def test_a_mark_after_a_look_at_the_guess_is_not_certain(tmp_path):
     stored = opened(tmp_path, made_up_exam(3)[0])
-    seen, unseen = list(stored.by_key)[:2]
+    seen, unseen = list(stored.standings.answers)[:2]
     stored.show_guesses([seen], "Ann")
     stored = opened(tmp_path)
     stored.write([Change(key, label="correct", basis=ALONE) for key in (seen, unseen)], "Ann")

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from asag.exam.book import Book
-from asag.exam.gradebook.feedback import without_hint
+from asag.exam.gradebook.filled_in import without_former_hint
 from asag.exam.preparing import read_exam
 from asag.exam.stored import StoredMarking
 from asag.progress import Progress
@@ -141,7 +141,7 @@ def test_points_keep_the_comment_and_feedback_alone_keeps_the_grade(cli, run, sh
     ],
 )
 def test_of_typed_feedback_only_an_untouched_hint_is_left_out(typed, kept):
-    assert without_hint(typed, ["It is less dense\nthan water."]) == kept
+    assert without_former_hint(typed, ["It is less dense\nthan water."]) == kept
 
 
 def test_an_excuse_lowers_one_maximum_and_a_bonus_may_exceed_it(cli, run, tmp_path):

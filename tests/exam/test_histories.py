@@ -47,11 +47,14 @@ class History:
 
     def open(self, answers=None):
         self.stored = opened(self.folder, answers, max_error=0.3)
-        self.ask, self.keys = Actions(self.stored, ""), {it["answer_id"]: key for key, it in self.stored.by_key.items()}
+        self.ask, self.keys = (
+            Actions(self.stored, ""),
+            {it["answer_id"]: key for key, it in self.stored.standings.answers.items()},
+        )
 
     def send(self, card, marker, **fields):
         """Gives the mark with the reply. Each comment is unlike any other."""
-        name, share = self.stored.answer(card["key"])["answer_id"], self.draws.choice([0, 0.25, 0.5, 1])
+        name, share = self.stored.standings.answer(card["key"])["answer_id"], self.draws.choice([0, 0.25, 0.5, 1])
         comment = self.draws.choice([card["comment"] or "", f"Note {self.draws.random()}"])
         call = {"marker": marker, "request": str(self.draws.random()), "mark": share * self.maximum, "comment": comment}
         call |= (

@@ -58,7 +58,9 @@ def prepared(tmp_path_factory):
         run = read(folder, exam, 4)
         if exam == "released":
             stored = StoredMarking(run, {}, Progress())
-            stored.write([Change(next(iter(stored.by_key)), label="correct", shared=True, basis=ALONE)], "Ann")
+            stored.write(
+                [Change(next(iter(stored.standings.answers)), label="correct", shared=True, basis=ALONE)], "Ann"
+            )
             stored.release()
             read(folder, exam, 8)
         return folder / exam
@@ -91,7 +93,7 @@ def exam(request, prepared, chromium, tmp_path):
 
     def standing():
         """The points and the comment of each student who has a mark."""
-        found = {row["student_id"]: stored.standings.of(key) for key, row in stored.by_key.items()}
+        found = {row["student_id"]: stored.standings.of(key) for key, row in stored.standings.answers.items()}
         return {student: (now.points, now.comment) for student, now in found.items() if now.mark}
 
     yield SimpleNamespace(window=window, standing=standing, stored=stored, entries=stored.standings.entries)
@@ -283,7 +285,7 @@ def test_a_comment_an_appeal_and_an_excuse_are_for_one_student(exam):
     assert "4 other students" in page.inner_text("#twins")
     on_arrival(page, PRESS_M)
     assert "5 students" in press(press(page, "c"), "See me\n").inner_text("#saved")
-    asked = exam.stored.by_key[exam.entries[0].key]["student_id"]
+    asked = exam.stored.standings.answers[exam.entries[0].key]["student_id"]
     appealed, excused, *others = sorted(exam.standing().keys() - {asked})
     press(open_answer_of(page, appealed), "mOn appeal\ni")
     open_answer_of(page, excused).click("#excuse")

@@ -33,4 +33,6 @@ def test_a_marking_gives_the_same_reason_also_when_it_is_opened_again(cli, tiny_
     for _ in range(2):
         stored = StoredMarking(RunFolder(tmp_path / "run"), {}, Progress())
         learned = [row for row in stored.marking.learned().to_pylist() if "unreadable" in (row["review_reasons"] or ())]
-        assert {stored.by_key[row["key"]]["answer"] for row in learned if row["needs_review"]} == set(UNREADABLE)
+        assert {stored.standings.answers[row["key"]]["answer"] for row in learned if row["needs_review"]} == set(
+            UNREADABLE
+        )

@@ -134,7 +134,7 @@ def _trainer(values: dict[str, Any], plan: TrialPlan, steps: Queue) -> TorchTrai
             storage_path=plan.run.path(SEARCH),
             storage_filesystem=filesystem_for_ray(plan.run),
             callbacks=[TuneReportCallback()],  # type: ignore[list-item]
-            failure_config=ray.train.FailureConfig(max_failures=_WORKER_LOSSES, controller_failure_limit=0),
+            failure_config=ray.train.FailureConfig(_WORKER_LOSSES, controller_failure_limit=0),  # type: ignore[call-arg]
         ),
     )
 

@@ -14,7 +14,6 @@ from asag.data.records import counted, listed, shown
 from asag.data.storage import stored_file
 from asag.draws import digest
 from asag.errors import InputError
-from asag.exam.gradebook.feedback import without_hint
 from asag.exam.gradebook.marks import Mark, is_excuse, read_mark
 from asag.runs.ledger import COMMENT, EXCUSE, MARK, WITHDRAW
 from asag.scale import Scale
@@ -28,6 +27,7 @@ _TYPED = {"correction", "label", "grade", "score", "points", "comment", "feedbac
 # These mark an exported sheet, whose `grade`, `points` and `feedback` are not a person's unless they were changed.
 _OF_AN_EXPORT = {"gradedby", "modelgrade", "asexported"}
 _MOST_FAULTS = 10
+_FORMER_HINT = "Compare with the model answer: "
 # Excel cuts a longer cell.
 _FEEDBACK_COMPARED = 16_000
 
@@ -50,8 +50,13 @@ def grade_stamp(grade: str | None, points: float | None) -> str:
     return f"{grade or ''}|{'' if points is None else format(points, '.6g')}"
 
 
-def state_stamp(state: str, feedback: str | None) -> str:
-    return f"{state}|{digest((feedback or '')[:_FEEDBACK_COMPARED].split())[:8]}"
+def state_stamp(state: str, feedback: str | None, hints: Sequence[str] = ()) -> str:
+    """It shows later whether the feedback was changed, and which of its lines were not a person's."""
+    return f"{state}|{'.'.join(map(_stamp, [feedback or '', *hints]))}"
+
+
+def _stamp(text: str) -> str:
+    return digest(text[:_FEEDBACK_COMPARED].split())[:8]
 
 
 def read_filled_in(location: str, encoding: str | None, answers: Sequence[Row], scale: Scale) -> list[Typed]:
@@ -153,7 +158,19 @@ def _feedback(row: Cells) -> str | None:
     """None where it is as it was exported. A sheet from before `state` cannot say, so there all of it is passed on."""
     if "feedback" not in row or "|" not in row.get("state", ""):
         return row.get("feedback") or None
-    return None if row["state"] == state_stamp(row["state"].rpartition("|")[0], row["feedback"]) else row["feedback"]
+    whole, *hints = row["state"].rpartition("|")[2].split(".")
+    own = (line for line in row["feedback"].splitlines() if _stamp(line) not in hints)
+    return None if whole == _stamp(row["feedback"]) else "\n".join(own).strip()
+
+
+def without_former_hint(typed: str, references: list[str]) -> str:
+    """A sheet from before `state` quoted the reference. A hint that a person has reworded is theirs."""
+    before, opening, rest = typed.partition(_FORMER_HINT)
+    lines, quoted = (opening + rest).splitlines(), " ".join(" ".join(references).split())
+    parts = {line: line.removeprefix(_FORMER_HINT).split(" … ") for line in lines}
+    return (
+        before + "\n".join(it for it in lines if any(" ".join(part.split()) not in quoted for part in parts[it]))
+    ).strip()
 
 
 def _typed(row: Cells, answer: Row, scale: Scale) -> Typed:
@@ -174,7 +191,7 @@ def _typed(row: Cells, answer: Row, scale: Scale) -> Typed:
     else:
         kind = COMMENT
     feedback, state = _feedback(row), row.get("state", "").rpartition("|")[0] or None
-    feedback = feedback and without_hint(feedback, answer["references"])
+    feedback = feedback if state or not feedback else without_former_hint(feedback, answer["references"])
     comment = "\n".join(filter(None, [feedback, row.get("comment")])) or (feedback if state else None)
     origin = EXPORT if row.keys() & _OF_AN_EXPORT else SAMPLE if {"key", "reference"} <= row.keys() else OWN
     return Typed(answer, kind, mark, comment, state, row.get("asexported", "").lstrip("'") or None, accepts, origin)

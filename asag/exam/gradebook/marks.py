@@ -9,7 +9,6 @@ from asag.data.label_sets import find_label
 from asag.data.records import shown
 from asag.errors import InputError
 from asag.scale import Scale, own_labels
-from asag.tables import CORRECT, INCORRECT
 
 EXCUSED = "excused"
 
@@ -54,9 +53,7 @@ def read_mark(correction: str, label: str, points: str, maximum: float, scale: S
     if score is None:
         labels = ", ".join(reversed(scale.labels))
         raise InputError(f"{shown(correction or label or points)} is no grade. Write {labels}, or the points.")
-    if own:
-        return Mark(min(own, key=lambda label: abs(scale.classes[label] - score / maximum)), score)
-    return Mark(CORRECT if scale.passes(score / maximum) else INCORRECT, score)
+    return Mark(scale.label_for(score / maximum), score)
 
 
 def _agreed(correction: Any, typed_over: Any) -> Any:

@@ -1,12 +1,18 @@
-"""The rows of the gradebook's answers and changes, and of a sample to grade."""
+"""The rows of the gradebook's answers, criteria, questions and changes, and of a sample to grade."""
 
-from asag.exam.gradebook.feedback import feedback, rationale
+from collections.abc import Mapping, Sequence
+
+from asag.data.records import counted
+from asag.exam.gradebook.feedback import Feedback
 from asag.exam.gradebook.filled_in import grade_stamp, state_stamp
 from asag.exam.gradebook.marks import EXCUSED
 from asag.exam.gradebook.sampling import varied_sample
 from asag.metrics.faithfulness import FLOOR_METHOD
+from asag.metrics.questions import questions
 from asag.runs.database import Database, rows
 from asag.tables import Row
+from asag.text import Span
+from asag.text.phrases import deciding_phrase
 
 _MINUTE = "strftime(make_timestamp(epoch_us({})), '%Y-%m-%d %H:%M UTC')"
 _ANSWERS = f"""
@@ -15,7 +21,7 @@ _ANSWERS = f"""
             'text': array_to_string([sentences[place + 1].text FOR place IN list_sort(rationale)], ' '),
             'sentences': len(sentences), 'words': if(len(sentences) = 1, words, NULL), 'passes': passes(predicted)
         }} AS explanation
-        FROM attributions WHERE method <> $floor
+        FROM attributions WHERE method <> $floor AND NOT contains(variant, 'criterion=')
         QUALIFY row_number() OVER (
             PARTITION BY answer_id ORDER BY variant <> 'default', method <> 'ig', method, variant
         ) = 1
@@ -30,15 +36,14 @@ _ANSWERS = f"""
            NULL::VARCHAR AS correction, if(by_person(graded_by) AND doubt IS NOT NULL, NULL, predicted) AS model_grade,
            array_to_string(leans_on, chr(10)) AS leans_on, NULL::VARCHAR AS feedback, marker AS marked_by,
            {_MINUTE.format("marked_at")} AS marked_at, other_marks, key, state,
-           if(doubt IS NULL, explanation, NULL) AS explanation, comment, "references",
-           [parts[place + 1].text FOR place IN missing] AS omitted
+           if(doubt IS NULL, explanation, NULL) AS explanation, comment, "references", answers.criteria, answer_id
     FROM answers JOIN standing USING (answer_id) LEFT JOIN shown_grades AS shown USING (answer_id)
-         LEFT JOIN explained USING (answer_id) LEFT JOIN omissions USING (answer_id) LEFT JOIN failed USING (answer_id)
+         LEFT JOIN explained USING (answer_id) LEFT JOIN failed USING (answer_id)
          LEFT JOIN students USING (student_id) LEFT JOIN learned USING (key)
     ORDER BY standing.needs_review DESC, if(standing.needs_review, shown.confidence, NULL),
              name, student_id, question_id, attempt, key
 """
-_ONLY_FOR_TEXTS = ("explanation", "comment", "references", "omitted")
+_ONLY_FOR_TEXTS = ("explanation", "comment", "references", "criteria", "answer_id")
 # No header is one that `asag review` reads a grade from, or it would take this sheet for one of corrections.
 _CHANGES = f"""
     SELECT release AS since_release, {_MINUTE.format("released_at")} AS released_at, student_id, name, attempt,
@@ -55,19 +60,52 @@ _UNGRADED = """
 """
 
 
-def answer_rows(database: Database) -> list[Row]:
+def answer_rows(database: Database, feedback: Feedback) -> list[Row]:
     """Those that need review come first, the most doubtful at the top."""
-    return list(map(_answer_row, rows(database, _ANSWERS, {"floor": FLOOR_METHOD})))
+    return [_answer_row(row, feedback) for row in rows(database, _ANSWERS, {"floor": FLOOR_METHOD})]
 
 
-def _answer_row(row: Row) -> Row:
-    told = feedback(row)
+def _answer_row(row: Row, feedback: Feedback) -> Row:
+    told = feedback.text(row)
     return {name: value for name, value in row.items() if name not in _ONLY_FOR_TEXTS} | {
-        "rationale": row["rationale"] or rationale(row["answer"], row["explanation"]),
+        "rationale": row["rationale"] or _rationale(row["answer"], row["explanation"]),
         "feedback": told,
-        "state": state_stamp(row["state"], told),
+        "state": state_stamp(row["state"], told, feedback.hints(row)),
         "as_exported": grade_stamp(row["grade"], row["points"]),
     }
+
+
+def _rationale(answer: str, explanation: Row | None) -> str | None:
+    """The deciding sentences, or the deciding phrase of an answer that has only one."""
+    if not explanation:
+        return None
+    words = [word for word in explanation["words"] or () if word["score"] is not None]
+    if explanation["sentences"] == 1 and words:
+        scores = [word["score"] if explanation["passes"] else -word["score"] for word in words]
+        if phrase := deciding_phrase(answer, [Span(word["start"], word["end"]) for word in words], scores):
+            return answer[phrase.start : phrase.end]
+    return explanation["text"]
+
+
+def criterion_rows(answers: Sequence[Row], criteria: Mapping[str, list[Row]]) -> list[Row]:
+    return [
+        {name: answer[name] for name in ("student_id", "name", "attempt", "question_id")}
+        | {"criterion": it["criterion"], "met": it["met"], "earned": it["points"], "decided_by": it["graded_by"]}
+        | {"evidence": it["evidence"] and answer["answer"][it["evidence"]["start"] : it["evidence"]["end"]]}
+        for answer in answers
+        for it in criteria.get(answer["answer_id"], ())
+    ]
+
+
+def question_rows(database: Database) -> list[Row]:
+    return [
+        {name: row[name] for name in ("question_id", "question", "answers", "blank", "max_points")}
+        | {"mean_points": round(row["mean_points"], 2)}
+        | {"spread": "\n".join(f"{it['points']:g}: {counted(it['answers'], 'answer')}" for it in row["spread"])}
+        | {"lost_points_on": "\n".join(f"{it['lost']:.0%}: {it['criterion']}" for it in row["criteria"])}
+        | {"common_mistakes": "\n".join(f"{it['answers']} like: {it['example']}" for it in row["mistakes"])}
+        for row in questions(database).to_pylist()
+    ]
 
 
 def change_rows(database: Database) -> list[Row]:

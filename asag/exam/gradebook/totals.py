@@ -21,9 +21,9 @@ _ANSWERS = """
     ) AS counts
     FROM (
         SELECT answer_id, key, student_id, name, email, sis_id, section, platform, attempt, question_id, question,
-               "references", answer, points, max_points, coalesce(max_score, 1) AS worth, needs_review,
+               "references", criteria, answer, points, max_points, worth, needs_review, graded_by, comment,
                round(sum(points) OVER sitting, 6) AS earned, bool_or(points IS NULL) OVER sitting AS is_open
-        FROM answers JOIN final_grades USING (answer_id) LEFT JOIN students USING (student_id)
+        FROM answers JOIN standing USING (answer_id) LEFT JOIN students USING (student_id)
         WINDOW sitting AS (PARTITION BY student_id, attempt)
     )
     ORDER BY name, student_id, question_id
@@ -51,6 +51,7 @@ def _totals(given: list[Row]) -> Row:
     by_question = {row["question_id"]: row for row in answers}
     twice, points = len(answers) > len(by_question), [row["points"] for row in answers]
     return answers[0] | {
+        "answers": answers,
         "questions": by_question,
         "total": None if twice or None in points else round(sum(points), 6),
         "max_total": round(sum(row["max_points"] for row in by_question.values()), 6),

@@ -1,5 +1,6 @@
-"""The CSV that a platform's gradebook imports: one column of its own, with each student's total."""
+"""The CSV that a platform's gradebook imports: a column of its own with each student's total, and any feedback."""
 
+import html
 import re
 
 from asag.data.names import UNNAMED, student_name
@@ -66,4 +67,10 @@ def _moodle(students: list[Row], item: str, maximum: float) -> tuple[list[Row], 
         f"In Moodle, first add a grade item {item!r} with a maximum grade of {maximum:g}, "
         "and import into it. A total above an item's maximum stops the import."
     )
-    return [{header: student[known_by], item: student["total"]} for student in students], advice
+    rows = [{header: student[known_by], item: student["total"]} for student in students]
+    if not any(student["feedback"] for student in students):
+        return rows, advice
+    # Moodle shows imported feedback as HTML.
+    told = (html.escape(student["feedback"], quote=False) for student in students)
+    rows = [row | {f"{item} feedback": text} for row, text in zip(rows, told, strict=True)]
+    return rows, f'{advice} Map the last column to "Feedback for {item}".'

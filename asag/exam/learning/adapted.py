@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from asag.exam.exam import Exam
-from asag.exam.grades import Grade
+from asag.exam.grades import Grade, Judge
 from asag.exam.learning.impressions import Impressions
 from asag.exam.learning.learner import Learner
 from asag.exam.learning.likeness import Likeness
+from asag.review.unreadable import UNREADABLE
 from asag.tables import Row
 from asag.text import Span
 from asag.text.phrases import deciding_phrase
@@ -29,16 +30,30 @@ class Reason(NamedTuple):
     phrase: Span | None
 
 
+def first_guess(impressions: Impressions, judge: Judge, like: Impressions | None = None) -> np.ndarray:
+    """The chance of each of the judge's labels. The grader is trusted as far as it is on the answers `like`."""
+    trust = min(_MOST_TRUST, _PRIOR_SPREAD / ((like or impressions).log_odds().std() or 1))
+    if judge.by_label:
+        return softmax(trust * np.nan_to_num(impressions.outputs[:, 1:]), axis=1)
+    passes = expit(trust * impressions.log_odds())
+    return np.column_stack([1 - passes, passes])
+
+
 class Adapted:
     def __init__(self, exam: Exam, impressions: Impressions) -> None:
-        self._exam = exam
-        self._trust = min(_MOST_TRUST, _PRIOR_SPREAD / (impressions.log_odds().std() or 1))
+        self._exam, self._impressions = exam, impressions
         self.likeness = Likeness(exam.rows, impressions)
-        self.learner = Learner(self.likeness, self._prior(impressions), exam.maxima, exam.judge)
+        self.learner = Learner(self.likeness, first_guess(impressions, exam.judge), exam.maxima, exam.judge)
         self._safeguards = impressions.with_reasons(exam.safeguards_of(exam.rows))
         self._is_stopped = np.array(list(map(bool, self._safeguards)))
         self._is_unlike = np.ones(len(exam.rows), bool)
         self._compared: set[int] = set()
+
+    def stop(self, groups: np.ndarray) -> None:
+        """The grader could not read one of their items."""
+        self._is_stopped[groups] = True
+        for group in groups:
+            self._safeguards[group] = list(dict.fromkeys([UNREADABLE, *self._safeguards[group]]))
 
     def needs_a_person(self) -> np.ndarray:
         """Whether each group is stopped by a safeguard, or is unlike every marked answer to its question."""
@@ -58,7 +73,9 @@ class Adapted:
     def guess_others(self, rows: Sequence[Row], impressions: Impressions) -> list[tuple[Grade, float, bool]]:
         """For further answers to the exam's questions: the guess, its doubt, and whether it needs a person."""
         maxima, others = self._exam.maxima_of(rows), self.likeness.describe(rows, impressions)
-        guesses = self.learner.guesses_for(others, self._prior(impressions), maxima)
+        guesses = self.learner.guesses_for(
+            others, first_guess(impressions, self._exam.judge, self._impressions), maxima
+        )
         nearest = self.likeness.nearest(self._marked(), others, np.arange(len(rows)))
         stopped = np.array(list(map(bool, impressions.with_reasons(self._exam.safeguards_of(rows)))))
         grades = [self.learner.grades[column] for column in guesses.given]
@@ -89,9 +106,3 @@ class Adapted:
 
     def _marked(self) -> np.ndarray:
         return np.array([group for group, _ in self.learner.marks], int)
-
-    def _prior(self, impressions: Impressions) -> np.ndarray:
-        if self._exam.judge.by_label:
-            return softmax(self._trust * np.nan_to_num(impressions.outputs[:, 1:]), axis=1)
-        passes = expit(self._trust * impressions.log_odds())
-        return np.column_stack([1 - passes, passes])

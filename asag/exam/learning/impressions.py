@@ -33,6 +33,11 @@ class Impressions:
     space: str
     unreadable: np.ndarray
 
+    def take(self, places: slice) -> "Impressions":
+        return Impressions(
+            self.outputs[places], self.states[places], self.truncated[places], self.space, self.unreadable[places]
+        )
+
     def with_reasons(self, safeguards: Sequence[list[str]]) -> list[list[str]]:
         """Each answer's reasons for review, with those that depend on the grader."""
         found = zip(safeguards, self.unreadable.tolist(), self.truncated, strict=True)
@@ -73,10 +78,10 @@ class StoredImpressions:
     def __init__(self, run: RunFolder, model: str) -> None:
         self._run, self._model = run, model
         self._table = run.dataset("states").to_table()
+        self._places = {name: place for place, name in enumerate(self._table["input"].to_pylist())}
 
     def lacking(self, rows: Sequence[Row]) -> list[Row]:
-        stored = set(self._table["input"].to_pylist())
-        return list({name: row for row in rows if (name := self._name(row)) not in stored}.values())
+        return list({name: row for row in rows if (name := self._name(row)) not in self._places}.values())
 
     def add(self, grader: ScoringGrader, rows: Sequence[Row], advance: Callable[[int], None]) -> None:
         for start in range(0, len(rows), _ROWS_IN_A_PART):
@@ -85,12 +90,13 @@ class StoredImpressions:
             columns = [list(map(self._name, part)), [found.space] * len(part), found.truncated, found.outputs.tolist()]
             table = pa.table([*columns, list(found.states), found.unreadable], schema=STATES)
             self._run.write_table(self._run.next_part("states"), table)
+            self._places |= {self._name(row): place for place, row in enumerate(part, len(self._table))}
             self._table = pa.concat_tables([self._table, table])
             advance(len(part))
 
     def read(self, rows: Sequence[Row]) -> Impressions:
-        places = {name: place for place, name in enumerate(self._table["input"].to_pylist())}
-        found = self._table.take([places[self._name(row)] for row in rows]).combine_chunks()
+        self._table = self._table.combine_chunks()
+        found = self._table.take([self._places[self._name(row)] for row in rows]).combine_chunks()
         outputs, states = (
             found[name].chunk(0).flatten().to_numpy().reshape(len(rows), -1) for name in ("outputs", "state")
         )

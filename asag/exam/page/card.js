@@ -13,8 +13,8 @@ function element(name, { key, ...properties }, ...children) {
   return made;
 }
 
-function markLine({ grade, marker, at, comment, note }) {
-  const text = ` by ${marker}${at ? `, ${new Date(at).toLocaleString()}` : ""}${note ? ` (${note})` : ""}`;
+function markLine({ grade, marker, at, comment, note, met }) {
+  const text = `${met?.length ? ` (${met.join(" · ")})` : ""} by ${marker}${at ? `, ${new Date(at).toLocaleString()}` : ""}${note ? ` (${note})` : ""}`;
   return element("p", {}, element("strong", {}, grade), text, comment && element("span", { className: "muted" }, ` “${comment}”`));
 }
 
@@ -35,9 +35,27 @@ function similarAnswer({ key, pieces }, place) {
   return element("label", {}, box, box.dataset.key && element("kbd", {}, box.dataset.key), element("span", { className: "text" }, ...words));
 }
 
+function criterion({ text, points }, place) {
+  const box = element("input", { type: "checkbox", value: text, key: "1234567890"[place] });
+  box.dataset.points = points;
+  const worth = element("strong", {}, points > 0 ? `+${points}` : `${points}`);
+  return element("label", {}, box, box.dataset.key && element("kbd", {}, box.dataset.key), element("span", {}, text), worth);
+}
+
+const evidenceItems = (evidence = []) => evidence.map(({ criterion, quote }) => element("li", {}, `${criterion}: `, element("mark", {}, quote)));
+
+// Only to show what a mark would give. The server adds the criteria up again.
+function drawSum(maximum) {
+  const boxes = [...byId("criteria").querySelectorAll("input")];
+  const start = boxes.some((box) => box.dataset.points > 0) ? 0 : maximum;
+  const sum = boxes.reduce((total, box) => total + box.checked * box.dataset.points, start);
+  byId("sum").textContent = `${+Math.min(Math.max(sum, 0), maximum).toFixed(4)} of ${maximum}`;
+}
+
 function readDraft() {
+  const met = Object.fromEntries([...byId("criteria").querySelectorAll("input")].map((box) => [box.value, box.checked]));
   const also = [...byId("similar").querySelectorAll(":checked")].map((box) => box.value);
-  return { comment: byId("comment").value, share: byId("share").checked, also, points: byId("points").value.trim(), bonus: byId("bonus").checked };
+  return { comment: byId("comment").value, share: byId("share").checked, also, met, points: byId("points").value.trim(), bonus: byId("bonus").checked };
 }
 
 function clearDraft() {
@@ -53,11 +71,16 @@ function drawCard(card, draft) {
   byId("question").textContent = card.question;
   byId("references").replaceChildren(...references(card.references));
   byId("owner").textContent = card.owner ?? "";
-  byId("excuse").disabled = !card.owner;
+  byId("excuse").disabled = !card.owner || card.second;
   byId("note").textContent = card.note;
   byId("answer").textContent = card.answer;
   byId("twins").textContent = card.twins ? `Your mark also holds for ${counted(card.twins, "other student")} with exactly this answer.` : "";
   byId("earlier-marks").replaceChildren(...card.marks.map(markLine));
+  byId("criteria").hidden = byId("give-ticked").hidden = !card.criteria.length;
+  byId("grades").hidden = byId("offered").hidden = Boolean(card.criteria.length);
+  byId("criteria").lastChild.replaceChildren(...card.criteria.map(criterion));
+  for (const box of byId("criteria").querySelectorAll("input")) box.checked = { ...card.met, ...draft.met }[box.value] === true;
+  drawSum(card.maximum);
   byId("similar").hidden = !card.similar.length;
   byId("similar").lastChild.replaceChildren(...card.similar.map(similarAnswer));
   byId("sharing").hidden = !card.twins && !card.similar.length;

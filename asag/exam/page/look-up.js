@@ -11,6 +11,7 @@ async function unfoldGuess(details, key) {
     "div",
     {},
     element("p", {}, element("strong", {}, guess.grade)),
+    element("ul", {}, ...evidenceItems(guess.evidence)),
     guess.phrase && element("p", {}, "The words that count most for it: ", element("mark", {}, guess.phrase)),
     leaning.length && element("div", {}, "It leans on these answers, which were marked alike:", element("ul", {}, ...leaning)),
   ));

@@ -20,6 +20,8 @@ let turn = 0;
 let queue = Promise.resolve();
 let unanswered = null;
 let hasMarkFailed = false;
+// Where to go once the card is marked, if it was opened from a whole question.
+let afterwards = null;
 
 const notify = (text) => (byId("notice").textContent = text);
 // Messages are written for the terminal, with commands between backticks.
@@ -76,8 +78,9 @@ function showCard(next, draft = drafts.get(next?.key)) {
   setTimeout(() => own === turn && setBusy(false), READING_MS);
 }
 
-function give(mark, { isPoints = false } = {}) {
-  const { points, ...draft } = readDraft();
+// With no `mark`, it gives the criteria that are ticked.
+function give(mark = "", { isPoints = false } = {}) {
+  const { points, met, ...draft } = readDraft();
   if (isBusy()) return notify("Not marked: the next answer had not been on screen. Read it, and mark again.");
   if (!isAnswerInView()) {
     byId("answer").scrollIntoView({ block: "nearest" });
@@ -89,20 +92,23 @@ function give(mark, { isPoints = false } = {}) {
   enqueue(
     async () => {
       const fields = { key: marked.key, seen: marked.seen, alone: marked.alone, mark, is_points: isPoints, ...draft };
+      Object.assign(fields, { met: mark ? {} : met, second: Boolean(marked.second), stay: Boolean(afterwards) });
       const screen = await write("mark", fields, "This mark may not be saved.");
       hasMarkFailed = !screen;
       if (screen?.saved) Object.assign(marked.seen, screen.saved.seen);
       if (screen?.saved) drafts.delete(marked.key);
       byId("saved").textContent = screen?.saved?.text ?? "";
+      byId("evidence").replaceChildren(...evidenceItems(screen?.saved?.evidence));
       return screen;
     },
     (screen) => {
       if (!screen?.saved) justMarked = marked.given = null;
       if (!screen) return setBusy(false);
-      if (screen.conflict) notify("Not saved: this answer was marked while you had it open. Mark it again to decide.");
+      if (screen.conflict) notify(`Not saved: ${screen.conflict}`);
       marked.draft = readDraft();
       clearDraft();
       showCard(screen.card, screen.conflict && marked.draft);
+      if (screen.saved) afterwards?.();
     },
   );
 }
@@ -121,13 +127,15 @@ function stayForTyping() {
 
 function leaveCard(send, arrive) {
   putAway();
-  justMarked = null;
+  justMarked = afterwards = null;
+  byId("evidence").replaceChildren();
   showView("marking");
   enqueue(send, (screen) => (screen ? arrive(screen) : showCard(card)));
 }
 
-function openCard(key) {
-  leaveCard(() => ask("open", { key }), (screen) => showCard(screen.card));
+function openCard(key, then = null) {
+  leaveCard(() => ask("open", { key, stay: Boolean(then) }), (screen) => showCard(screen.card));
+  afterwards = then;
 }
 
 function undo() {
@@ -145,22 +153,25 @@ function undo() {
 }
 
 function showView(name) {
-  for (const view of ["marking", "look-up", "regrade"]) {
+  for (const view of ["marking", "question-view", "look-up", "regrade"]) {
     byId(view).hidden = view !== name;
     byId(`show-${view}`)?.setAttribute("aria-pressed", view === name);
   }
 }
 
-function showProgress({ exam, progress, notes, counts, released }) {
+function showProgress({ exam, progress, notes, counts, released, finished }) {
   if (exam && !byId("grades").children.length) {
     document.title = byId("title").textContent = exam.title;
     byId("grades").append(...exam.labels.map(labelButton));
-    byId("search").elements.question.append(...exam.questions.map(([value, text]) => element("option", { value }, text.slice(0, 80))));
+    for (const menu of [byId("search").elements.question, byId("which")]) {
+      menu.append(...exam.questions.map(([value, text]) => element("option", { value }, text.slice(0, 80))));
+    }
   }
   byId("bar").value = progress.share;
   byId("progress").textContent = progress.text;
   byId("notes").replaceChildren(...notes.map((note) => element("p", {}, quoted(note))));
   byId("stop").textContent = counts.disputed ? "Only the answers on which markers differ are left" : "You can stop here";
+  if (!finished) byId("stop").textContent = "The rest is in questions that others have taken";
   byId("released").hidden = !released;
   for (const [id, text] of Object.entries({ disputed: "on which markers differ", "second-look": "for a second look" })) {
     Object.assign(byId(id), { hidden: !counts[id], textContent: `${counted(counts[id], "answer")} ${text}` });
@@ -189,11 +200,14 @@ addEventListener("keydown", (event) => {
   if (event.key === "Escape") event.target.blur();
   if (event.repeat && event.key === "Enter") event.preventDefault();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !marker) return;
-  const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key.toLowerCase());
+  const isShown = (control) => control.checkVisibility({ visibilityProperty: true });
+  const controls = [...document.querySelectorAll("[data-key]")].filter((it) => it.dataset.key === event.key.toLowerCase());
+  const control = controls.find(isShown) ?? controls[0];
+  if (event.key === "Enter" && (event.target.matches("button, summary") || !isShown(control))) return;
   if (!control || byId("marking").hidden) return;
   event.preventDefault();
   if (control.type === "text") stayForTyping();
-  if (!control.checkVisibility({ visibilityProperty: true })) return notify(`“${event.key}” does nothing here.`);
+  if (!isShown(control)) return notify(`“${event.key}” does nothing here.`);
   control[control.type === "text" ? "focus" : "click"]();
 });
 for (const id of ["comment", "points"]) byId(id).addEventListener("focus", stayForTyping);
@@ -207,6 +221,8 @@ byId("controls").addEventListener("click", ({ target }) => {
   const button = target.closest("button[value]");
   if (button) give(button.value, { isPoints: button.parentNode.id === "offered" });
 });
+byId("criteria").addEventListener("change", () => drawSum(card.maximum));
+byId("give-ticked").addEventListener("click", () => give());
 byId("comments").addEventListener("click", ({ target }) => {
   if (!target.matches("button")) return;
   stayForTyping();
@@ -218,6 +234,9 @@ onSubmit("welcome", (fields) => start(fields.marker.value));
 addEventListener("beforeunload", (event) => card && card === justMarked && event.preventDefault());
 byId("undo").addEventListener("click", undo);
 byId("change-name").addEventListener("click", () => start(""));
-byId("show-marking").addEventListener("click", () => openCard());
+byId("show-marking").addEventListener("click", ({ target }) => {
+  target.blur();
+  openCard();
+});
 byId("standing").open = matchMedia("(min-width: 56rem)").matches;
 start(sessionStorage.getItem("marker") ?? "");

@@ -3,23 +3,30 @@
 import math
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from asag.data.names import question_name
+from asag.data.names import in_natural_order, question_name
 from asag.data.placeholders import points_elsewhere
-from asag.errors import unknown_name
+from asag.data.records import counted
+from asag.data.rubrics import maximum_of, own_references
+from asag.errors import InputError, unknown_name
+from asag.exam.exam import Exam
 from asag.exam.grades import Grade
+from asag.exam.loop import Marking
+from asag.exam.page.markers import Markers
 from asag.exam.stored import StoredMarking
+from asag.metrics.markers import agreement_notes
 from asag.metrics.marking import marking_notes, small_class_note
-from asag.runs.ledger import BULK, Entry
+from asag.runs.ledger import ALONE, BULK, Entry
 from asag.runs.standing import Standing
 from asag.tables import Row
+from asag.text.evidence import evidence_for
 
 # The cosine of their character n-grams.
 _LEAST_SIMILARITY, _MOST_SIMILAR = 0.85, 6
@@ -34,22 +41,61 @@ _LISTS: dict[str, Callable[[Standing], Any]] = {
 
 
 class Screens:
-    def __init__(self, stored: StoredMarking, title: str) -> None:
-        self._stored, self._exam, self._marking, self._title = stored, stored.exam, stored.marking, title
-        self._standings = stored.standings
+    def __init__(self, stored: StoredMarking, title: str, markers: Markers) -> None:
+        self._stored, self._standings, self._title, self._markers = stored, stored.standings, title, markers
         self._students = {row["student_id"]: row for row in stored.run.dataset("students").to_table().to_pylist()}
-        self._comments = defaultdict[tuple[str, str | None], Counter[str]](Counter)
+        self._comments = defaultdict[tuple[str, str | None], dict[int, str]](dict)
         self._points = defaultdict[float, dict[float, None]](dict)
         self._entries_counted = 0
+        self._agreement: tuple[list[Row], list[str]] = [], []
+
+    @property
+    def _exam(self) -> Exam:
+        return self._stored.exam
+
+    @property
+    def _marking(self) -> Marking:
+        return self._stored.marking
 
     def exam(self) -> Row:
         questions = {row["question_id"]: row for row in self._exam.answers.values()}
-        options = sorted((name, row["question"] or question_name(row)) for name, row in questions.items())
+        options = [
+            (it, questions[it]["question"] or question_name(questions[it]))
+            for it in sorted(questions, key=in_natural_order)
+        ]
         return {"title": self._title, "labels": list(reversed(self._stored.scale.labels)), "questions": options}
+
+    def question(self, name: str) -> Row:
+        if name not in self._exam.question_ids:
+            raise InputError("Nobody has written an answer to this question.")
+        criteria = (row := self._first(name))["criteria"] or []
+        is_sum = any(it["points"] > 0 for it in criteria) and maximum_of(criteria, None) == row["max_points"]
+        cap = None if is_sum or not (criteria or row["max_score"]) else row["max_points"]
+        about = {"id": name, "text": row["question"] or "", "taken_by": self._markers.taken_by.get(name)}
+        return {"question": about | {"criteria": criteria, "cap": cap, "rubric": row["question_key"]}}
+
+    def _on_markers(self) -> list[str]:
+        if (pairs := self._standings.marked_twice()) != self._agreement[0]:
+            self._agreement = pairs, agreement_notes(pairs)
+        waiting, names = len(self._markers.waiting()), self._markers.taken_by
+        notes = [
+            f"{marker} has taken the question {question_name(self._first(name))}." for name, marker in names.items()
+        ]
+        return (
+            notes + self._agreement[1] + [f"Waiting for a second marker: {counted(waiting, 'answer')}."] * bool(waiting)
+        )
+
+    def _first(self, question: str) -> Row:
+        return next(row for row in self._exam.rows if row["question_id"] == question)
+
+    def evidence(self, key: str, met: Mapping[str, bool]) -> list[Row]:
+        answer = self._standings.answer(key)["answer"]
+        found = ((text, evidence_for(answer, text)) for text, is_met in met.items() if is_met)
+        return [{"criterion": text, "quote": answer[span.start : span.end]} for text, span in found if span]
 
     def progress(self) -> Row:
         row, released = self._stored.progress, bool(self._standings.releases)
-        counts = {"disputed": self._standings.count("disputes"), "second-look": row["second_look"]}
+        counts = {"disputed": len(self._standings.having["disputes"]), "second-look": row["second_look"]}
         left = row["marks_left"]
         parts = [
             f"{row['marked']:,} of {row['answers']:,} marked",
@@ -60,34 +106,46 @@ class Screens:
         share = row["read"] / (row["read"] + left) if left else row["marked"] / row["answers"]
         return {
             "progress": {"text": " · ".join(filter(None, parts)), "share": 1 if row["finished"] else share},
-            "notes": marking_notes(row) + small_class_note(row),
+            "notes": marking_notes(row) + small_class_note(row) + self._on_markers(),
+            "finished": row["finished"],
             "counts": counts,
             "released": released,
         }
 
-    def card(self, key: str, marker: str, alone: bool, ticked: Sequence[str] = ()) -> Row:
-        """`alone` is for one student, but a decision reaches as far as the marks in dispute were meant to."""
-        answer, now = self._stored.answer(key), self._standings.of(key)
+    def card(self, key: str, marker: str, alone: bool, ticked: Sequence[str] = (), second: bool = False) -> Row:
+        """`alone` is for one student, but a decision reaches as far as the marks in dispute were meant to.
+
+        A `second` marker is shown nothing of the first one's.
+        """
+        answer, now = self._standings.answer(key), self._standings.of(key)
         is_elsewhere = points_elsewhere(answer["answer"])
         card = self._entry(answer, alone) | {"alone": alone and not any(entry.shared for entry in now.disputes)}
+        if second:
+            card |= {"marks": [], "note": "", "second": True}
         if is_elsewhere:
             platform = self._students.get(answer["student_id"], {}).get("platform") or "the platform"
             card["note"] = f"It holds a picture, a file or a link. Look at it on {platform}. {card['note']}"
         elif not alone:
             card["owner"] = None
-        similar = [] if alone or is_elsewhere else self._similar(answer, ticked)
+        similar = [] if alone or second or is_elsewhere else self._similar(answer, ticked)
         self._count_new_entries()
-        maximum, comments = answer["max_points"], (self._comments[answer["question_id"], it] for it in (marker, None))
+        maximum = answer["max_points"]
+        # The queue asks blind, but nobody need judge again the criteria that they have judged.
+        keeps_ticks = (
+            now.ticked and not second and (shows_mark(now, alone) or (now.partial and now.ticked.basis == ALONE))
+        )
         whole = range(1, math.ceil(maximum)) if maximum <= _MOST_BUTTONS else ()
         return card | {
             "maximum": maximum,
             "seen": {it: self._standings.of(it).state for it in (key, *(other["key"] for other in similar))},
-            "comment": now.comment,
-            "twins": 0 if card["alone"] else len(self._marking.covered(key)) - 1,
+            "comment": None if second else now.comment,
+            "criteria": answer["criteria"] or [],
+            "met": now.ticked.verdicts if now.ticked and keeps_ticks else {},
+            "twins": 0 if card["alone"] or second else len(self._marking.covered(key)) - 1,
             "similar": similar,
             # New points come last, so that no button moves.
             "points": list(dict.fromkeys([*whole, *self._points[maximum]]))[:_MOST_BUTTONS],
-            "comments": [text for text, _ in sum(comments, Counter[str]()).most_common(_MOST_COMMENTS)],
+            "comments": [] if second else self._comments_for(answer, marker),
         }
 
     def look_up(self, student: str, question: str, which: str, start: int) -> Row:
@@ -107,8 +165,10 @@ class Screens:
     def guess(self, key: str) -> Row:
         now, group = self._standings.of(key), self._exam.group_of_key.get(key)
         grade = self._marking.grade_of(key)
-        guess: Row = {"grade": self._shown(grade, now.max_points), "leans_on": []}
-        if now.mark or group is None or self._marking.is_marked[group] or grade != self._marking.guess_of(key):
+        guess: Row = {"grade": self.shown(grade, now.max_points), "leans_on": []}
+        met = {it["text"]: it["met"] for it in now.criteria or ()} if now.pinned else self._marking.verdicts_of(key)
+        guess["evidence"] = self.evidence(key, met)
+        if now.mark or group is None or not self._marking.has_reasons[group]:
             return guess
         ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
         others = [self._exam.rows[other]["answer"] for other in leans_on]
@@ -117,16 +177,16 @@ class Screens:
 
     def regraded(self, row: Row) -> str:
         before, after = (f"{row[f'{it}grade']}, {row[f'{it}points']:g}" for it in ("old_", ""))
-        return f"{self._owner(self._stored.answer(row['key']))}: {before} → {after}"
+        return f"{self._owner(self._standings.answer(row['key']))}: {before} → {after}"
 
     def said(self, entry: Entry, maximum: float = 0) -> str:
         label, credit = self._standings.grade_of(entry)
-        return self._shown(Grade(label, credit or 0) if label else None, maximum or entry.max_score)
+        return self.shown(Grade(label, credit or 0) if label else None, maximum or entry.max_score)
 
     def graded_by(self, entry: Entry) -> int:
         """How many answers have their grade from it."""
         group = self._exam.group_of_key.get(entry.key)
-        twins = [self._stored.answer(entry.key)] if group is None else self._exam.members[group]
+        twins = [self._standings.answer(entry.key)] if group is None else self._exam.members[group]
         return sum(self._standings.of(row["key"]).mark is entry for row in twins)
 
     def _entry(self, answer: Row, alone: bool = True) -> Row:
@@ -135,15 +195,17 @@ class Screens:
         if now.mark and shows_mark(now, alone):
             marks.insert(0, self._mark(now.mark, "for the same text" if now.borrowed else "", now))
         elif now.graded_by == "input":
-            grade = self._shown(self._marking.grade_of(key), answer["max_points"])
+            grade = self.shown(self._marking.grade_of(key), answer["max_points"])
             marks.insert(0, {"grade": grade, "marker": "the input file", "comment": now.comment})
         notes = {
             "It was marked before the question or its model answer changed.": now.second_look,
             "It was ticked along with a similar answer.": now.mark and now.mark.basis == BULK and not now.certain,
             "It has a mark already, which yours replaces.": now.mark and not (marks or alone),
+            "The rubric has a criterion that it was not marked by.": now.partial,
             "Its grade came from a mark of a different text.": now.flagged,
         }
-        return {name: answer[name] for name in ("key", "question_id", "references", "answer")} | {
+        return {name: answer[name] for name in ("key", "question_id", "answer")} | {
+            "references": own_references(answer),
             "question": answer["question"] or f"Question {question_name(answer)}",
             "owner": self._owner(answer),
             "marks": marks,
@@ -153,8 +215,9 @@ class Screens:
         }
 
     def _mark(self, entry: Entry, note: str, now: Standing) -> Row:
-        mark = {"grade": self.said(entry, now.max_points), "marker": entry.marker or entry.source, "note": note}
+        mark: Row = {"grade": self.said(entry, now.max_points), "marker": entry.marker or entry.source, "note": note}
         at = entry.marked_at and entry.marked_at.isoformat()
+        mark["met"] = [text for text, met in entry.verdicts.items() if met]
         return mark | {"at": at, "comment": entry.comment if entry.conflict else now.comment}
 
     def _similar(self, answer: Row, ticked: Sequence[str]) -> list[Row]:
@@ -163,21 +226,31 @@ class Screens:
         is_free = self._marking.coverage.is_guessed & (self._exam.maxima == answer["max_points"])
         is_free[[group, *self._stored.asked_groups]] = False
         near = self._marking.adapted.similar(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
-        offered = [it for it in map(self._marking.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])]
-        texts = {it["key"]: it["answer"] for it in (*offered, *map(self._stored.answer, ticked))}
+        offered = [
+            it for it in map(self._marking.coverage.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])
+        ]
+        texts = {it["key"]: it["answer"] for it in (*offered, *map(self._standings.answer, ticked))}
         return [{"key": key, "pieces": _differences(answer["answer"], text)} for key, text in texts.items()]
+
+    def _comments_for(self, answer: Row, marker: str) -> list[str]:
+        """Those that were written on the most like answers come first."""
+        written = self._comments[answer["question_id"], None] | self._comments[answer["question_id"], marker]
+        if (group := self._exam.group_of_key.get(answer["key"])) is None or not written:
+            return []
+        nearest = self._marking.adapted.similar(group, np.array(list(written)), least=0)
+        return list(dict.fromkeys(map(written.__getitem__, nearest)))[:_MOST_COMMENTS]
 
     def _count_new_entries(self) -> None:
         """A comment is offered again only to its writer, unless it was shared, and never one on an appeal."""
         for entry in self._standings.entries[self._entries_counted :]:
-            if entry.comment and entry.shared and (answer := self._stored.by_key.get(entry.key)):
+            if entry.comment and entry.shared and (group := self._exam.group_of_key.get(entry.key)) is not None:
                 to_whom = None if entry.shares_comment else entry.marker or ""
-                self._comments[answer["question_id"], to_whom][entry.comment] += 1
-            if entry.shared and entry.score and entry.score < entry.max_score:
+                self._comments[self._exam.rows[group]["question_id"], to_whom][group] = entry.comment
+            if entry.shared and not entry.criteria and entry.score and entry.score < entry.max_score:
                 self._points[entry.max_score][entry.score] = None
         self._entries_counted = len(self._standings.entries)
 
-    def _shown(self, grade: Grade | None, maximum: float) -> str:
+    def shown(self, grade: Grade | None, maximum: float) -> str:
         if grade is None:
             return "excused"
         points = f"{round(grade.credit * maximum, 4):g} of {maximum:g}"

@@ -10,9 +10,8 @@ from json import JSONDecodeError
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from asag.errors import InputError
+from asag.errors import GraderError, InputError
 from asag.exam.page.actions import Actions
-from asag.exam.stored import StoredMarking
 
 _LOOPBACK = "127.0.0.1"
 # With any port, since an SSH tunnel may have another at its far end.
@@ -36,11 +35,11 @@ def listen(port: int) -> socket.socket:
         raise InputError(f"Cannot serve the page on port {port}: {error.strerror}. Give another --port.") from None
 
 
-def serve(stored: StoredMarking, title: str, listening: socket.socket, announce: Callable[[str], None]) -> None:
+def serve(actions: Actions, listening: socket.socket, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C. Requests are handled one at a time, so two people's marks never interleave."""
     token = secrets.token_urlsafe(24)
     address = f"http://{_LOOPBACK}:{listening.getsockname()[1]}/{token}/"
-    application = page_application(Actions(stored, title), token)
+    application = page_application(actions, token)
     if hasattr(signal, "SIGHUP"):
         # A terminal that is closed stops the page as Ctrl-C does.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
@@ -71,7 +70,7 @@ def page_application(actions: Actions, token: str) -> web.Application:
             raise web.HTTPNotFound
         try:
             return web.json_response(actions(request.match_info["name"], dict(await request.json())))
-        except (InputError, JSONDecodeError) as error:
+        except (InputError, GraderError, JSONDecodeError) as error:
             raise web.HTTPBadRequest(text=str(error)) from None
         except OSError as error:
             raise web.HTTPInternalServerError(text=f"The run folder cannot be written: {error}.") from None

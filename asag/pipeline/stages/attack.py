@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from asag.pipeline.stages.stage import Choice, Stage
@@ -40,6 +41,7 @@ def _task(sweep: Sweep, recipe: Recipe) -> Task:
     attack, answers = sweep.attack, Selection.of(recipe.attack.splits, recipe.attack.limit)
     steps = attacking_steps(sweep, recipe.text)
     task = Task("attack", "attacks", steps, sweep.name, sweep.variant, sweep.seed, answers, about=attack.about)
+    task = replace(task, check=partial(Peers.require_criterion, criterion=recipe.attack.criterion))
     if isinstance(attack, Invention):
         return replace(task, per_answer=False, passes=sweep.settings.random_items)
     if isinstance(attack, Search) and attack.universal:

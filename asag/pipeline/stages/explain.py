@@ -20,7 +20,8 @@ _PASSES_FOR_OMISSIONS = 3
 def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
     from asag.attribution.methods import find_method, require_method
     from asag.attribution.omissions import OMISSION_STEPS
-    from asag.attribution.table import explaining_steps
+    from asag.attribution.table import explaining_steps, variant_of
+    from asag.data.peers import Peers
     from asag.pipeline.tasks import Selection, Task
     from asag.text import require_text_tools
 
@@ -29,8 +30,9 @@ def _tasks(recipe: Recipe, abilities: frozenset[Ability]) -> list[Task]:
     for name in dict.fromkeys(settings.methods):
         require_method(abilities, name, settings)
         method, steps = find_method(name), explaining_steps(name, settings, recipe.text)
-        variant = settings.variant(*method.settings)
+        variant = variant_of(name, settings)
         traits: dict[str, Any] = {"passes": method.passes, "about": method.about, "algorithm": method.algorithm}
+        traits["check"] = partial(Peers.require_criterion, criterion=settings.criterion)
         tasks.append(task("attributions", steps, name, variant, shares_inputs=True, **traits))
     if settings.omissions:
         tasks.append(task("omissions", OMISSION_STEPS, passes=_PASSES_FOR_OMISSIONS))

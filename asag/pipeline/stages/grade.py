@@ -47,7 +47,7 @@ def _count_grades(run: RunFolder) -> Iterator[str]:
 STAGE = Stage(
     summary="Grade every answer.",
     title="Grades",
-    outputs=("grades", "thresholds", "final_grades"),
+    outputs=("grades", "thresholds", "final_grades", "criterion_grades"),
     sections=("review",),
     tasks=_tasks,
     fixed_settings=lambda request: request.recipe.dotted("review"),
