@@ -110,7 +110,9 @@ def feedback_sample(bench: Bench) -> Figures:
 def feedback_on(marking: Marking, rows: Sequence[Row], count: int) -> list[Row]:
     for row in rows:
         marking.mark(row["answer_id"], max(row["score"], 0))
-    graded: list[Row] = [row | {"points": row["score"], "max_points": row["max_score"], "comment": None} for row in rows]
+    graded: list[Row] = [
+        row | {"points": row["score"], "max_points": row["max_score"], "comment": None} for row in rows
+    ]
     by_answer = defaultdict(list)
     for row in marking.criterion_grades().to_pylist():
         by_answer[row["answer_id"]].append(row)

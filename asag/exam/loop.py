@@ -34,6 +34,8 @@ from asag.runs.ledger import AFTER_GUESS, ALONE, MARK, Change, Entry
 from asag.runs.standing import Receipt, Standings
 from asag.tables import LEARNED, VERDICTS, Row
 
+# Draws teach less than doubtful answers do, and prove little while many guesses are wrong, so they come late.
+_LATENESS_OF_DRAWS = 8
 # An answer is not asked again within this many actions of its last mark, while there is another to ask.
 _REST = 8
 
@@ -75,6 +77,7 @@ class Marking:
         self.audit, self.is_marked = Audit(self.coverage.open, exam.judge), self.coverage.is_known
         self._asked: Row | None = None
         self._at: str | None = None
+        self._drawn: set[int] = set()
         self._resting: deque[set[int]] = deque(maxlen=_REST)
         self._has_shown_guesses = False
         self.take([], everything=True)
@@ -208,6 +211,7 @@ class Marking:
         groups = {group_of[name] for name in twins if name in group_of}
         self.coverage.update(range(len(self.exam.rows)) if everything else groups, self.audit.gains)
         self.adapted.learner.teach(self.coverage.taught())
+        self._drawn -= {it for it in groups if not self.coverage.open[it]}
         for rubric in self.rubrics:
             rubric.teach(self.coverage.ticks)
         if entries and entries[-1].kind == MARK:
@@ -235,29 +239,46 @@ class Marking:
         return None
 
     def _choose(self, taken: Collection[int], order: Order) -> int | None:
-        position, is_free = self._position.without(taken), np.ones(len(self.exam.rows), bool)
+        is_free = np.ones(len(self.exam.rows), bool)
         is_free[list(taken)] = False
-        if (unanswered := order.first(self.audit.drawn_among(position.groups))) is not None:
-            return unanswered
+        drawn = self.outstanding[is_free[self.outstanding]]
+        if self._free_order and (group := order.first(drawn)) is not None:
+            return group
+        position = self._position.without([*taken, *drawn])
         by_worth = np.argsort(-(self.doubts * self.coverage.open + self.coverage.odd), kind="stable")
         stopped, odd = (by_worth[(is_free & it)[by_worth]] for it in (self.needs_a_person, self.coverage.odd > 0))
-        is_within_aim = self._is_within_aim(position, 0)
-        # They wait until the aim is in sight, since the marks before make most answers like a marked one.
-        is_in_sight = is_within_aim or (self._free_order and self._expected_wrong <= self._allowed)
-        if is_in_sight and (group := order.first(stopped)) is not None:
-            return group
-        # People have seen these, so they are asked again only if all else is done and the aim is still not met.
-        if is_within_aim or not len(position.groups):
-            return None if self._is_within_aim(position, self._odd) else order.first(odd)
+        if self._is_within_aim(position, 0) or not len(position.groups):
+            # People have seen the odd ones, so they are asked again only if all else is done and the aim is not met.
+            group = order.first(np.append(drawn, stopped))
+            return group if group is not None or self._is_within_aim(position, self._odd) else order.first(odd)
         plan = None if self.aim.confidence is None else self._plan(position)
         certain = plan.certain if plan else by_worth[np.isin(by_worth, position.groups)][: self._likely_enough() or 1]
-        # With the count of draws, no two share their random numbers, even across an undo.
-        which, where = np.random.default_rng([self.aim.seed, self.standings.next_batch, self.audit.draws]).random(2)
-        if not isinstance(found := order.next(certain, stopped, plan, which), Plan):
-            return found
-        drawn = self.audit.draw(found, self.grades_in_use, self.given, where)
+        if self._free_order:
+            # They wait until the aim is in sight, since the marks before make most answers like a marked one.
+            if self._expected_wrong <= self._allowed and (group := order.first(stopped)) is not None:
+                return group
+            is_late = plan and self._uniform(0) < (plan.draws / (plan.draws + len(certain))) ** _LATENESS_OF_DRAWS
+            return order.first(np.array([self._draw(plan)]) if plan and is_late else certain)
+        if not len(drawn) and (group := order.before_draws(certain, stopped)) is not None:
+            return group
+        # All the draws that it takes if their guesses are right are made at once, so that they can be asked by question.
+        while plan and plan.draws and not self._is_within_aim(position.without(certain), 0):
+            drawn = np.append(drawn, self._draw(plan))
+            position = self._position.without([*taken, *drawn])
+            plan = None if self._is_within_aim(position, 0) else self._plan(position)
+            certain = plan.certain if plan else certain[:0]
+        return order.first(np.concatenate([certain, stopped, drawn]))
+
+    def _draw(self, plan: Plan) -> int:
+        self._drawn.add(group := self.audit.draw(plan, self.grades_in_use, self.given, self._uniform(1)))
         vars(self).pop("_position")
-        return drawn
+        return group
+
+    def _uniform(self, which: int) -> float:
+        """With the count of draws, no two share their random numbers, even across an undo."""
+        return float(
+            np.random.default_rng([self.aim.seed, self.standings.next_batch, self.audit.draws]).random(2)[which]
+        )
 
     def learned(self, with_reasons: bool = False) -> pa.Table:
         """The `learned` table: what each answer would get if the ledger said nothing of it."""
@@ -291,7 +312,8 @@ class Marking:
     @property
     def outstanding(self) -> np.ndarray:
         """The groups that have been drawn, and still wait for their mark."""
-        return self.audit.drawn_among(self._position.groups)
+        groups = self._position.groups
+        return np.union1d(self.audit.drawn_among(groups), groups[np.isin(groups, list(self._drawn))])
 
     @property
     def has_reasons(self) -> np.ndarray:

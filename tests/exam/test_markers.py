@@ -90,7 +90,9 @@ def test_accepted_groups_stand_as_they_were_shown_and_prove_nothing(tmp_path):
     desk.mark("Ann", 15)
     bound, screen = desk.stored.progress["bound"], desk.ask("overview", "Ann", question="q1")
     listed = [row for group in screen["groups"] for row in group["answers"]] + screen["apart"]
-    assert sum(row["students"] for row in listed) == 60 - desk.stored.marking.coverage.marked @ (desk.stored.exam.questions == 0)
+    assert sum(row["students"] for row in listed) == 60 - desk.stored.marking.coverage.marked @ (
+        desk.stored.exam.questions == 0
+    )
     assert any(piece["differs"] for row in listed for piece in row["pieces"])
     for group in screen["groups"]:
         seen = {row["key"]: row["seen"] for row in group["answers"]}

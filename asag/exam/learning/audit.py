@@ -61,12 +61,6 @@ class Plan(NamedTuple):
     def marks(self) -> int:
         return len(self.certain) + int(np.ceil(self.draws))
 
-    def among(self, is_in: np.ndarray) -> "Plan":
-        """The draws that fall on a part of the pool. They can be made apart from the others, at the same stakes."""
-        share = self.chances[is_in].sum()
-        stakes = self.stakes[is_in] * min(self.draws * share, 1)
-        return Plan(self.certain[:0], self.draws * share, self.pool[is_in], self.chances[is_in] / share, stakes)
-
 
 class Audit:
     """`gains[grade][group]` is the evidence, as a logarithm, that has been won if that grade is wrong for the group.
