@@ -22,7 +22,7 @@ from benchmarks.bench import Bench, Figures
 from benchmarks.exams import cached_impressions, semeval, unseen_exams
 from benchmarks.marking import Person, mean_figures, simulate, unmarked_exam
 
-_PARTS, _JOINED_ANSWERS, _REPEATS = 3, 20, 4
+_PARTS, _JOINED_ANSWERS, _STUDENTS, _REPEATS = 3, 20, 40, 4
 _SHARES_MARKED, _SAMPLE_OF_EACH = (0.1, 0.25, 0.5), 30
 
 
@@ -136,8 +136,10 @@ def _mark_until(marking: Marking, person: Person, share: float) -> None:
 
 
 def _saf(bench: Bench) -> list[Row]:
-    rows, folder = unseen_exams(bench.data)["SAF UQ"], bench.data / "saf-key-elements"
-    return [row | {"criteria": key_elements(folder, row["question_id"])} for row in rows]
+    by_question, folder = defaultdict(list), bench.data / "saf-key-elements"
+    for row in sorted(unseen_exams(bench.data)["SAF UQ"], key=lambda row: digest("class", row["answer_id"])):
+        by_question[row["question_id"]].append(row | {"criteria": key_elements(folder, row["question_id"])})
+    return [row for rows in by_question.values() for row in rows[: bench.size(_STUDENTS)]]
 
 
 def key_elements(folder: Path, question: str) -> list[Row]:

@@ -10,7 +10,7 @@ from asag.data import cells
 from asag.data.records import listed, reported_at, shown
 from asag.errors import InputError
 from asag.tables import ANSWERS, Row
-from asag.text.evidence import passage_for
+from asag.text.evidence import evidence_for, passage_for
 
 MOST_CRITERIA, _MOST_CHARACTERS = 30, 1000
 _FORM = 'Give a list such as [{"text": "Names the gap", "points": 1}].'
@@ -78,6 +78,13 @@ def items_of(answer: Row) -> list[Row]:
     """For each criterion, the part of the answer that bears on it, with the criterion as its reference."""
     texts = [it["text"] for it in answer["criteria"] or ()]
     return [answer | {"references": [text], "answer": passage_for(answer["answer"], text)} for text in texts]
+
+
+def with_evidence(answer: Row) -> list[Row]:
+    """Its criteria, each with the words that would meet it."""
+    criteria = answer["criteria"] or ()
+    found = evidence_for(answer["answer"], [it["text"] for it in criteria]) if criteria else []
+    return [it | {"evidence": span} for it, span in zip(criteria, found, strict=True)]
 
 
 def aimed_at(answers: pa.Table, criterion: str) -> pa.Table:

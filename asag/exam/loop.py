@@ -229,7 +229,7 @@ class Marking:
             return None
         names, questions = self.exam.question_ids, self.exam.questions
         wanted = np.array([name in among or not among for name in names])[questions]
-        seen = np.bincount(questions, self.coverage.read, len(names)) > 0
+        seen = self._seen
         start = names.index(at) if at in names else int(seen.argmin())
         resting = [it for groups in self._resting for it in groups if self.coverage.open[it] + self.coverage.odd[it]]
         for left_out in ([*taken, *resting], taken) if resting else [taken]:
@@ -401,7 +401,15 @@ class Marking:
         return replace(position, evidence=position.evidence + self.coverage.evidence.sum())
 
     @cached_property
+    def _seen(self) -> np.ndarray:
+        """Whether a person has marked anything of each question."""
+        return np.bincount(self.exam.questions, self.coverage.read + (self.exam.sizes == 0)) > 0
+
+    @cached_property
     def _estimate(self) -> Estimate | None:
+        """Marks of some questions say too little of the others, so it waits until each that is open has one."""
+        if (np.bincount(self.exam.questions, self.coverage.is_guessed) * ~self._seen).any():
+            return None
         return estimate_wrong(self.adapted.learner, self.guesses.margins, self.doubts, self.coverage.open)
 
     @cached_property

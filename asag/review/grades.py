@@ -11,14 +11,13 @@ import pyarrow.compute as pc
 
 from asag.data import as_answers
 from asag.data.peers import Peers
-from asag.data.rubrics import items_of, maximum_of, points_for
+from asag.data.rubrics import items_of, maximum_of, points_for, with_evidence
 from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.steps import CARRIED, Steps, scores_in, scoring_steps
 from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.review.unreadable import UNREADABLE, is_unreadable
 from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
-from asag.text.evidence import evidence_for
 
 
 def grade(grader: ScoringGrader, answers: Any, peers: Any = None, **review: Any) -> pa.Table:
@@ -54,10 +53,7 @@ def _with_items(table: pa.Table, rubrics: pa.ChunkedArray) -> pa.Table:
     items, schema = [], table.schema.append(pa.field("criterion", GRADES.field("criteria").type.value_type))
     if rubrics.null_count < len(rubrics):
         for row in table.append_column("criteria", rubrics).to_pylist():
-            for item, criterion in zip(items_of(row), row["criteria"] or (), strict=True):
-                items.append(
-                    item | {"criterion": criterion | {"evidence": evidence_for(row["answer"], criterion["text"])}}
-                )
+            items += [item | {"criterion": it} for item, it in zip(items_of(row), with_evidence(row), strict=True)]
     sizes = pc.list_value_length(rubrics).fill_null(0)
     return pa.concat_tables(
         [table.append_column("criteria", sizes), pa.Table.from_pylist(items, schema)], promote_options="default"

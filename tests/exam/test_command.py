@@ -9,7 +9,6 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from asag.exam.page.actions import Actions
 from asag.runs.folder import RunFolder
 from tests.exam.conftest import GRADER
 from tests.exam.exams import SAYINGS, label_of, made_up_exam
@@ -35,8 +34,7 @@ def mark(cli, tmp_path, monkeypatch, without_ray):
     """`asag mark` in this process. `work` is given the page's actions, and the command ends when it returns."""
 
     def run(rows, *options, work=lambda ask: ask("open"), name="run"):
-        def serve(stored, title, *_):
-            actions = Actions(stored, title)
+        def serve(actions, *_):
             done.append(work(lambda action, **fields: actions(action, {"marker": "Ann", **fields})))
 
         done, file = [], tmp_path / f"{name}.csv"

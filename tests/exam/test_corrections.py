@@ -151,7 +151,7 @@ def test_an_excuse_lowers_one_maximum_and_a_bonus_may_exceed_it(cli, run, tmp_pa
     cli("export", run, "--to", tmp_path / "up.csv", "--for", "moodle")
     totals = [(row["total"], row["max_total"], row["902: How?"]) for row in csv_rows(tmp_path / "g-students.csv")]
     assert totals == [("2.0", "2.0", "EX"), ("4.0", "5.0", "4.0")]
-    assert [list(row.values())[-1] for row in csv_rows(tmp_path / "up.csv")] == ["5.0", "4.0"]
+    assert [list(row.values())[1] for row in csv_rows(tmp_path / "up.csv")] == ["5.0", "4.0"]
     assert now(run, "@no").comment == "A comment alone."
     assert "holds no correction" in cli("review", run, tmp_path / "g.csv").err
 
@@ -160,7 +160,7 @@ def test_a_row_changes_one_student_and_is_on_record_after_a_release(cli, page, t
     def exported(*options):
         printed = cli("export", run, "--to", tmp_path / "g.csv", "--overwrite", *options).out
         rows = sorted(csv_rows(tmp_path / "g.csv"), key=lambda row: row["student_id"])
-        return printed, [(float(row["points"]), row["feedback"].partition("Compare")[0].strip()) for row in rows]
+        return printed, [(float(row["points"]), row["feedback"].partition("Look again at")[0].strip()) for row in rows]
 
     run, upload = tmp_path / "run", ("--to", tmp_path / "up.csv", "--for", "canvas")
     assert (cli("export", run, *upload).status, (tmp_path / "up.csv").exists()) == (2, False)

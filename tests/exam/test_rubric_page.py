@@ -21,7 +21,9 @@ class Keyboard:
     def add_criterion(self, text, points):
         self.page.keyboard.press("b")
         expect(self.page.locator("#criteria-rows input").nth(-2)).to_be_focused()
-        self.page.keyboard.type(f"{text}\t{points}\n")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press("Tab")
+        self.page.keyboard.type(f"{points}\n")
 
     def use(self, control):
         control.focus()
@@ -47,7 +49,7 @@ class Finger(Keyboard):
 
 @pytest.mark.parametrize(("hands", "device"), [(Keyboard, {}), (Finger, PHONE)])
 def test_a_rubric_goes_from_an_export_to_the_students_pages(hands, device, serve, cli, chromium, tmp_path):
-    texts = rubric_exam(7, seed=1)[0]["answer"].to_pylist()
+    texts = rubric_exam(9, seed=1)[0]["answer"].to_pylist()
     sittings = [Sitting(number, [(text, 0)]) for number, text in enumerate(texts, start=1)]
     export = save(tmp_path / "export.csv", canvas([Asked("Why dark?", "", 3)], sittings))
     (tmp_path / "q.csv").write_text(f"question,criterion,points\nWhy dark?,{GAP},2\nWhy dark?,{CURRENT},1\n")
@@ -73,6 +75,10 @@ def test_a_rubric_goes_from_an_export_to_the_students_pages(hands, device, serve
     person.add_criterion(HEAVY, -1)
     expect(page.locator("#rubric-saved")).to_contain_text("scored by it now")
 
+    person.use(page.locator("#show-marking"))
+    settled(page)
+    mark()
+    person.use(page.locator("#show-question-view"))
     person.use(page.locator("#unfold"))
     group = page.locator(".group:has(input)").first
     pulled = group.locator("label .text").first.text_content()

@@ -22,16 +22,22 @@ _LEVELS = np.geomspace(0.8, 12, 16)
 
 @dataclass(frozen=True)
 class Position:
-    """The evidence if every guess is right, and what each unmarked group of answers adds to it by being wrong."""
+    """The evidence if every guess is right, and what each unmarked group of answers adds to it by being wrong.
+
+    `at_risk` is each group's loss that is counted already: a mark near today's guess may be far from an earlier one.
+    """
 
     evidence: float
     groups: np.ndarray
     sizes: np.ndarray
     added: np.ndarray
+    at_risk: np.ndarray
 
     def without(self, taken: Collection[int]) -> "Position":
+        """For planning: as if these were marked, and no bet on them were lost."""
         kept = ~np.isin(self.groups, list(taken))
-        return Position(self.evidence, self.groups[kept], self.sizes[kept], self.added[kept])
+        others = (it[kept] for it in (self.groups, self.sizes, self.added, self.at_risk))
+        return Position(self.evidence + self.at_risk[~kept].sum(), *others)
 
     def most_wrong(self, needed: float) -> int:
         """The most answers that can be wrong while the evidence stays below `needed`."""
@@ -93,14 +99,16 @@ class Audit:
         """`given` holds each group's place in `grades`. Bets on a group of size 0 are settled, and not counted here."""
         groups = np.flatnonzero(self._sizes)
         if not self.gains:
-            return Position(self.lost, groups, self._sizes[groups], np.zeros(len(groups)))
+            return Position(self.lost, groups, self._sizes[groups], *np.zeros((2, len(groups))))
         gains, bets = np.column_stack(list(self.gains.values())), list(self.gains)
         truths = self._judge.possible_marks([*bets, *grades])
         evidence = gains[groups] @ self._judge.wrong(bets, truths)
         is_wrong = self._judge.wrong(grades, truths)[given[groups]]
         if_right = np.where(is_wrong, np.inf, evidence).min(1, initial=np.inf)
         if_wrong = np.where(is_wrong, evidence, np.inf).min(1, initial=np.inf)
-        return Position(self.lost + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right)
+        return Position(
+            self.lost + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right, -if_right.clip(max=0)
+        )
 
 
 def plan_marks(position: Position, doubts: np.ndarray, allowed: int, needed: float) -> Plan:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from asag.data.rubrics import items_of, points_for
+from asag.data.rubrics import items_of, points_for, with_evidence
 from asag.exam.exam import Exam
 from asag.exam.grades import Judge
 from asag.exam.learning.adapted import first_guess
@@ -17,7 +17,6 @@ from asag.exam.learning.learner import Learner
 from asag.exam.learning.likeness import Likeness
 from asag.scale import Scale
 from asag.tables import VERDICTS, Row
-from asag.text.evidence import evidence_for
 
 Reader = Callable[[Sequence[Row]], Impressions]
 
@@ -51,8 +50,7 @@ class Rubric:
             likeness, prior = Likeness(items[first::count], own), first_guess(own, _MET_OR_NOT)
             self._learners.append(Learner(likeness, prior, np.ones(len(rows)), _MET_OR_NOT))
         self.is_unreadable = impressions.unreadable.reshape(-1, count).any(1)
-        found = [it | {"evidence": evidence_for(row["answer"], it["text"])} for row in rows for it in self._criteria]
-        self._described = pa.array(found, VERDICTS.value_type)
+        self._described = pa.array([it for row in rows for it in with_evidence(row)], VERDICTS.value_type)
         self._uniform = np.random.default_rng(0).random((_SUPPOSED, 1, count))
         self._ticks: dict[int, Ticks] | None = None
         self.teach({})

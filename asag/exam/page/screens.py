@@ -14,7 +14,7 @@ import numpy as np
 from asag.data.names import in_natural_order, question_name
 from asag.data.placeholders import points_elsewhere
 from asag.data.records import counted
-from asag.data.rubrics import maximum_of, own_references
+from asag.data.rubrics import maximum_of, own_references, with_evidence
 from asag.errors import InputError, unknown_name
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
@@ -26,7 +26,6 @@ from asag.metrics.marking import marking_notes, small_class_note
 from asag.runs.ledger import ALONE, BULK, Entry
 from asag.runs.standing import Standing
 from asag.tables import Row
-from asag.text.evidence import evidence_for
 
 # The cosine of their character n-grams.
 _LEAST_SIMILARITY, _MOST_SIMILAR = 0.85, 6
@@ -89,9 +88,9 @@ class Screens:
         return next(row for row in self._exam.rows if row["question_id"] == question)
 
     def evidence(self, key: str, met: Mapping[str, bool]) -> list[Row]:
-        answer = self._standings.answer(key)["answer"]
-        found = ((text, evidence_for(answer, text)) for text, is_met in met.items() if is_met)
-        return [{"criterion": text, "quote": answer[span.start : span.end]} for text, span in found if span]
+        answer = self._standings.answer(key)
+        found = [it for it in with_evidence(answer) if met.get(it["text"]) and it["evidence"]]
+        return [{"criterion": it["text"], "quote": answer["answer"][slice(*it["evidence"])]} for it in found]
 
     def progress(self) -> Row:
         row, released = self._stored.progress, bool(self._standings.releases)
