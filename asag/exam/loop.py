@@ -76,7 +76,6 @@ class Marking:
             self.adapted.stop(rubric.groups[rubric.is_unreadable])
         self.audit, self.is_marked = Audit(self.coverage.open, exam.judge), self.coverage.is_known
         self._asked: Row | None = None
-        self._at: str | None = None
         self._drawn: set[int] = set()
         self._resting: deque[set[int]] = deque(maxlen=_REST)
         self._has_shown_guesses = False
@@ -94,11 +93,8 @@ class Marking:
     def next(self) -> str | None:
         """The id of the answer to mark, the same until it is marked, or None once the error is within `max_error`."""
         if self._asked is None or self.is_finished:
-            self._asked = None if (group := self.choose(at=self._at)) is None else self.coverage.to_ask(group)
-        if self._asked is None:
-            return None
-        self._at = self._asked["question_id"]
-        return str(self._asked["answer_id"])
+            self._asked = None if (group := self.choose()) is None else self.coverage.to_ask(group)
+        return None if self._asked is None else self._asked["answer_id"]
 
     def mark(self, answer_id: str, mark: str | float | Mapping[str, bool]) -> None:
         """A label, points, or whether criteria are met. A first mark reaches twins, and a changed one does not."""
@@ -223,14 +219,14 @@ class Marking:
     def choose(self, taken: Collection[int] = (), at: str | None = None, among: Collection[str] = ()) -> int | None:
         """A group that nobody has `taken`, for a marker who is `at` a question, and keeps to any that they are `among`.
 
-        A random draw counts in the audit from now on, so do not ask again.
+        With no `at`, it goes on from the last mark. A random draw counts in the audit from now on, so do not ask again.
         """
         if self.is_finished:
             return None
         names, questions = self.exam.question_ids, self.exam.questions
         wanted = np.array([name in among or not among for name in names])[questions]
-        seen = self._seen
-        start = names.index(at) if at in names else int(seen.argmin())
+        seen, last = self._seen, self.adapted.learner.marks[-1:]
+        start = names.index(at) if at in names else int(questions[last[0][0]] if last else seen.argmin())
         resting = [it for groups in self._resting for it in groups if self.coverage.open[it] + self.coverage.odd[it]]
         for left_out in ([*taken, *resting], taken) if resting else [taken]:
             group = self._choose(left_out, Order(questions, wanted, None if self._free_order else start, seen))
@@ -248,7 +244,7 @@ class Marking:
         by_worth = np.argsort(-(self.doubts * self.coverage.open + self.coverage.odd), kind="stable")
         stopped, odd = (by_worth[(is_free & it)[by_worth]] for it in (self.needs_a_person, self.coverage.odd > 0))
         if self._is_within_aim(position, 0) or not len(position.groups):
-            # People have seen the odd ones, so they are asked again only if all else is done and the aim is not met.
+            # People have seen the odd ones, so they are asked only if all else is done and the aim is not met.
             group = order.first(np.append(drawn, stopped))
             return group if group is not None or self._is_within_aim(position, self._odd) else order.first(odd)
         plan = None if self.aim.confidence is None else self._plan(position)
@@ -261,7 +257,7 @@ class Marking:
             return order.first(np.array([self._draw(plan)]) if plan and is_late else certain)
         if not len(drawn) and (group := order.before_draws(certain, stopped)) is not None:
             return group
-        # All the draws that it takes if their guesses are right are made at once, so that they can be asked by question.
+        # As many draws as would do if their guesses were right are made at once, to be asked by question.
         while plan and plan.draws and not self._is_within_aim(position.without(certain), 0):
             drawn = np.append(drawn, self._draw(plan))
             position = self._position.without([*taken, *drawn])

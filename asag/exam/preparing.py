@@ -112,7 +112,7 @@ def changed_grades(stored: StoredMarking, before: list[Row]) -> list[str]:
     if second_look := len(stored.standings.having["second_look"]):
         notes.append(f"The page offers {counted(second_look, 'marked answer')} for a second look.")
     else:
-        notes.append("Each mark keeps its verdicts, or its share of the points, and needs no second look.")
+        notes.append("Each mark keeps its share of the points, or its verdicts, and needs no second look.")
     if stored.standings.releases:
         notes.append(f"Released grades stand still until you run `asag regrade {stored.run}`.")
     more = [f"  and {len(lines) - _MOST_LISTED:,} more"] if len(lines) > _MOST_LISTED else []

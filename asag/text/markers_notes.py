@@ -20,6 +20,7 @@ _TO_THE_MARKER = re.compile(
             r"\b(response|answer|solution|student|candidate)s? (should|must|needs?|has to|have to)\b",
             r"\b(response|answer|solution)s? (is|are) (\w+ )?(correct|accept|incorrect|wrong|possible)",
             r"\b(is|are|be) (also |not )?(accepted|acceptable|awarded|deducted) (as|if|too|for)\b",
+            r"\b(may|can) be considered:",
         ]
     ),
     re.IGNORECASE,

@@ -4,26 +4,27 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate, takewhile
 
 from asag.data.rubrics import own_references
 from asag.exam.gradebook.words import Words
 from asag.tables import Row
-from asag.text import Span, clause_spans, word_spans
-from asag.text.content import stem, stems
+from asag.text import sentence_spans
+from asag.text.content import stems
 from asag.text.markers_notes import without_notes
 
 _MOST_DOUBT, _MOST_GUESSED = 0.3, 2
-# A part counts as missing when this share of its weight is. No more than `_MOST_QUOTED` of a reference is quoted.
-_MOSTLY, _MOST_QUOTED, _MOST_WORDS, _FEWEST_TERMS = 0.6, 0.67, 25, 3
+# A phrase is missing when this share of its weight is. An answer with nearly all the points may well have said it in
+# other words, so there it takes more.
+_MOSTLY, _WHOLLY, _NEARLY_ALL_POINTS = 0.6, 0.85, 0.85
+_MOST_QUOTED, _MOST_WORDS, _FEWEST_TERMS = 0.75, 20, 2
 # A term that no right answer uses still weighs this much, since a class may have few right answers.
 _LEAST_WEIGHT = 0.1
-_DANGLING = re.compile(r"^(?:\W|\d+[.)]\s|(?:and|or|but|so|because|since|while|which|thus|therefore|hence)\b)+", re.I)
-
-
-class _Part(NamedTuple):
-    text: str
-    terms: frozenset[str]
+_JOINTS = (
+    "and|or|but|so|because|since|while|which|that|where|then|thus|including|except|in|at|on|to|for|from|with|by|of"
+)
+_PHRASE_STARTS = re.compile(rf"(?<=[,;:)])\s|\s(?=\(|(?:{_JOINTS})\s)")
+_DANGLING = re.compile(r"^(?:[^\w(]|\d+[.)](?!\d)|(?:and|or|but|so|because|since|while|which|that|then|of)\b)+", re.I)
 
 
 class Feedback:
@@ -63,43 +64,39 @@ class Feedback:
         return [(self._words.deducted if it["met"] else self._words.missed, it["criterion"]) for it in named]
 
     def _ideas(self, row: Row) -> list[str]:
-        """The part of the nearest reference that holds most of what right answers say and this one does not."""
+        """The phrase of the nearest reference that holds most of what right answers say and this one does not."""
         if any(it["graded_by"] == "correction" for it in self.criteria.get(row["answer_id"], ())):
             return []
         said, references = stems(row["answer"]), map(without_notes, own_references(row))
         reference = max(references, key=lambda text: len(said & stems(text)), default="")
-        lacking = [part for part in _parts(reference) if self._missing_share(part.terms, said, row) >= _MOSTLY]
-        best = max(
-            lacking, key=lambda part: self._weight(part.terms - said, row) / len(part.terms) ** 0.3, default=None
-        )
-        if not best or len(stems(reference)) < _FEWEST_TERMS:
+        if len(stems(reference)) <= _FEWEST_TERMS:
             return []
-        most = min(int(_MOST_QUOTED * len(word_spans(reference))), _MOST_WORDS)
-        return [self._heaviest_run(best.text, most, said, row)]
+        needed = _WHOLLY if row["points"] >= _NEARLY_ALL_POINTS * row["max_points"] else _MOSTLY
+        lacking = [it for it in _phrases(reference) if self._missing_share(stems(it), said, row) >= needed]
 
-    def _heaviest_run(self, text: str, most: int, said: frozenset[str], row: Row) -> str:
-        if len(spans := word_spans(text)) <= most:
-            return text
-        terms = [stem(text[start:end].lower()) for start, end in spans]
-        places = [place for place, term in enumerate(terms) if term]
-        runs = [(first, last) for first in places for last in places if first <= last < first + most]
-        first, last = max(
-            runs, key=lambda it: (self._weight({*filter(None, terms[it[0] : it[1] + 1])} - said, row), it[1] - it[0])
-        )
-        quoted = text[spans[first].start : spans[last].end]
-        return "… " * (first > places[0]) + quoted + " …" * (last < places[-1])
+        def worth(phrase: str) -> float:
+            terms = stems(phrase)
+            return (self._weight(terms - said, row) - self._weight(terms & said, row) / 2) / len(terms) ** 0.2
+
+        return [max(lacking, key=worth)] if lacking else []
 
     def _missing_share(self, terms: frozenset[str], said: frozenset[str], row: Row) -> float:
         return self._weight(terms - said, row) / (self._weight(terms, row) or 1)
 
-    def _weight(self, terms: set[str] | frozenset[str], row: Row) -> float:
+    def _weight(self, terms: frozenset[str], row: Row) -> float:
         """Nobody need repeat the question's own words."""
         used, right = self._used[row["question_id"]], self._right[row["question_id"]]
         return sum(_LEAST_WEIGHT + used[it] / (right + 1) for it in sorted(terms - stems(row["question"] or "")))
 
 
 @lru_cache(maxsize=4096)
-def _parts(reference: str) -> list[_Part]:
-    spans: list[Span] = clause_spans(reference)
-    texts = (_DANGLING.sub("", " ".join(reference[start:end].split())).rstrip(",;:.") for start, end in spans)
-    return [_Part(text, stems(text)) for text in texts if stems(text)]
+def _phrases(reference: str) -> list[str]:
+    """Each run of a sentence's phrases that is short enough to quote."""
+    most, found = min(_MOST_QUOTED * len(reference.split()), _MOST_WORDS), []
+    for start, end in sentence_spans(reference):
+        phrases = _PHRASE_STARTS.split(" ".join(reference[start:end].split()))
+        for first in range(len(phrases)):
+            runs = accumulate(phrases[first:], "{} {}".format)
+            tidied = (_DANGLING.sub("", run).rstrip(",;:.") for run in runs)
+            found += takewhile(lambda run: len(run.split()) <= most, tidied)
+    return [it for it in found if len(stems(it)) >= _FEWEST_TERMS and it.count("(") == it.count(")")]
