@@ -6,12 +6,6 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Iterator
 
-_REMOVED = {
-    ("setting", "train.calibration_twin"): "Delete it. To train on every answer, set train.calibration_share=0.",
-    ("setting", "harden.anchor"): "Delete it.",
-    ("recipe", "quiz"): "Use `asag mark`, or `asag run fast` with --corrections.",
-}
-
 
 class InputError(ValueError):
     """The user's input or settings are wrong. The command prints the message alone and exits with status 2."""
@@ -31,8 +25,6 @@ class DivergedError(ArithmeticError):
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """An error for a mistyped name, which offers the nearest right one, or else all of them."""
-    if (kind, name) in _REMOVED:
-        return InputError(f"The {kind} {name} no longer exists. {_REMOVED[kind, name]}")
     names = sorted(known)
     nearest = difflib.get_close_matches(name, names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."

@@ -173,7 +173,7 @@ RESOLVED = pa.schema(
         ("worth", pa.float64()),
         *(
             (it, pa.bool_())
-            for it in ("borrowed", "excused", "certain", "second_look", "released", "disputed", "flagged")
+            for it in ("borrowed", "excused", "certain", "second_look", "released", "disputed", "flagged", "partial")
         ),
     ]
 )

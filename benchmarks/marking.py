@@ -63,7 +63,9 @@ def simulate(
     stages = {"first": FEWEST_MARKS} | {name: round(share * len(answers)) for name, share in _STAGES.items()}
 
     def wrong(credits: np.ndarray) -> float:
-        given = np.append(np.array([it.credit for it in marking.grades_in_use])[marking.given], 0)[groups]
+        given = np.append(np.array([it.credit for it in marking.outlook.grades_in_use])[marking.outlook.given], 0)[
+            groups
+        ]
         return float((np.abs(given - credits) > Scale().tolerance + 1e-9).mean())
 
     def shown(stage: str) -> dict[str, Any]:

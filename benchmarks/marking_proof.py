@@ -99,7 +99,7 @@ def _mark_all(stored: StoredMarking, rows: Sequence[Row], habit: str, seed: int)
     card = ask("open")["card"]
     while card:
         key, cards = card["key"], cards + 1
-        own, guess = truth[stored.standings.answer(key)["answer_id"]], stored.marking.guess_of(key).label
+        own, guess = truth[stored.standings.answer(key)["answer_id"]], stored.marking.outlook.guess_of(key).label
         card = send(card, own)
         if habit == GIVES_WAY and own != guess and draws.random() < 0.5:
             card = ask("undo")["card"]

@@ -127,7 +127,7 @@ def _joined_domains(bench: Bench) -> list[Row]:
 
 
 def _marking(bench: Bench, rows: Sequence[Row]) -> Marking:
-    return Marking(unmarked_exam(rows), partial(cached_impressions, bench.out), Aim(max_error=0))
+    return Marking(unmarked_exam(rows), partial(cached_impressions, bench.out), Aim())
 
 
 def _mark_until(marking: Marking, person: Person, share: float) -> None:

@@ -51,14 +51,3 @@ def test_a_bad_recipe_file_names_its_fault(tmp_path, text, cause):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_recipe(str(tmp_path / "mine.yaml"))
-
-
-def test_what_was_removed_is_refused_with_the_step_to_take(tmp_path):
-    (tmp_path / "own.yaml").write_text("train: {calibration_twin: true}")
-    for attempt, step in [
-        (lambda: load_recipe(str(tmp_path / "own.yaml")), "train.calibration_share=0"),
-        (lambda: Recipe().with_values({"harden.anchor": 1}), "Delete it"),
-        (lambda: load_recipe("quiz"), "asag mark"),
-    ]:
-        with pytest.raises(InputError, match=f"no longer exists.*{step}"):
-            attempt()

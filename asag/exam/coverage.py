@@ -92,7 +92,7 @@ class Coverage:
         if mark := max(marks, key=lambda it: it.batch, default=None):
             is_current = (mark.question_key or "").startswith(self._exam.rows[group]["wording"])
             self.ticks[group] = Ticks(mark.batch, mark.verdicts, is_current and mark.basis != BULK)
-        return sum(it.partial and it.ticked is not mark for it in found)
+        return sum(it.partial and not it.graded_by and it.ticked is not mark for it in found)
 
     def _teach(self, group: int, found: list[Standing]) -> Grade | None:
         """One student's own mark teaches nothing while twins still have a guess, which it would move."""
@@ -100,7 +100,7 @@ class Coverage:
         marks = [
             (it.mark.shared, it.mark.batch, as_grade(it.mark.label, self._standings.grade_of(it.mark)[1]))
             for it in found
-            if it.mark and it.mark.label and it.mark.basis != BULK and not it.second_look
+            if it.mark and it.mark.label and it.mark.basis != BULK and not (it.second_look or it.partial)
             if it.mark.shared or is_all_marked
         ]
         given = [(False, -1, as_grade(it.label, it.credit)) for it in found if it.graded_by == "input"]

@@ -16,8 +16,9 @@ from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
 from asag.exam.learning.criteria import rubric_items
+from asag.exam.reader import RunReader
 from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
-from asag.exam.stored import RunReader, StoredMarking
+from asag.exam.stored import StoredMarking
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
 from asag.pipeline.job import Options, run_stages

@@ -9,27 +9,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from asag.data.placeholders import without_placeholders
 from asag.data.rubrics import Criteria, maximum_of
-from asag.draws import digest
 from asag.exam.book import MARKING_FILE, Book
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
 from asag.exam.learning.criteria import rubric_items
-from asag.exam.learning.impressions import Impressions, StoredImpressions
 from asag.exam.loop import Marking
+from asag.exam.reader import RunReader
 from asag.exam.settings import Aim
-from asag.grader.interface import ScoringGrader
-from asag.grader.kinds import find_grader
 from asag.metrics.marking import marking
 from asag.progress import Progress
-from asag.recipe import Recipe
 from asag.runs.database import connect, store_final_grades, upgrade
 from asag.runs.final_grades import final_grades, write_final_grades
 from asag.runs.folder import RunFolder
 from asag.runs.ledger import BULK, PAGE, RUBRIC, Entry
-from asag.runs.manifest import FORMAT_VERSION, graded_manifest, read_manifest
-from asag.runs.models import MODEL, require_local
+from asag.runs.manifest import FORMAT_VERSION, graded_manifest
 from asag.tables import AUDIT, MARKING, Row
 
 
@@ -53,36 +47,6 @@ def open_book(run: RunFolder) -> Iterator[Book]:
             # Storage that is read-only has no writer to wait for.
             book = Book(run)
         yield book
-
-
-class RunReader:
-    """What the run's grader makes of answers. It is loaded only when it has yet to read some."""
-
-    def __init__(self, run: RunFolder, progress: Progress, grader: ScoringGrader | None = None) -> None:
-        self._run, self._progress, self._grader, self._manifest = run, progress, grader, read_manifest(run)
-        model = self._manifest.model
-        assert model
-        self._stored = StoredImpressions(run, digest(model.fingerprint, model.input_settings))
-
-    def prepare(self, rows: Sequence[Row]) -> None:
-        if lacking := self._stored.lacking(rows):
-            self._grader = self._grader or self._load()
-            self._progress.start("read", len(lacking), "answers")
-            self._stored.add(self._grader, lacking, lambda count: self._progress.advance("read", count))
-
-    def __call__(self, rows: Sequence[Row]) -> Impressions:
-        self.prepare(rows)
-        found = self._stored.read(rows)
-        # An earlier release stored an answer of text and a picture as readable.
-        has_picture = [without_placeholders(text := row["answer"].strip()) != text for row in rows]
-        return replace(found, unreadable=found.unreadable | has_picture)
-
-    def _load(self) -> ScoringGrader:
-        assert self._manifest.model
-        run, record = self._run, self._manifest.model
-        settings = Recipe.checked(self._manifest.settings).grader.model_copy(update=record.input_settings)
-        require_local(run, model := run.location if run.exists(MODEL) else record.source)
-        return find_grader(model, settings).load(settings, None)
 
 
 class StoredMarking(Book):
@@ -111,6 +75,7 @@ class StoredMarking(Book):
                 self.manifest.marked = True
                 self.manifest.save(run)
             self.save(with_reasons)
+            self._commit(self.standings.retiring_rubrics())
 
     def _open(self) -> None:
         answers, earlier = (self.run.dataset(name).to_table() for name in ("answers", "earlier_marks"))
@@ -139,7 +104,7 @@ class StoredMarking(Book):
                 if self.marking.audit.draws > draws:
                     self._write_audit()
                     self._save_progress()
-                if group is None and taken and not (among or self.marking.is_finished):
+                if group is None and taken and not (among or self.marking.proof.is_finished):
                     # All that is left is with other people, who may have gone.
                     group = min(taken)
                 # A blank is in no group, but may have had another's mark.
@@ -156,6 +121,11 @@ class StoredMarking(Book):
         group_of = self.exam.group_of_key
         return {group_of[key] for keys in self._asked.values() for key in keys if key in group_of}
 
+    @property
+    def kept_blind(self) -> set[int]:
+        """The proof may need a blind mark of these groups, so no guess of them is shown."""
+        return self.asked_groups | set(self.marking.proof.outstanding.tolist())
+
     def undo(self, marker: str, id: str, window: str | None = None) -> list[Entry]:
         """Takes back this person's last action and gives its entries. An answer that had been asked is asked again."""
         with self.turn():
@@ -168,7 +138,7 @@ class StoredMarking(Book):
     def save(self, with_reasons: bool = False) -> Row:
         """What follows from the ledger, for readers that have no learner. Returns the progress."""
         with self._ledger.turn():
-            learned = self.marking.learned(with_reasons)
+            learned = self.marking.outlook.learned(with_reasons)
             self.run.write_table("learned/part-00000.parquet", learned)
             write_final_grades(self.run, *final_grades(self.standings, {"learned": learned}))
             return self._save_progress()
@@ -212,7 +182,7 @@ class StoredMarking(Book):
                 past[row["twins"], row["question_key"] or "former"][grade] = row["gain"]
                 self._past_bets.append(row)
         for (twins, wording), gains in past.items():
-            audit.lost += self.marking.coverage.least_evidence(gains, self.standings.judgements(twins, wording))
+            audit.settled += self.marking.coverage.least_evidence(gains, self.standings.judgements(twins, wording))
         self.marking.take([], everything=True)
 
     def _write_audit(self) -> None:

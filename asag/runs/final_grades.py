@@ -35,7 +35,7 @@ BY_CRITERION = """
         SELECT answer_id, guess, coalesce(list_filter(own, lambda it: it.text = guess.text)[1], guess) AS it
         FROM (
             SELECT answer_id, decided.criteria AS own, unnest(
-                CASE WHEN pinned THEN decided.criteria WHEN learned.key NOTNULL THEN learned.criteria
+                CASE WHEN closed THEN decided.criteria WHEN learned.key NOTNULL THEN learned.criteria
                      ELSE grades.criteria END
             ) AS guess
             FROM keyed LEFT JOIN decided USING (answer_id) LEFT JOIN grades USING (answer_id)

@@ -22,8 +22,12 @@ def keyed_rows(answers: pa.Table) -> list[Row]:
         rows = database.from_arrow(answers).select(f"*, {KEY} AS key").to_arrow_table().to_pylist()
     for row in rows:
         row.update(twins=twins_of(row), wording=question_key(row | {"references": own_references(row)}))
-        row.update(under_rubric(row, row["criteria"], row["max_score"]))
-        row["given_rubric"] = f"{row['question_key'].partition('-')[2]}/{row['max_points']:g}"
+        row["as_given"] = given = under_rubric(row, row["criteria"], row["max_score"])
+        row.update(
+            given,
+            is_blank=not row["answer"].strip(),
+            given_rubric=f"{given['question_key'].partition('-')[2]}/{given['max_points']:g}",
+        )
     return list(rows)
 
 

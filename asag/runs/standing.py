@@ -22,7 +22,7 @@ DECIDED = pa.schema(
     [
         *((name, pa.string()) for name in ("answer_id", "label", "decider")),
         *((name, pa.float64()) for name in ("credit", "max_points")),
-        *((name, pa.bool_()) for name in ("waits", "pinned")),
+        *((name, pa.bool_()) for name in ("waits", "closed")),
         ("criteria", VERDICTS),
     ]
 )
@@ -36,7 +36,7 @@ class Standing(NamedTuple):
     """With no `graded_by`, the automatic grade stands. `state` changes with whatever a writer ought to have seen.
 
     `ticked` is the mark by criteria that holds. If it is `partial`, it lacks some of today's, and those are guessed.
-    `criteria` are its verdicts at today's points, or those that were released if the grade is `pinned`.
+    `criteria` are its verdicts at today's points, or as they were released. No guess joins those that are `closed`.
     """
 
     state: str
@@ -55,7 +55,7 @@ class Standing(NamedTuple):
     flagged: bool
     ticked: Entry | None
     partial: bool
-    pinned: bool
+    closed: bool
     criteria: list[Row] | None
 
     @property
@@ -154,7 +154,9 @@ class Standings:
             found = [self._as_given(it) for it in marks if (it.question_key or alike[0]["question_key"]) == wording]
         else:
             found = [self.grade_of(it) for it in marks if self._is_current(it)]
-        return list(dict.fromkeys(found + [self._given(row) for row in alike if row["label"] and not wording]))
+        # A label that came with the answers knows nothing of a rubric from the page.
+        labelled = [row for row in alike if row["label"] and row["question_key"] == row["as_given"]["question_key"]]
+        return list(dict.fromkeys(found + [self._given(row) for row in labelled if not wording]))
 
     def receipt_for(self, changes: Iterable[Change], marker: str | None, source: str | None) -> Receipt:
         """The entries of one action."""
@@ -165,6 +167,13 @@ class Standings:
             else:
                 stored.append(replace(self._entry(change), batch=batch, marker=marker, source=source))
         return Receipt(stored, [entry for entry in stored if entry.conflict], repeated)
+
+    def retiring_rubrics(self) -> list[Entry]:
+        """A rubric from the page gives way to a changed questions table, and stays gone if that is changed back."""
+        last = {it.question_id: it for it in self.entries if it.kind == ledger.RUBRIC}
+        given = {row["question_id"]: row["given_rubric"] for row in self.answers.values()} if last else {}
+        gone = [name for name, it in last.items() if it.seen not in (None, given.get(name, it.seen))]
+        return [Entry("", ledger.RUBRIC, batch=self.next_batch, question_id=name) for name in gone]
 
     def last_action(self, marker: str | None, source: str | None = ledger.PAGE, prefix: str = "") -> list[Entry]:
         """This person's latest that is not undone, and whose id starts so. What has been released cannot be."""
@@ -230,11 +239,13 @@ class Standings:
 
         mark, maximum = mark or lender, answer["max_points"]
         ticked = mark if mark and mark.criteria and answer["criteria"] else None
-        is_partial = bool(ticked and not is_pinned and not self._covers(ticked))
-        source = pin if is_pinned else None if is_partial else mark or carried
+        is_partial = bool(ticked and not self._covers(ticked))
+        # After a release, a person's new mark stands as it was given, like the grades around it.
+        frozen = None if unreleased or not pin else pin if is_pinned else mark
+        source = frozen or (None if is_partial else mark or carried)
         if source:
-            grade, graded_by = self.grade_of(source), source.graded_by or "correction"
-            maximum = source.max_score if is_pinned else maximum
+            grade = self._as_given(source) if frozen else self.grade_of(source)
+            graded_by, maximum = source.graded_by or "correction", source.max_score if frozen else maximum
         elif answer["label"] and not is_partial:
             grade, graded_by = self._given(answer), "input"
         else:
@@ -258,11 +269,11 @@ class Standings:
             certain=certain,
             second_look=bool(mark and not (certain or is_partial or self._is_current(mark))),
             released=bool(pin),
-            flagged=bool(carried and not lender),
+            flagged=bool(carried and not lender) or (is_partial and answer["is_blank"] and not frozen),
             ticked=ticked,
             partial=is_partial,
-            pinned=is_pinned,
-            criteria=pin.criteria if pin and is_pinned else _verdicts(answer, ticked.verdicts) if ticked else None,
+            closed=bool(frozen or (mark and not ticked and not mark.shared and len(self._twins[answer["twins"]]) > 1)),
+            criteria=frozen.criteria if frozen else _verdicts(answer, ticked.verdicts) if ticked else None,
         )
 
     def _entry(self, change: Change) -> Entry:
@@ -282,7 +293,7 @@ class Standings:
             decision and any(entry.verdicts.get(a, b) != b for a, b in decision.verdicts.items())
         )
         other_comment = change.comment is not None and now.comment not in (None, change.comment)
-        is_apart = now.released or bool(now.mark and not now.mark.shared)
+        is_apart = now.released or bool((own := now.mark or now.ticked) and not own.shared)
         return replace(
             entry,
             question_key=(change.seen or "").partition(".")[2] or answer["question_key"],
@@ -320,11 +331,10 @@ class Standings:
                 touched |= {self.answers[it.key]["twins"] for it in undone}
                 self.told |= {self.answers[it.key]["twins"] for it in undone if it.basis == AFTER_GUESS}
             if entry.kind == ledger.RUBRIC:
-                # A rubric that was written on the page gives way when the questions table is changed after it.
-                for row in self.answers.values():
-                    if row["question_id"] == entry.question_id and row["given_rubric"] == entry.seen:
-                        row.update(under_rubric(row, entry.criteria, entry.max_score))
-                        touched.add(row["twins"])
+                for row in (row for row in self.answers.values() if row["question_id"] == entry.question_id):
+                    holds = entry.seen == row["given_rubric"]
+                    row.update(under_rubric(row, entry.criteria, entry.max_score) if holds else row["as_given"])
+                    touched.add(row["twins"])
             if entry.key not in self.answers:
                 continue
             twins = self.answers[entry.key]["twins"]
@@ -395,4 +405,4 @@ def _verdicts(answer: Row, met: dict[str, bool]) -> list[Row]:
 
 def _decided(answer: Row, now: Standing) -> list[Any]:
     waits = now.flagged or bool(now.disputes)
-    return [answer["answer_id"], now.label, now.graded_by, now.credit, now.max_points, waits, now.pinned, now.criteria]
+    return [answer["answer_id"], now.label, now.graded_by, now.credit, now.max_points, waits, now.closed, now.criteria]

@@ -63,8 +63,8 @@ _FINAL_GRADES = f"""
     CREATE VIEW final_grades AS {FINAL};
     CREATE VIEW criterion_grades AS {BY_CRITERION};
     CREATE VIEW standing AS
-    SELECT final_grades.*, resolved.* EXCLUDE (answer_id, flagged), if(final_grades.needs_review, list_concat(
-        if(disputed, ['disputed'], []), if(flagged, ['spread-mark'], []),
+    SELECT final_grades.*, resolved.* EXCLUDE (answer_id, flagged, partial), if(final_grades.needs_review, list_concat(
+        if(disputed, ['disputed'], []), if(flagged, [if(partial, 'new-criterion', 'spread-mark')], []),
         if(answer_id IN (SELECT answer_id FROM errors WHERE stage = 'grade'), ['grader-failed'], []),
         coalesce(learned.review_reasons, grades.review_reasons, [])
     ), []) AS review_reasons

@@ -20,7 +20,7 @@ def audited(sizes, true, doubts, allowed, draws):
         group = plan.certain[0] if len(plan.certain) else audit.draw(plan, JUDGE.labels, given, draws.random())
         given[group], unmarked[group] = true[group], 0
         if audit.draws and not true[group]:
-            audit.lost += audit.gains[JUDGE.labels[1]][group]
+            audit.settled += audit.gains[JUDGE.labels[1]][group]
     return sizes[given != true].sum(), (unmarked == 0).mean()
 
 

@@ -41,7 +41,7 @@ def test_a_lost_bet_is_not_given_back_when_the_person_gives_way_to_the_guess():
     while (name := marking.next()) and not marking.audit.draws:
         marking.mark(name, label_of(credits[name]))
     key = marking.exam.answers[name]["key"]
-    guess = marking.guess_of(key).label
+    guess = marking.outlook.guess_of(key).label
     marking.mark(name, "incorrect" if guess == "correct" else "correct")
     lost = marking.coverage.evidence.sum()
     assert lost < 0

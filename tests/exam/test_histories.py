@@ -25,6 +25,7 @@ class Mark:
     reach: bool | None = False
     comment: str = ""
     shares_comment: bool = False
+    maximum: float = 0
 
 
 class History:
@@ -65,7 +66,7 @@ class History:
         reach = False if call["alone"] else None if is_apart else True
         news = call["comment"] if call["share"] or call["comment"] != card["comment"] else ""
         self.sent = "mark", call
-        return Mark(name, call["mark"] / self.maximum, marker, reach, news, shares), self.ask(*self.sent)
+        return Mark(name, call["mark"] / self.maximum, marker, reach, news, shares, self.maximum), self.ask(*self.sent)
 
     def look_up(self, marker, name=None):
         return self.ask("open", {"marker": marker, "key": self.keys[name or self.draws.choice(list(self.keys))]})[
@@ -111,7 +112,7 @@ class History:
         row[[cell.value for cell in header].index("correction")].value = 0.75 * self.maximum
         workbook.save(file)
         assert self.cli("review", self.folder / "run", file, "--marker", "Di").status == 0
-        self.marks.append(Mark(name, 0.75, "Di"))
+        self.marks.append(Mark(name, 0.75, "Di", maximum=self.maximum))
         self.check()
         self.appeal(name)
         self.cli("review", self.folder / "run", file, "--marker", "Di")
@@ -174,7 +175,7 @@ class History:
         """None stands for an automatic grade."""
         points, since = self.released.get(name, (None, 0))
         if own := [it for it in self.marks[since:] if it.name == name]:
-            return {own[-1].share * self.maximum}
+            return {own[-1].share * (self.maximum if points is None else own[-1].maximum)}
         found = {points}
         for mark in self.of_twins(name) if points is None else ():
             found = found if mark.reach is False else {mark.share * self.maximum} | (set() if mark.reach else found)
@@ -192,7 +193,7 @@ class History:
             possible = self.possible_points(name)
             assert points in possible or (None in possible and not now.mark), name
             assert card["comment"] == self.comment(name), name
-            assert self.stored.marking.grade_of(card["key"]) == (label, points / maximum)
+            assert self.stored.marking.outlook.grade_of(card["key"]) == (label, points / maximum)
         assert self.on_disk(self.stored.marking.grades()) == grades
         assert grades.keys() == self.answers.keys()
         return grades

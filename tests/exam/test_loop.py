@@ -58,7 +58,7 @@ def test_a_changed_mark_leaves_the_grades_as_if_it_had_never_been_given():
         for name in [*others, first]:
             marking.mark(name, 4 * credits[name])
     assert direct.adapted.learner.grades == roundabout.adapted.learner.grades
-    assert roundabout.guesses.doubts == pytest.approx(direct.guesses.doubts, abs=1e-4)
+    assert roundabout.outlook.doubts == pytest.approx(direct.outlook.doubts, abs=1e-4)
 
 
 def test_the_learner_is_the_gaussian_process_that_a_textbook_gives():
@@ -123,7 +123,7 @@ def test_a_guess_shows_the_marks_that_it_leans_on_and_its_deciding_phrase():
     answers, credits = made_up_exam()
     marking = asag.start_marking(indifferent, answers)
     finish(marking, lambda name: label_of(credits[name]))
-    learned = [row for row in marking.learned(with_reasons=True).to_pylist() if row["doubt"] and row["credit"]]
+    learned = [row for row in marking.outlook.learned(with_reasons=True).to_pylist() if row["doubt"] and row["credit"]]
     assert len(learned) > 20
     for row in learned:
         assert "circuit" in row["phrase"] or "evaporates" in row["phrase"]
@@ -193,4 +193,4 @@ def test_a_number_is_points_and_a_word_is_a_label_whatever_the_labels_are_called
 )
 def test_a_list_of_the_references_terms_goes_to_the_person(answer, is_a_list):
     marking = asag.start_marking(indifferent, answers_of(answer, reference="A gap in the circuit stops the bulb."))
-    assert ("list-of-terms" in marking.learned()["review_reasons"][0].as_py()) == is_a_list
+    assert ("list-of-terms" in marking.outlook.learned()["review_reasons"][0].as_py()) == is_a_list

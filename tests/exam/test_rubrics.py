@@ -146,7 +146,7 @@ def test_the_pages_rubric_outlives_the_same_table_and_gives_way_to_a_changed_one
     page = Page(tmp_path, answers, truth)
     page.mark()
     page.set(IDEAS | {GAP: 4.0})
-    for ideas, gap in ((IDEAS, 4), (IDEAS | {GAP: 9.0}, 9)):
+    for ideas, gap in ((IDEAS, 4), (IDEAS | {GAP: 9.0}, 9), (IDEAS, 2)):
         page.open(rubric_exam(6, ideas)[0])
         assert page.ask("question", question="q1")["question"]["criteria"][0]["points"] == gap
         assert page.stored.progress["marked"] == page.stored.progress["read"] >= 5
@@ -221,3 +221,69 @@ def test_one_question_is_asked_at_a_time(confidence):
         asked = finish(marking, lambda name: 4 * quizzes[int(name[-1])][1][name[:-2]])
         changes[is_free] = len(list(groupby(marking.exam.answers[name]["question_id"] for name in asked))) - 1
     assert changes[False] <= 3 * 6 < changes[True]
+
+
+@pytest.fixture
+def twins(tmp_path):
+    """Four students wrote the same, which meets the gap alone, and a fifth wrote nothing."""
+    rows = rubric_exam(5, {GAP: 2.0, CURRENT: 1.0})[0].to_pylist()
+    answers = pa.Table.from_pylist([row | {"answer": GAP * (row is not rows[4])} for row in rows])
+    page = Page(tmp_path, answers, {row["answer_id"]: {GAP: True, CURRENT: False, HEAVY: False} for row in rows})
+    page.mark()
+
+    def appeal(name, **fields):
+        card = page.ask("open", key=page.stored.exam.answers[name]["key"])["card"]
+        page.ask(
+            "mark",
+            key=card["key"],
+            seen=card["seen"],
+            alone=card["alone"],
+            **fields or {"met": {GAP: True, CURRENT: True}},
+        )
+
+    page.appeal, page.points = appeal, lambda: page.table("final_grades")["points"].to_pylist()
+    return page
+
+
+def test_an_appeal_and_a_marked_blank_keep_their_verdicts_and_reach_nobody_else_under_a_new_criterion(twins):
+    for name in ("a1", "a4"):
+        twins.appeal(name)
+    twins.set(IDEAS)
+    assert twins.points()[1::3] in ([3, 3], [2, 3])
+    while card := twins.ask("open")["card"]:
+        met = {GAP: True, CURRENT: False, HEAVY: False} | card["met"]
+        twins.ask("mark", key=card["key"], seen=card["seen"], alone=card["alone"], met=met)
+    assert twins.points() == [2, 3, 2, 2, 3]
+
+
+def test_an_appeal_after_a_release_stands_as_given_and_a_regrade_keeps_its_verdicts(twins):
+    twins.stored.release()
+    twins.appeal("a1")
+    twins.set({GAP: 4, CURRENT: 1, HEAVY: 0})
+    assert twins.points() == [2, 3, 2, 2, 0]
+    twins.ask("regrade", code=twins.ask("preview")["regrade"]["code"])
+    assert twins.points() == [4, 5, 4, 4, 0]
+
+
+def test_a_twins_own_total_has_no_guessed_criteria_and_a_total_for_another_maximum_is_not_stored(twins):
+    twins.appeal("a1", mark=0)
+    assert "a1" not in verdicts_in(twins.table("criterion_grades"))
+    assert (
+        "rubric was changed"
+        in twins.ask("mark", key=twins.stored.exam.answers["a2"]["key"], mark=1, maximum=9)["conflict"]
+    )
+
+
+def test_a_second_markers_dispute_is_settled_for_every_twin(twins):
+    key = next(it.key for it in twins.stored.standings.entries)
+    twins.ask("mark", marker="Bo", key=key, second=True, met={GAP: True, CURRENT: True})
+    twins.appeal(twins.stored.standings.answer(key)["answer_id"])
+    assert twins.points() == [3, 3, 3, 3, 0]
+
+
+def test_scores_from_the_input_prove_nothing_under_a_rubric_from_the_page(tmp_path):
+    answers, truth = rubric_exam(6)
+    page = Page(tmp_path, answers.append_column("score", [list(map(earned, truth.values()))]), truth)
+    assert page.stored.progress["finished"]
+    page.set(IDEAS | {CURRENT: 9})
+    assert len(page.mark()) >= 5

@@ -122,5 +122,5 @@ def test_an_answer_that_the_endpoint_refuses_goes_to_the_person_who_marks(endpoi
 
     assert table(tmp_path / "run", "errors")["answer_id"].to_pylist() == [refused["answer_id"]]
     assert len(table(tmp_path / "run", "grades")) == 19
-    learned = StoredMarking(run, {}, Progress()).marking.learned()
+    learned = StoredMarking(run, {}, Progress()).marking.outlook.learned()
     assert sum("unreadable" in reasons for reasons in learned["review_reasons"].to_pylist()) == 1

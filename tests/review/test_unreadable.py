@@ -32,7 +32,9 @@ def test_a_marking_gives_the_same_reason_also_when_it_is_opened_again(cli, tiny_
     assert cli("grade", answers, "--model", tiny_model(), "--out", tmp_path / "run").status == 0
     for _ in range(2):
         stored = StoredMarking(RunFolder(tmp_path / "run"), {}, Progress())
-        learned = [row for row in stored.marking.learned().to_pylist() if "unreadable" in (row["review_reasons"] or ())]
+        learned = [
+            row for row in stored.marking.outlook.learned().to_pylist() if "unreadable" in (row["review_reasons"] or ())
+        ]
         assert {stored.standings.answers[row["key"]]["answer"] for row in learned if row["needs_review"]} == set(
             UNREADABLE
         )

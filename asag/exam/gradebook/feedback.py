@@ -92,7 +92,7 @@ class Feedback:
 @lru_cache(maxsize=4096)
 def _phrases(reference: str) -> list[str]:
     """Each run of a sentence's phrases that is short enough to quote."""
-    most, found = min(_MOST_QUOTED * len(reference.split()), _MOST_WORDS), []
+    most, found = min(_MOST_QUOTED * len(reference.split()), _MOST_WORDS), list[str]()
     for start, end in sentence_spans(reference):
         phrases = _PHRASE_STARTS.split(" ".join(reference[start:end].split()))
         for first in range(len(phrases)):

@@ -63,6 +63,10 @@ class Plan(NamedTuple):
     chances: np.ndarray
     stakes: np.ndarray
 
+    @classmethod
+    def only(cls, certain: np.ndarray) -> "Plan":
+        return cls(certain, 0, certain[:0], np.zeros(0), np.zeros(0))
+
     @property
     def marks(self) -> int:
         return len(self.certain) + int(np.ceil(self.draws))
@@ -71,14 +75,15 @@ class Plan(NamedTuple):
 class Audit:
     """`gains[grade][group]` is the evidence, as a logarithm, that has been won if that grade is wrong for the group.
 
-    `lost` is what draws may have cost among answers that have since changed or gone.
+    `settled` is what the bets on answers and keys that have since changed have come to.
     """
 
     def __init__(self, sizes: np.ndarray, judge: Judge) -> None:
         self._sizes, self._judge = sizes, judge
         self.gains: dict[Grade, np.ndarray] = {}
-        self.lost = 0.0
+        self.settled = 0.0
         self.draws = 0
+        self.drawn: set[int] = set()
 
     def draw(self, plan: Plan, grades: Sequence[Grade], given: np.ndarray, uniform: float) -> int:
         """`given` holds the place of each group's guess in `grades`. `uniform` is random, from 0 to 1."""
@@ -89,17 +94,19 @@ class Audit:
         for column in np.unique(given[plan.pool]):
             guessed = given[plan.pool] == column
             self.gains.setdefault(grades[column], np.zeros(len(self._sizes)))[plan.pool[guessed]] += won[guessed]
-        return int(plan.pool[drawn])
+        self.drawn.add(group := int(plan.pool[drawn]))
+        return group
 
     def drawn_among(self, groups: np.ndarray) -> np.ndarray:
-        """Those with a stake outstanding, which counts as lost until they are marked."""
-        return groups[np.any([np.zeros(len(groups)), *(gains[groups] < 0 for gains in self.gains.values())], axis=0)]
+        """Those with a stake outstanding, which counts as lost until they are marked. It outlives a restart."""
+        is_staked = np.any([np.isin(groups, list(self.drawn)), *(it[groups] < 0 for it in self.gains.values())], axis=0)
+        return groups[is_staked]
 
     def position(self, grades: Sequence[Grade], given: np.ndarray) -> Position:
         """`given` holds each group's place in `grades`. Bets on a group of size 0 are settled, and not counted here."""
         groups = np.flatnonzero(self._sizes)
         if not self.gains:
-            return Position(self.lost, groups, self._sizes[groups], *np.zeros((2, len(groups))))
+            return Position(self.settled, groups, self._sizes[groups], *np.zeros((2, len(groups))))
         gains, bets = np.column_stack(list(self.gains.values())), list(self.gains)
         truths = self._judge.possible_marks([*bets, *grades])
         evidence = gains[groups] @ self._judge.wrong(bets, truths)
@@ -107,7 +114,7 @@ class Audit:
         if_right = np.where(is_wrong, np.inf, evidence).min(1, initial=np.inf)
         if_wrong = np.where(is_wrong, evidence, np.inf).min(1, initial=np.inf)
         return Position(
-            self.lost + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right, -if_right.clip(max=0)
+            self.settled + if_right.sum(), groups, self._sizes[groups], if_wrong - if_right, -if_right.clip(max=0)
         )
 
 
@@ -138,7 +145,7 @@ def plan_marks(position: Position, doubts: np.ndarray, allowed: int, needed: flo
     # In a small class, it is quicker to mark until too few answers are left to be too many errors.
     until_few = int((_from_each_on(sizes) > allowed).sum())
     if until_few <= certain + draws[level, certain]:
-        return Plan(groups[:until_few], 0, groups[:0], doubt[:0], doubt[:0])
+        return Plan.only(groups[:until_few])
     pool, count = certain + np.flatnonzero(lacking[level, certain:]), max(draws[level, certain], 1)
     chances = lacking[level, pool] * np.sqrt(doubt[pool]) / spread[level, certain]
     stakes = np.minimum(lacking[level, pool] / count / chances, _HIGHEST_STAKE)

@@ -37,7 +37,7 @@ def rubric_items(rows: Sequence[Row]) -> list[Row]:
     return [item for row in rows for item in items_of(row)]
 
 
-class Rubric:
+class CriterionLearners:
     """One question's criteria. Arrays have a row for each of its `groups`, and a column for each criterion."""
 
     def __init__(self, exam: Exam, groups: list[int], read: Reader) -> None:
@@ -107,9 +107,9 @@ class Rubric:
         return pa.ListArray.from_arrays(np.arange(0, met.size + 1, met.shape[1], dtype=np.int32), flat)
 
 
-def rubrics_of(exam: Exam, read: Reader) -> list[Rubric]:
+def rubrics_of(exam: Exam, read: Reader) -> list[CriterionLearners]:
     groups = defaultdict(list)
     for group, row in enumerate(exam.rows):
         if row["criteria"] and exam.sizes[group]:
             groups[row["question_id"], row["question_key"]].append(group)
-    return [Rubric(exam, own, read) for own in groups.values()]
+    return [CriterionLearners(exam, own, read) for own in groups.values()]

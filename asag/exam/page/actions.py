@@ -15,7 +15,7 @@ from asag.errors import InputError
 from asag.exam.gradebook.marks import is_excuse, typed_mark
 from asag.exam.page.markers import Markers
 from asag.exam.page.overview import overview
-from asag.exam.page.screens import Screens, shows_mark
+from asag.exam.page.screens import Screens, shows_mark, shows_ticks
 from asag.exam.stored import StoredMarking
 from asag.runs.ledger import AFTER_GUESS, ALONE, BULK, EXCUSE, MARK, SECOND, Change
 from asag.settings import Settings
@@ -44,6 +44,7 @@ class Call(Settings):
     code: str = ""
     met: dict[str, bool] = {}
     credit: float = Field(default=0, ge=0, le=1)
+    maximum: float | None = None
     second: bool = False
     stay: bool = False
     criteria: list[tuple[str, str]] = []
@@ -92,9 +93,11 @@ class Actions:
 
     def _mark(self, call: Call) -> Row:
         keys, answer = list(dict.fromkeys([call.key, *call.also])), self._stored.standings.answer(call.key)
-        if call.met and call.met.keys() != {it["text"] for it in answer["criteria"] or ()}:
+        if _is_of_another_rubric(call, answer):
             card = self._screens.card(call.key, call.marker, call.alone, second=call.second)
             return {"conflict": "the rubric was changed while you had this answer open. Mark it again.", "card": card}
+        # If the first mark was undone meanwhile, this one is the first.
+        call = call.model_copy(update={"second": call.second and bool(self._stored.standings.of(call.key).mark)})
         receipt = self._stored.write([self._change(key, call) for key in keys], call.marker)
         entries = receipt.stored or receipt.repeated
         if entries[0].conflict and not call.second:
@@ -124,7 +127,9 @@ class Actions:
         # An empty field removes only a comment that it had shown.
         removes = key == call.key and seen == now.state and now.comment
         is_news = (call.share or comment != now.comment) if comment else removes
-        is_swayed = shows_mark(now, call.alone) and not now.certain
+        is_swayed = (shows_mark(now, call.alone) and not now.certain) or shows_ticks(now, call.alone) > shows_ticks(
+            now, False
+        )
         return Change(
             key,
             kind,
@@ -214,6 +219,13 @@ class Actions:
 
     def _regrade(self, call: Call) -> Row:
         return {"regrade": {"text": self._stored.regrade(call.code, call.marker), "changes": []}}
+
+
+def _is_of_another_rubric(call: Call, answer: Row) -> bool:
+    rubric, seen = answer["question_key"].partition("-")[2], call.seen.get(call.key)
+    has_other_ticks = call.met and call.met.keys() != {it["text"] for it in answer["criteria"] or ()}
+    has_other_maximum = call.maximum not in (None, answer["max_points"])
+    return bool(has_other_ticks or has_other_maximum or (seen and seen.partition("-")[2] != rubric))
 
 
 def _verdicts(call: Call) -> list[Row] | None:

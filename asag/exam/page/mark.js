@@ -92,7 +92,7 @@ function give(mark = "", { isPoints = false } = {}) {
   enqueue(
     async () => {
       const fields = { key: marked.key, seen: marked.seen, alone: marked.alone, mark, is_points: isPoints, ...draft };
-      Object.assign(fields, { met: mark ? {} : met, second: Boolean(marked.second), stay: Boolean(afterwards) });
+      Object.assign(fields, { met: mark ? {} : met, maximum: marked.maximum, second: Boolean(marked.second), stay: Boolean(afterwards) });
       const screen = await write("mark", fields, "This mark may not be saved.");
       hasMarkFailed = !screen;
       if (screen?.saved) Object.assign(marked.seen, screen.saved.seen);

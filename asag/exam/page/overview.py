@@ -21,13 +21,17 @@ def overview(stored: StoredMarking, question: str) -> tuple[list[Row], list[Row]
     """The groups, and the answers that need a mark of their own and so are shown without a guess."""
     marking, exam = stored.marking, stored.exam
     is_open = marking.coverage.is_guessed & (exam.questions == exam.question_ids.index(question))
-    alone = {*stored.asked_groups, *np.flatnonzero(marking.needs_a_person).tolist(), *marking.outstanding.tolist()}
+    alone = {*stored.kept_blind, *np.flatnonzero(marking.outlook.needs_a_person).tolist()}
     by_guess, apart = defaultdict[_Guess, list[Row]](list), list[Row]()
     for group in np.flatnonzero(is_open).tolist():
         key = (answer := marking.coverage.to_ask(group))["key"]
         row = {"key": key, "text": answer["answer"], "students": len(marking.covered(key))}
         row |= {"seen": stored.standings.of(key).state, "maximum": answer["max_points"]}
-        own = apart if group in alone else by_guess[marking.guess_of(key), tuple(marking.verdicts_of(key).items())]
+        own = (
+            apart
+            if group in alone
+            else by_guess[marking.outlook.guess_of(key), tuple(marking.outlook.verdicts_of(key).items())]
+        )
         own.append(row)
     ordered = sorted(by_guess.items(), key=lambda it: (-it[0][0].credit, -len(it[1])))
     groups = [

@@ -23,7 +23,7 @@ from asag.exam.page.markers import Markers
 from asag.exam.stored import StoredMarking
 from asag.metrics.markers import agreement_notes
 from asag.metrics.marking import marking_notes, small_class_note
-from asag.runs.ledger import ALONE, BULK, Entry
+from asag.runs.ledger import ALONE, BULK, SECOND, Entry
 from asag.runs.standing import Standing
 from asag.tables import Row
 
@@ -118,7 +118,10 @@ class Screens:
         """
         answer, now = self._standings.answer(key), self._standings.of(key)
         is_elsewhere = points_elsewhere(answer["answer"])
-        card = self._entry(answer, alone) | {"alone": alone and not any(entry.shared for entry in now.disputes)}
+        # Verdicts that were for one student are completed for that student.
+        alone = alone or bool(now.partial and now.ticked and not now.ticked.shared)
+        is_shared = any(it.shared or (it.kind == SECOND and now.mark and now.mark.shared) for it in now.disputes)
+        card = self._entry(answer, alone) | {"alone": alone and not is_shared}
         if second:
             card |= {"marks": [], "note": "", "second": True}
         if is_elsewhere:
@@ -130,9 +133,7 @@ class Screens:
         self._count_new_entries()
         maximum = answer["max_points"]
         # The queue asks blind, but nobody need judge again the criteria that they have judged.
-        keeps_ticks = (
-            now.ticked and not second and (shows_mark(now, alone) or (now.partial and now.ticked.basis == ALONE))
-        )
+        keeps_ticks = not second and (shows_mark(now, alone) or shows_ticks(now, alone))
         whole = range(1, math.ceil(maximum)) if maximum <= _MOST_BUTTONS else ()
         return card | {
             "maximum": maximum,
@@ -163,11 +164,15 @@ class Screens:
 
     def guess(self, key: str) -> Row:
         now, group = self._standings.of(key), self._exam.group_of_key.get(key)
-        grade = self._marking.grade_of(key)
+        grade = self._marking.outlook.grade_of(key)
         guess: Row = {"grade": self.shown(grade, now.max_points), "leans_on": []}
-        met = {it["text"]: it["met"] for it in now.criteria or ()} if now.pinned else self._marking.verdicts_of(key)
+        met = (
+            {it["text"]: it["met"] for it in now.criteria or ()}
+            if now.closed
+            else self._marking.outlook.verdicts_of(key)
+        )
         guess["evidence"] = self.evidence(key, met)
-        if now.mark or group is None or not self._marking.has_reasons[group]:
+        if now.mark or group is None or not self._marking.outlook.has_reasons[group]:
             return guess
         ((leans_on, phrase),) = self._marking.adapted.reasons(np.array([group]))
         others = [self._exam.rows[other]["answer"] for other in leans_on]
@@ -194,14 +199,14 @@ class Screens:
         if now.mark and shows_mark(now, alone):
             marks.insert(0, self._mark(now.mark, "for the same text" if now.borrowed else "", now))
         elif now.graded_by == "input":
-            grade = self.shown(self._marking.grade_of(key), answer["max_points"])
+            grade = self.shown(self._marking.outlook.grade_of(key), answer["max_points"])
             marks.insert(0, {"grade": grade, "marker": "the input file", "comment": now.comment})
         notes = {
             "It was marked before the question or its model answer changed.": now.second_look,
             "It was ticked along with a similar answer.": now.mark and now.mark.basis == BULK and not now.certain,
             "It has a mark already, which yours replaces.": now.mark and not (marks or alone),
             "The rubric has a criterion that it was not marked by.": now.partial,
-            "Its grade came from a mark of a different text.": now.flagged,
+            "Its grade came from a mark of a different text.": now.flagged and not now.partial,
         }
         return {name: answer[name] for name in ("key", "question_id", "answer")} | {
             "references": own_references(answer),
@@ -210,7 +215,7 @@ class Screens:
             "marks": marks,
             "note": " ".join(note for note, holds in notes.items() if holds),
             # The proof may have drawn an answer that is being asked, and needs a blind mark of it.
-            "has_guess": not marks and self._exam.group_of_key.get(key) not in self._stored.asked_groups,
+            "has_guess": not marks and self._exam.group_of_key.get(key) not in self._stored.kept_blind,
         }
 
     def _mark(self, entry: Entry, note: str, now: Standing) -> Row:
@@ -223,7 +228,7 @@ class Screens:
         if (group := self._exam.group_of_key.get(answer["key"])) is None:
             return []
         is_free = self._marking.coverage.is_guessed & (self._exam.maxima == answer["max_points"])
-        is_free[[group, *self._stored.asked_groups]] = False
+        is_free[[group, *self._stored.kept_blind]] = False
         near = self._marking.adapted.similar(group, np.flatnonzero(is_free), _LEAST_SIMILARITY)
         offered = [
             it for it in map(self._marking.coverage.to_ask, near[:_MOST_SIMILAR]) if not points_elsewhere(it["answer"])
@@ -272,6 +277,10 @@ def shows_mark(now: Standing, alone: bool) -> bool:
     """The queue asks blind. A mark from a tick or under an older key is a guess, and stays folded as one."""
     is_guess = now.second_look or (now.mark and now.mark.basis == BULK and not now.certain)
     return bool(now.mark and (now.disputes or (alone and not is_guess)))
+
+
+def shows_ticks(now: Standing, alone: bool) -> bool:
+    return bool(now.partial and now.ticked and (now.ticked.basis == ALONE or (alone and now.ticked.basis != BULK)))
 
 
 @cache
