@@ -57,7 +57,9 @@ def check(
         write_sheets(skeleton, {"Questions": questions}, overwrite)
         closed = [question_name(row) for row in questions if row["include"] == "no"]
         advice = f"\nWrote {skeleton}. Fill in `reference` and `points`, set `include`, and pass it with --questions."
-        if drafts and not any(row["criterion"] for row in questions):
+        if drafts and any(row["criterion"] for row in questions):
+            advice = f"\nWrote {skeleton}, with a draft of the criteria. Edit their rows, and pass it with --questions."
+        elif drafts:
             advice += " No criteria could be drafted, since no question has a model answer. Give them with --questions."
         if closed:
             advice += f" These look like multiple choice, and are not included: {', '.join(closed)}."

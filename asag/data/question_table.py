@@ -12,7 +12,7 @@ from asag.data.files import read_sheet
 from asag.data.files.sheet import COMPLETE, WantedTable, without_summary
 from asag.data.names import question_name
 from asag.data.records import Record, counted, listed, reported_at, shown, some
-from asag.data.rubrics import checked_criteria, maximum_of, points_for
+from asag.data.rubrics import checked_criteria, maximum_of
 from asag.data.skeleton import COUNTS
 from asag.data.storage import stored_file
 from asag.errors import InputError
@@ -106,8 +106,10 @@ def _with_criteria(questions: list[Question], rows: list[tuple[Question, Row]], 
         question.criteria = criteria = checked_criteria(typed[question.where])
         with reported_at(question.where):
             question.points = cap = maximum_of(criteria, question.points)
-        if (best := points_for(criteria, cap, [it["points"] > 0 for it in criteria])) < cap - 0.02:
-            notes.append(f"{question.where}: the criteria add up to {best:g}, and the question is worth {cap:g}.")
+        earning = sum(max(it["points"], 0) for it in criteria)
+        note = f"The question {_names([Asked(question.question_id, question.text)])} is worth {cap:g} points"
+        differs = f", though its criteria add up to {earning:g}" * (earning > 0 and abs(earning - cap) > 0.02)
+        notes.append(f"{note}, by a rubric of {len(criteria)}{differs}.")
     return questions
 
 

@@ -1,6 +1,7 @@
 """A questions table for the user to fill in."""
 
 import math
+import re
 from collections import defaultdict
 from statistics import median
 from typing import Any
@@ -35,7 +36,10 @@ def question_skeleton(answers: pa.Table, drafts_criteria: bool = False) -> list[
 def _drafted(question: Row) -> list[Row]:
     """The clauses of the model answer share its points. The first takes what rounding leaves over."""
     reference = without_notes(next(iter(question["references"]), ""))
-    clauses = (reference[start:end].strip(" ,;:") for start, end in clause_spans(reference))
+    clauses = (
+        re.sub(r"^(and|but|so|because) ", "", reference[start:end].strip(" ,;:."))
+        for start, end in clause_spans(reference)
+    )
     texts = list({text.casefold(): text for text in clauses if stems(text)}.values())[:MOST_CRITERIA]
     total = question["max_score"] or len(texts)
     each = math.floor(100 * total / len(texts)) / 100 if texts else 0

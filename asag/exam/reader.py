@@ -28,7 +28,7 @@ class RunReader:
     def prepare(self, rows: Sequence[Row]) -> None:
         if lacking := self._stored.lacking(rows):
             self._grader = self._grader or self._load()
-            self._progress.start("read", len(lacking), "answers")
+            self._progress.start("read", len(lacking), "texts")
             self._stored.add(self._grader, lacking, lambda count: self._progress.advance("read", count))
 
     def __call__(self, rows: Sequence[Row]) -> Impressions:

@@ -53,5 +53,6 @@ def agreement_notes(pairs: Sequence[Row]) -> list[str]:
         notes[0] += " All got the same mark, so there is no kappa."
     else:
         notes[0] += " Kappa is {kappa:.2f} (95% interval: {kappa_low:.2f} to {kappa_high:.2f}).".format(**everyone)
-    strictness = "Strictness of {marker}: {strictness:+.0%} ({strictness_low:+.0%} to {strictness_high:+.0%})."
-    return notes + [strictness.format(**it) for it in markers]
+    strictness = "Strictness of {marker}: {strictness:+.2f} ({strictness_low:+.2f} to {strictness_high:+.2f})."
+    meaning = "Strictness is the share of the points by which a marker gave less than the other."
+    return notes + [strictness.format(**it) for it in markers] + [meaning] * bool(markers)

@@ -89,11 +89,13 @@ _SHOWN_GRADES = """
     CREATE VIEW shown_grades AS
     SELECT grades.* REPLACE (
         coalesce(learned.label, predicted) AS predicted, coalesce(1 - doubt, confidence) AS confidence,
-        coalesce(learned.credit * max_score, predicted_score) AS predicted_score,
+        coalesce(learned.credit * worth, predicted_score) AS predicted_score,
         coalesce(learned.needs_review, grades.needs_review) AS needs_review,
         coalesce(learned.review_reasons, grades.review_reasons) AS review_reasons
     )
-    FROM grades JOIN answers USING (answer_id) LEFT JOIN learned ON key = answer_key(answers.answer_id, answer)
+    FROM grades JOIN answers USING (answer_id) LEFT JOIN decided USING (answer_id)
+         LEFT JOIN learned ON key = answer_key(answers.answer_id, answer),
+         (SELECT if(max_points NOT IN (0, 1), max_points, max_score) AS worth)
 """
 # The answers where a person's grade shows the model's to be wrong, by the rule that the metrics go by.
 _OVERRULED = """

@@ -51,7 +51,7 @@ def test_drafted_criteria_share_the_points_and_read_back(read, cli, tmp_path):
     given = [tmp_path / "a.csv", "--questions", tmp_path / "q.csv", "--write-questions", tmp_path / "new.csv"]
     assert cli("check", *given, "--draft-criteria").status == 0
     drafted = [(row["criterion"], row["points"]) for row in csv_rows(tmp_path / "new.csv") if row["question_id"] == "2"]
-    assert drafted[1:] == [("Water evaporates", "1.5"), ("because the sun heats it.", "1.5")]
+    assert drafted[1:] == [("Water evaporates", "1.5"), ("the sun heats it", "1.5")]
     assert len(asag.read_answers(tmp_path / "a.csv", questions=tmp_path / "new.csv")["criteria"][1]) == 2
 
 

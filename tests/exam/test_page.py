@@ -274,7 +274,7 @@ def test_nothing_comes_ticked_and_what_is_ticked_is_recorded_as_bulk(exam):
     assert press(page, "qwmSee 2.1\nsc").inner_text("#saved") == "Saved for 4 students: correct, 4 of 4."
     assert [entry.basis for entry in exam.entries] == [ALONE, BULK, BULK]
     assert list(exam.standing().values()) == [(4, "See 2.1")] * 4
-    assert (page.inner_text("#earlier-marks"), "ticked along" in page.inner_text("#note")) == ("", True)
+    assert (page.inner_text("#earlier-marks"), "accepted along" in page.inner_text("#note")) == ("", True)
     press(page, "u")
     assert (exam.standing(), page.locator("#card :checked").count()) == ({}, 3)
 

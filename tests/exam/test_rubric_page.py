@@ -21,9 +21,7 @@ class Keyboard:
     def add_criterion(self, text, points):
         self.page.keyboard.press("b")
         expect(self.page.locator("#criteria-rows input").nth(-2)).to_be_focused()
-        self.page.keyboard.type(text)
-        self.page.keyboard.press("Tab")
-        self.page.keyboard.type(f"{points}\n")
+        self.page.keyboard.type(f"{text}\n{points}\n\n")
 
     def use(self, control):
         control.focus()

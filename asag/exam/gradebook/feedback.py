@@ -47,7 +47,8 @@ class Feedback:
         if row["points"] is None or row["points"] >= row["max_points"] or not row["answer"].strip():
             return []
         lines = self._by_rubric(row) or [(self._words.idea, f"“{it}”") for it in self._ideas(row)]
-        return [f"{opening} {text}" for opening, text in lines if opening not in (row["comment"] or "")]
+        openings = (it for it in dict(lines) if it not in (row["comment"] or ""))
+        return [f"{opening} {'; '.join(text for own, text in lines if own == opening)}" for opening in openings]
 
     def _by_rubric(self, row: Row) -> list[tuple[str, str]]:
         """A guess is named only if the grader is sure of it, and the answer's words agree."""

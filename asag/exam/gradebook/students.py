@@ -47,6 +47,8 @@ def _answer(row: Row, place: int, feedback: Feedback, model_answers: bool) -> Ro
     is_shown = adds_up and (not by_person or any(it["graded_by"] == "correction" for it in criteria))
     return row | {
         "number": place if is_derived(row["question_id"]) else row["question_id"],
+        "is_limited": any(it["worth"] > 0 for it in criteria)
+        and abs(sum(it["points"] for it in criteria) - (row["points"] or 0)) > 1e-4,
         "by_person": by_person,
         "criteria": [it for it in criteria if is_shown and (it["met"] or it["worth"] > 0)],
         "hints": [] if is_shown else feedback.hints(row),

@@ -20,6 +20,7 @@ class Words(Settings):
     excused: str = "You are excused from this question."
     criterion: str = "Criterion"
     points: str = "Points"
+    limited: str = "A question's points cannot fall below 0, or rise above its maximum."
     evidence: str = "From your answer"
     comment: str = "The marker's comment"
     model_answer: str = "Model answer"

@@ -47,6 +47,7 @@ class Call(Settings):
     maximum: float | None = None
     second: bool = False
     stay: bool = False
+    with_twins: bool = False
     criteria: list[tuple[str, str]] = []
     cap: str = ""
 
@@ -84,7 +85,7 @@ class Actions:
             return self.by_name[name](call) | self._screens.progress()
 
     def _open(self, call: Call) -> Row:
-        card = self._screens.card(call.key, call.marker, alone=not call.stay) if call.key else self._next(call)
+        card = self._screens.card(call.key, call.marker, alone=not call.with_twins) if call.key else self._next(call)
         return {"exam": self._screens.exam(), "card": card}
 
     def _next(self, call: Call) -> Row | None:
@@ -159,9 +160,17 @@ class Actions:
                 if (cap := cells.number("maximum", call.cap)) is not None and cap <= 0:
                     raise InputError("the maximum must be above 0.")
                 self._stored.set_rubric(call.question, criteria, cap, call.marker, call.id)
-        if self._stored.standings.releases:
-            return {"rubric": "Saved. Released grades stand still until you regrade."}
-        return {"rubric": "Saved. Every answer to this question is scored by it now."}
+        row = next(row for row in self._stored.exam.rows if row["question_id"] == call.question)
+        said = [f"Saved. The question is worth {row['max_points']:g} points."]
+        if (total := sum(max(it["points"], 0) for it in row["criteria"] or ())) and not isclose(
+            total, row["max_points"]
+        ):
+            said.append(f"Its criteria add up to {total:g}. To make that the maximum, empty “At most” and save again.")
+        is_released = self._stored.standings.releases
+        said.append(
+            "Released grades stand still until you regrade." if is_released else "Every answer is scored by it now."
+        )
+        return {"rubric": " ".join(said)}
 
     def _overview(self, call: Call) -> Row:
         screen = self._screens.question(call.question)

@@ -19,6 +19,7 @@ async function unfoldGuess(details, key) {
 
 function entry(found) {
   const ontoggle = ({ target }) => unfoldGuess(target, found.key);
+  const isDispute = byId("search").elements.which.value === "disputed";
   return element(
     "article",
     { className: "panel" },
@@ -29,7 +30,7 @@ function entry(found) {
     ...found.marks.map(markLine),
     element("p", { className: "muted" }, found.note),
     found.has_guess && element("details", { className: "guess", ontoggle }, element("summary", {}, "Show its grade, which is a guess")),
-    element("button", { onclick: () => openCard(found.key) }, found.marks.length ? "Mark it again" : "Mark it"),
+    element("button", { onclick: () => openCard(found.key, isDispute ? () => search(0) : null) }, found.marks.length ? "Mark it again" : "Mark it"),
   );
 }
 
@@ -65,6 +66,7 @@ byId("search").addEventListener("input", () => search(0));
 byId("more").addEventListener("click", () => search(byId("entries").children.length));
 byId("show-look-up").addEventListener("click", () => search(0));
 byId("preview").addEventListener("click", () => regrade());
+byId("settle").addEventListener("click", () => byId("disputed").click());
 for (const which of ["disputed", "second-look"]) {
   byId(which).addEventListener("click", () => {
     byId("search").reset();

@@ -20,7 +20,7 @@ let turn = 0;
 let queue = Promise.resolve();
 let unanswered = null;
 let hasMarkFailed = false;
-// Where to go once the card is marked, if it was opened from a whole question.
+// Where to go once the card is marked, if it was opened from a list.
 let afterwards = null;
 
 const notify = (text) => (byId("notice").textContent = text);
@@ -74,6 +74,7 @@ function putAway() {
 function showCard(next, draft = drafts.get(next?.key)) {
   [card, isPutAway] = [next, false];
   drawCard(card, { ...draft, comment: draft?.comment || card?.comment });
+  if (!byId("notice").textContent && byId("criteria").querySelector(":checked")) notify("Your earlier ticks are kept.");
   const own = turn;
   setTimeout(() => own === turn && setBusy(false), READING_MS);
 }
@@ -133,8 +134,8 @@ function leaveCard(send, arrive) {
   enqueue(send, (screen) => (screen ? arrive(screen) : showCard(card)));
 }
 
-function openCard(key, then = null) {
-  leaveCard(() => ask("open", { key, stay: Boolean(then) }), (screen) => showCard(screen.card));
+function openCard(key, then = null, withTwins = false) {
+  leaveCard(() => ask("open", { key, with_twins: withTwins }), (screen) => showCard(screen.card));
   afterwards = then;
 }
 
@@ -172,6 +173,8 @@ function showProgress({ exam, progress, notes, counts, released, finished }) {
   byId("notes").replaceChildren(...notes.map((note) => element("p", {}, quoted(note))));
   byId("stop").textContent = counts.disputed ? "Only the answers on which markers differ are left" : "You can stop here";
   if (!finished) byId("stop").textContent = "The rest is in questions that others have taken";
+  byId("settle").hidden = !counts.disputed;
+  byId("to-export").hidden = !finished || Boolean(counts.disputed);
   byId("released").hidden = !released;
   for (const [id, text] of Object.entries({ disputed: "on which markers differ", "second-look": "for a second look" })) {
     Object.assign(byId(id), { hidden: !counts[id], textContent: `${counted(counts[id], "answer")} ${text}` });
@@ -238,5 +241,5 @@ byId("show-marking").addEventListener("click", ({ target }) => {
   target.blur();
   openCard();
 });
-byId("standing").open = matchMedia("(min-width: 56rem)").matches;
+byId("standing").open = byId("last").open = matchMedia("(min-width: 56rem)").matches;
 start(sessionStorage.getItem("marker") ?? "");

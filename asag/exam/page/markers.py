@@ -26,9 +26,9 @@ class Markers:
     def next(self, window: str, marker: str) -> tuple[Row | None, bool]:
         """The answer to mark, and whether it is a second mark. Others' questions are left to them."""
         seconds = [row for row, first in self.waiting() if first != marker]
-        if here := [row for row in seconds if row["question_id"] == self._stored.at.get(window)]:
+        own, at = [name for name, it in self.taken_by.items() if it == marker], self._stored.at.get(window)
+        if here := [row for row in seconds if row["question_id"] in (own or [at])]:
             return here[0], True
-        own = [name for name, it in self.taken_by.items() if it == marker]
         free = [name for name in self._stored.exam.question_ids if name not in self.taken_by] if self.taken_by else []
         for among in filter(None, (own, free)):
             if answer := self._stored.current(window, among):

@@ -13,6 +13,7 @@ async function showQuestion(question = byId("which").value, withGuesses = false)
   asked = screen.question;
   byId("which").value = asked.id;
   byId("whole-question").textContent = asked.text;
+  byId("key").replaceChildren(...references(asked.references));
   byId("own").checked = asked.taken_by === marker;
   byId("taken").textContent = asked.taken_by && asked.taken_by !== marker ? `${asked.taken_by} has taken this question.` : "";
   byId("criteria-rows").replaceChildren(...[...asked.criteria, {}].map(criterionRow));
@@ -37,7 +38,7 @@ async function saveRubric() {
   byId("rubric-saved").textContent = "The model is reading the answers against the new criteria.";
   const screen = await write("rubric", fields, "This rubric may not be saved.");
   if (screen) await showQuestion(asked.id);
-  byId("rubric-saved").textContent = screen?.rubric ?? "";
+  byId("rubric-saved").textContent = screen?.rubric ?? byId("failure").textContent;
 }
 
 const picked = (pieces) => pieces.map(({ text, differs }) => (differs ? element("mark", {}, text) : text));
@@ -48,7 +49,7 @@ function answerRow(answer, control) {
 }
 
 function markButton(answer, text) {
-  return element("button", { onclick: () => openCard(answer.key, () => showQuestion(asked.id, true)) }, text);
+  return element("button", { onclick: () => openCard(answer.key, () => showQuestion(asked.id, true), true) }, text);
 }
 
 function groupPanels({ groups, apart }) {
@@ -59,7 +60,7 @@ function groupPanels({ groups, apart }) {
     const met = Object.keys(group.met).filter((text) => group.met[text]);
     const about = `${met.length ? `Meets: ${met.join(" · ")}. ` : ""}Tick any that deserve another grade.`;
     const accept = element("button", { className: "main", onclick: () => acceptGroup(group, rows, accept) }, "Accept the rest");
-    return panel(`${group.shown}${group.is_alike ? ", in like words" : ""}`, element("p", { className: "muted" }, about), ...rows, accept);
+    return panel(`Guess: ${group.shown}${group.is_alike ? ", in like words" : ""}`, element("p", { className: "muted" }, about), ...rows, accept);
   });
   return own || others.length ? [own, ...others].filter(Boolean) : [panel("Every answer to this question has a mark.")];
 }
@@ -75,7 +76,8 @@ async function acceptGroup(group, rows, button) {
   showProgress(screen);
   rows.forEach((row, place) => (isPulled[place] ? row.firstChild.replaceWith(markButton(group.answers[place], "Mark")) : row.remove()));
   const [panel, said] = [button.parentNode, element("p", { role: "status" }, screen.accepted)];
-  panel.querySelector(".muted").remove();
+  panel.querySelector("p.muted").remove();
+  panel.firstChild.textContent = isPulled.includes(true) ? "Pulled out, to mark alone" : "Done";
   button.replaceWith(said);
   (panel.querySelector("button") ?? panel.nextElementSibling?.querySelector("input"))?.focus();
 }
@@ -93,5 +95,11 @@ byId("own").addEventListener("change", async ({ target }) => {
 byId("unfold").addEventListener("click", () => showQuestion(asked.id, true));
 byId("criteria-rows").addEventListener("input", ({ currentTarget: rows }) => {
   if (rows.lastChild.firstChild.value) rows.append(criterionRow({}, rows.children.length));
+});
+byId("criteria-rows").addEventListener("keydown", (event) => {
+  const fields = [...event.currentTarget.querySelectorAll("input")];
+  if (event.key !== "Enter" || !event.target.parentNode.firstChild.value) return;
+  event.preventDefault();
+  fields[fields.indexOf(event.target) + 1]?.focus();
 });
 onSubmit("rubric-form", saveRubric);

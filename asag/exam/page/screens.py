@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from asag.data.names import in_natural_order, question_name
+from asag.data.names import in_natural_order, is_derived, question_name
 from asag.data.placeholders import points_elsewhere
 from asag.data.records import counted
-from asag.data.rubrics import maximum_of, own_references, with_evidence
+from asag.data.rubrics import own_references, with_evidence
 from asag.errors import InputError, unknown_name
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
@@ -58,19 +58,25 @@ class Screens:
 
     def exam(self) -> Row:
         questions = {row["question_id"]: row for row in self._exam.answers.values()}
-        options = [
-            (it, questions[it]["question"] or question_name(questions[it]))
-            for it in sorted(questions, key=in_natural_order)
-        ]
+        options = [(it, _title(questions[it])) for it in sorted(questions, key=in_natural_order)]
         return {"title": self._title, "labels": list(reversed(self._stored.scale.labels)), "questions": options}
 
     def question(self, name: str) -> Row:
         if name not in self._exam.question_ids:
             raise InputError("Nobody has written an answer to this question.")
         criteria = (row := self._first(name))["criteria"] or []
-        is_sum = any(it["points"] > 0 for it in criteria) and maximum_of(criteria, None) == row["max_points"]
-        cap = None if is_sum or not (criteria or row["max_score"]) else row["max_points"]
-        about = {"id": name, "text": row["question"] or "", "taken_by": self._markers.taken_by.get(name)}
+        # The question's worth in the exam changes only if the person says so.
+        cap = (
+            row["max_points"]
+            if row["max_score"] or (criteria and not any(it["points"] > 0 for it in criteria))
+            else None
+        )
+        about = {
+            "id": name,
+            "text": row["question"] or "",
+            "references": own_references(row),
+            "taken_by": self._markers.taken_by.get(name),
+        }
         return {"question": about | {"criteria": criteria, "cap": cap, "rubric": row["question_key"]}}
 
     def _on_markers(self) -> list[str]:
@@ -203,7 +209,7 @@ class Screens:
             marks.insert(0, {"grade": grade, "marker": "the input file", "comment": now.comment})
         notes = {
             "It was marked before the question or its model answer changed.": now.second_look,
-            "It was ticked along with a similar answer.": now.mark and now.mark.basis == BULK and not now.certain,
+            "It was accepted along with other answers.": now.mark and now.mark.basis == BULK and not now.certain,
             "It has a mark already, which yours replaces.": now.mark and not (marks or alone),
             "The rubric has a criterion that it was not marked by.": now.partial,
             "Its grade came from a mark of a different text.": now.flagged and not now.partial,
@@ -271,6 +277,11 @@ class Screens:
     def _owner(self, answer: Row) -> str:
         attempt = f", attempt {answer['attempt']}" if (answer["attempt"] or 0) > 1 else ""
         return f"{self._student(answer)}, question {question_name(answer)}{attempt}"
+
+
+def _title(row: Row) -> str:
+    has_own_id = row["question"] and not is_derived(row["question_id"])
+    return f"{row['question_id']}: {row['question']}" if has_own_id else row["question"] or question_name(row)
 
 
 def shows_mark(now: Standing, alone: bool) -> bool:
