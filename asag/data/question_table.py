@@ -17,6 +17,7 @@ from asag.data.skeleton import COUNTS
 from asag.data.storage import stored_file
 from asag.errors import InputError
 from asag.tables import CORRECT, Row
+from asag.text.values import with_tolerance
 
 # Here "Answer" is the reference, and "Points" the maximum.
 _SYNONYMS = {
@@ -26,6 +27,7 @@ _SYNONYMS = {
     "references": SYNONYMS["references"],
     "max_score": (*SYNONYMS["max_score"], "points", "marks", "weight", "score", "max"),
     "criterion": ("criteria", "rubric item", "key element"),
+    "tolerance": (),
     "include": ("grade", "graded", "to grade", "use"),
 }
 _COLUMN_OF = {plain(header): column for column, synonyms in _SYNONYMS.items() for header in (column, *synonyms)}
@@ -82,10 +84,19 @@ def read_questions(location: str, encoding: str | None, notes: list[str]) -> Que
                 unstated.append(where)
             if question.points not in (None, first.points) or (stated and question.include != first.include):
                 raise InputError(f"this question's points or its `include` differ from those at {first.where}.")
-            first.references += cells.references(given)
+            first.references += _with_tolerance(given)
     if some_say_yes and unstated:
         raise InputError(f"{unstated[0]}: `include` is empty here, and yes in other rows. Write yes or no.")
     return QuestionTable(_with_criteria(list(found.values()), of_criteria, notes), _on_unread(location, layout))
+
+
+def _with_tolerance(given: Row) -> list[str]:
+    """It becomes part of each reference, as in "9.8 m/s ± 2%"."""
+    references, tolerance = cells.references(given), cells.text("tolerance", given.get("tolerance"))
+    joined = [with_tolerance(it, tolerance) for it in references] if tolerance else references
+    if tolerance and not (joined and all(joined)):
+        raise InputError("a tolerance is a number or a percentage, in a row whose reference is a number and its unit.")
+    return [it for it in joined if it]
 
 
 def _with_criteria(questions: list[Question], rows: list[tuple[Question, Row]], notes: list[str]) -> list[Question]:

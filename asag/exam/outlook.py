@@ -17,6 +17,9 @@ from asag.exam.learning.learner import Guesses
 from asag.runs.standing import Standings
 from asag.tables import LEARNED, VERDICTS
 
+# The key may be wrong, or the person may give points for a near miss.
+_DOUBT_OF_A_RULE = 0.02
+
 
 @dataclass
 class Outlook:
@@ -85,6 +88,7 @@ class Outlook:
         )
         for rubric in self.by_criteria:
             is_automatic[rubric.groups] = False
+        is_automatic[list(self._ruled)] = False
         return is_automatic
 
     @cached_property
@@ -108,6 +112,10 @@ class Outlook:
             found = zip(rubric.groups.tolist(), map(self._grade_at, rubric.credits.tolist()), strict=True)
             sums += found if rubric in self.by_criteria else (it for it in found if it[0] in self.coverage.ticks)
         return sums
+
+    @cached_property
+    def _ruled(self) -> dict[int, Grade]:
+        return self.adapted.ruled()
 
     def _grade_at(self, credit: float) -> Grade:
         return self.exam.judge.grade_at(round(float(credit), 9))
@@ -141,6 +149,7 @@ class Outlook:
     def doubts(self) -> np.ndarray:
         """The chance that each group's grade is wrong, which is high where it is not the learner's guess."""
         doubts, grades = self.whole.doubts.copy(), self.grades_in_use
+        doubts[list(self._ruled)] = _DOUBT_OF_A_RULE
         # Until the first mark shows how the person marks, a rubric leaves the order as it would be without one.
         for rubric in self.by_criteria if self.coverage.ticks else ():
             doubts[rubric.groups] = rubric.doubts
@@ -149,7 +158,7 @@ class Outlook:
 
     @cached_property
     def _learned(self) -> np.ndarray:
-        return self._with(self._with(self.whole.given, self._sums), self.adapted.learner.marks)
+        return self._with(self._with(self.whole.given, [*self._sums, *self._ruled.items()]), self.adapted.learner.marks)
 
     def _with(self, given: np.ndarray, grades: Collection[tuple[int, Grade]]) -> np.ndarray:
         given, column_of = given.copy(), {grade: column for column, grade in enumerate(self.grades_in_use)}

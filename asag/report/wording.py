@@ -22,6 +22,9 @@ REASONS = {
     "unreadable": "Only a picture or a file, or in a script that the grader cannot read",
     "addresses-grader": "Gives the grader orders, forges a verdict or pleads",
     "list-of-terms": "Lists the model answer's words without a sentence",
+    "other-number": "Gives another measure than the model answer",
+    "negates-reference": "The model answer's words, with a negation added or left out",
+    "not-prose": "The key is a number, code or a symbol, and no rule could check this answer",
     "unlike-the-marked": "Unlike any answer that a person has marked",
 }
 SPLITS = {

@@ -14,10 +14,12 @@ from asag.data.peers import Peers
 from asag.data.rubrics import items_of, maximum_of, points_for, with_evidence
 from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.steps import CARRIED, Steps, scores_in, scoring_steps
+from asag.review.exact_keys import NOT_PROSE, by_rule
 from asag.review.safeguards import safeguard_reasons, with_truncation
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.review.unreadable import UNREADABLE, is_unreadable
 from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
+from asag.text.values import RIGHT, UNCLEAR
 
 
 def grade(grader: ScoringGrader, answers: Any, peers: Any = None, **review: Any) -> pa.Table:
@@ -38,7 +40,11 @@ def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Tab
     rows = table.to_pylist()
     found = zip(rows, safeguard_reasons(rows, peers), strict=True)
     reasons = [[UNREADABLE] * is_unreadable(row["answer"], grader.encoder) + others for row, others in found]
+    is_whole = answers["criteria"].is_null().to_pylist()
     added = {
+        "by_rule": pa.array(
+            [by_rule(row) if it else None for row, it in zip(rows, is_whole, strict=True)], pa.string()
+        ),
         "review_reasons": pa.array(reasons, GRADES.field("review_reasons").type),
         "has_reference": pa.array([bool(row["references"]) for row in rows], pa.bool_()),
         "has_question": pa.array([bool(row["question"]) for row in rows], pa.bool_()),
@@ -65,8 +71,11 @@ def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSett
     table, items = table.filter(pc.invert(is_item)), table.filter(is_item)
     scores = scores_in(grader, table)
     scores["criteria"] = _by_rubric(grader, table, items, scores)
+    not_prose = _by_rule(grader, table, scores)
     reasons = list(map(with_truncation, table["review_reasons"].to_pylist(), table["truncated"].to_pylist()))
-    for reason, applies in (_missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)).items():
+    for reason, applies in (
+        {NOT_PROSE: not_prose} | _missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)
+    ).items():
         for of_answer in compress(reasons, applies):
             of_answer.append(reason)
     points = zip(table["max_score"].to_pylist(), scores["credit"].tolist(), strict=True)
@@ -99,6 +108,16 @@ def _by_rubric(grader: Profile, table: pa.Table, items: pa.Table, scores: dict[s
             scores[name][place] = value
         found[place] = own
     return found
+
+
+def _by_rule(grader: Profile, table: pa.Table, scores: dict[str, np.ndarray]) -> np.ndarray:
+    """A rule's finding takes the place of the model's, unless that was trained on the question. Returns the unclear."""
+    found: np.ndarray = pc.if_else(scores["seen_question"], None, table["by_rule"]).to_numpy()
+    for place in np.flatnonzero(found.astype(bool) & (found != UNCLEAR)):
+        best = -1 if found[place] == RIGHT else 0
+        scores["predicted"][place], scores["credit"][place] = grader.scale.labels[best], grader.scale.credits[best]
+        scores["confidence"][place] = scores["raw_confidence"][place] = 1
+    return found == UNCLEAR
 
 
 def _best_label_first(labels: tuple[str, ...], probabilities: np.ndarray) -> pa.Array:

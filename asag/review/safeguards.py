@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from itertools import compress
 
@@ -10,6 +10,7 @@ from asag.data.peers import Lengths, Peers
 from asag.review.appeals import address_grader
 from asag.review.term_lists import lists_terms
 from asag.tables import Row
+from asag.text.values import has_other_number
 from asag.text.words import lowered_words
 
 _FEWEST_PEERS = 8
@@ -19,6 +20,7 @@ _TIMES_THE_REFERENCE = 4
 _REPEATED_RUN = 5
 _COPIED_RUN = 3
 _MOSTLY = 0.8
+_NEGATIONS = frozenset(["not", "no", "never", "cannot", "neither", "nor"])
 
 
 def safeguard_reasons(rows: Sequence[Row], peers: Peers) -> list[list[str]]:
@@ -43,6 +45,8 @@ def _reasons(row: Row, fence: float | None, is_appeal: bool) -> list[str]:
         "copies-question": _is_copied(words, row["question"] or ""),
         "addresses-grader": is_appeal,
         "list-of-terms": lists_terms(answer, words, row["references"] or ()),
+        "other-number": has_other_number(row),
+        "negates-reference": any(_negates(words, reference) for reference in row["references"] or ()),
     }
     return list(compress(applies, applies.values()))
 
@@ -89,3 +93,18 @@ def _is_copied(words: Sequence[str], question: str) -> bool:
 @lru_cache(maxsize=1024)
 def _runs_asked(question: str) -> frozenset[tuple[str, ...]]:
     return frozenset(_runs(lowered_words(question), _COPIED_RUN))
+
+
+def _negates(words: Sequence[str], reference: str) -> bool:
+    """Nearly the reference's own words, of which only one side has a negation. Likeness would pass it."""
+    said, wanted = set(words), _words_of(reference)
+    return len(said & wanted) >= _MOSTLY * max(len(said), len(wanted)) and _has_negation(said) != _has_negation(wanted)
+
+
+def _has_negation(words: Set[str]) -> bool:
+    return not _NEGATIONS.isdisjoint(words) or any(word.endswith(("n't", "n’t")) for word in words)
+
+
+@lru_cache(maxsize=4096)
+def _words_of(reference: str) -> frozenset[str]:
+    return frozenset(lowered_words(reference))

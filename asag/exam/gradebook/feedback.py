@@ -8,10 +8,12 @@ from itertools import accumulate, takewhile
 
 from asag.data.rubrics import own_references
 from asag.exam.gradebook.words import Words
+from asag.review.exact_keys import by_rule
 from asag.tables import Row
 from asag.text import sentence_spans
 from asag.text.content import stems
 from asag.text.markers_notes import without_notes
+from asag.text.values import WRONG_POWER, WRONG_SIGN, WRONG_UNIT
 
 _MOST_DOUBT, _MOST_GUESSED = 0.3, 2
 # A phrase is missing when this share of its weight is. An answer with nearly all the points may well have said it in
@@ -46,7 +48,9 @@ class Feedback:
         """A line each. One that the marker has reworded in their comment is left out."""
         if row["points"] is None or row["points"] >= row["max_points"] or not row["answer"].strip():
             return []
-        lines = self._by_rubric(row) or [(self._words.idea, f"“{it}”") for it in self._ideas(row)]
+        if (found := by_rule(row)) in (WRONG_UNIT, WRONG_SIGN, WRONG_POWER):
+            return [getattr(self._words, found)]
+        lines = self._by_rubric(row) or [(self._words.idea, f"“{it}”") for it in ([] if found else self._ideas(row))]
         openings = (it for it in dict(lines) if it not in (row["comment"] or ""))
         return [f"{opening} {'; '.join(text for own, text in lines if own == opening)}" for opening in openings]
 

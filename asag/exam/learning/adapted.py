@@ -11,13 +11,15 @@ from asag.exam.grades import Grade, Judge
 from asag.exam.learning.impressions import Impressions
 from asag.exam.learning.learner import Learner
 from asag.exam.learning.likeness import Likeness
+from asag.review.exact_keys import NOT_PROSE, by_rule
 from asag.review.unreadable import UNREADABLE
 from asag.tables import Row
 from asag.text import Span
 from asag.text.phrases import deciding_phrase
+from asag.text.values import RIGHT, UNCLEAR
 
 UNLIKE = "unlike-the-marked"
-_LEAST_SHARED_WORDING = 0.05
+_LEAST_SHARED_WORDING, _MARKS_THAT_TEACH_A_KEY = 0.05, 10
 # Graders are too sure on new questions, so their log-odds are shrunk: to this spread, and by at least this factor.
 _PRIOR_SPREAD, _MOST_TRUST = 1.2, 0.6
 _MOST_LEANED_ON, _LEAST_WEIGHT = 3, 0.03
@@ -48,6 +50,17 @@ class Adapted:
         self._is_stopped = np.array(list(map(bool, self._safeguards)))
         self._is_unlike = np.ones(len(exam.rows), bool)
         self._compared: set[int] = set()
+        self._findings = {group: found for group, row in enumerate(exam.rows) if (found := by_rule(row))}
+        self._is_untaught = np.zeros(len(exam.rows), bool)
+
+    def ruled(self) -> dict[int, Grade]:
+        """Grades by value, or for the very key. A kind of finding goes once a mark of that question has belied it."""
+        judge, questions = self._exam.judge, self._exam.questions
+        ruled = {group: judge.labels[-(it == RIGHT)] for group, it in self._findings.items() if it != UNCLEAR}
+        belied = {
+            (questions[it], self._findings[it]) for it, grade in self.learner.marks if ruled.get(it, grade) != grade
+        }
+        return {group: it for group, it in ruled.items() if (questions[group], self._findings[group]) not in belied}
 
     def stop(self, groups: np.ndarray) -> None:
         """The grader could not read one of their items."""
@@ -56,19 +69,27 @@ class Adapted:
             self._safeguards[group] = list(dict.fromkeys([UNREADABLE, *self._safeguards[group]]))
 
     def needs_a_person(self) -> np.ndarray:
-        """Whether each group is stopped by a safeguard, or is unlike every marked answer to its question."""
+        """Whether a safeguard stops each group, it is unlike every marked answer, or its key is no prose."""
         marked = {group for group, _ in self.learner.marks}
         if not self._compared <= marked:
             self._is_unlike[:], self._compared = True, set()
         new, unlike = np.array(sorted(marked - self._compared), int), np.flatnonzero(self._is_unlike)
         self._is_unlike[unlike] = self.likeness.nearest(new, self.likeness.own, unlike) < _LEAST_SHARED_WORDING
         self._compared = marked
-        return self._is_stopped | self._is_unlike
+        ruled, questions = list(self.ruled()), self._exam.questions
+        taught = np.bincount(questions[list(marked)], minlength=len(self._exam.question_ids))
+        self._is_untaught[list(self._findings)] = taught[questions[list(self._findings)]] < _MARKS_THAT_TEACH_A_KEY
+        needs = self._is_stopped | self._is_unlike | self._is_untaught
+        needs[ruled] = False
+        return needs
 
     def review_reasons(self, wanted: np.ndarray) -> list[list[str]]:
         """Why each of the groups that are `wanted` needs a person, as `needs_a_person` last found."""
-        found = zip(wanted, self._safeguards, self._is_unlike, strict=True)
-        return [([*reasons, UNLIKE] if is_unlike else reasons) if asked else [] for asked, reasons, is_unlike in found]
+        found = zip(wanted, self._safeguards, self._is_unlike.tolist(), self._is_untaught.tolist(), strict=True)
+        return [
+            [*own, *[UNLIKE] * unlike, *[NOT_PROSE] * untaught] if asked else []
+            for asked, own, unlike, untaught in found
+        ]
 
     def guess_others(self, rows: Sequence[Row], impressions: Impressions) -> list[tuple[Grade, float, bool]]:
         """For further answers to the exam's questions: the guess, its doubt, and whether it needs a person."""

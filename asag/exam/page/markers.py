@@ -26,7 +26,7 @@ class Markers:
     def next(self, window: str, marker: str) -> tuple[Row | None, bool]:
         """The answer to mark, and whether it is a second mark. Others' questions are left to them."""
         seconds = [row for row, first in self.waiting() if first != marker]
-        own, at = [name for name, it in self.taken_by.items() if it == marker], self._stored.at.get(window)
+        own, at = [name for name, it in self.taken_by.items() if it == marker], self._stored.at.get(window, "")
         if here := [row for row in seconds if row["question_id"] in (own or [at])]:
             return here[0], True
         free = [name for name in self._stored.exam.question_ids if name not in self.taken_by] if self.taken_by else []
