@@ -117,7 +117,9 @@ def feedback_on(marking: Marking, rows: Sequence[Row], count: int) -> list[Row]:
     for row in marking.criterion_grades().to_pylist():
         by_answer[row["answer_id"]].append(row)
     feedback = Feedback(graded, by_answer, Words())
-    lost = sorted((it for it in graded if it["points"] < it["max_points"]), key=lambda it: digest(it["answer_id"]))
+    lost = sorted(
+        (it for it in graded if it["points"] < it["max_points"]), key=lambda it: digest("to judge", it["answer_id"])
+    )
     names = ("question", "references", "answer", "points", "max_points")
     return [{name: row[name] for name in names} | {"feedback": feedback.text(row)} for row in lost[:count]]
 

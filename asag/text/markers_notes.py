@@ -6,7 +6,8 @@ from asag.text.sentences import sentence_spans
 
 _POINTS = r"\d+(?:[.,/]\d+)?\s*(?:points?|pts?|marks?|p|punkte?)\b"
 _IN_BRACKETS = re.compile(
-    rf"\s*[(\[][^()\[\]]*(?:{_POINTS}|\b(?:accept|allow|award|marker|credit))[^()\[\]]*[)\]]", re.I
+    rf"\s*[(\[][^()\[\]]*(?:(?<=[(\[])\d?[.,]\d+(?=[)\]])|{_POINTS}|\b(?:accept|allow|award|marker|credit))[^()\[\]]*[)\]]",
+    re.I,
 )
 _TO_THE_MARKER = re.compile(
     "|".join(
@@ -20,7 +21,7 @@ _TO_THE_MARKER = re.compile(
             r"\b(response|answer|solution|student|candidate)s? (should|must|needs?|has to|have to)\b",
             r"\b(response|answer|solution)s? (is|are) (\w+ )?(correct|accept|incorrect|wrong|possible)",
             r"\b(is|are|be) (also |not )?(accepted|acceptable|awarded|deducted) (as|if|too|for)\b",
-            r"\b(may|can) be considered:",
+            r"\b(may|can|should) be (considered|given|granted)\b",
         ]
     ),
     re.IGNORECASE,

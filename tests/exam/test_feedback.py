@@ -45,6 +45,7 @@ def test_a_guessed_criterion_is_named_only_if_it_is_sure_and_the_words_agree():
     "note",
     [
         " (1 point)",
+        " (0.25)",
         " [accept vapour]",
         " Do not accept boiling.",
         " Note to markers: be kind.",

@@ -16,14 +16,13 @@ from asag.text.markers_notes import without_notes
 from asag.text.values import WRONG_POWER, WRONG_SIGN, WRONG_UNIT
 
 _MOST_DOUBT, _MOST_GUESSED = 0.3, 2
-# A phrase is missing when this share of its weight is. An answer with nearly all the points may well have said it in
-# other words, so there it takes more.
-_MOSTLY, _WHOLLY, _NEARLY_ALL_POINTS = 0.6, 0.85, 0.85
+# A phrase is missing when this share of its weight is.
+_MOSTLY, _MOST_POINTS = 0.6, 0.75
 _MOST_QUOTED, _MOST_WORDS, _FEWEST_TERMS = 0.75, 20, 2
 # A term that no right answer uses still weighs this much, since a class may have few right answers.
 _LEAST_WEIGHT = 0.1
 _JOINTS = (
-    "and|or|but|so|because|since|while|which|that|where|then|thus|including|except|in|at|on|to|for|from|with|by|of"
+    "and|or|but|so|because|since|while|which|that|when|whereas|if|then|including|except|in|at|on|to|for|from|with|by|of"
 )
 _PHRASE_STARTS = re.compile(rf"(?<=[,;:)])\s|\s(?=\(|(?:{_JOINTS})\s)")
 _DANGLING = re.compile(r"^(?:[^\w(]|\d+[.)](?!\d)|(?:and|or|but|so|because|since|while|which|that|then|of)\b)+", re.I)
@@ -65,7 +64,8 @@ class Feedback:
             if it["met"] == (self._missing_share(stems(it["criterion"]), said, row) < _MOSTLY)
         ]
         named = [it for it in lost if it["graded_by"] == "correction"]
-        named += sorted(guessed, key=lambda it: it["doubt"])[:_MOST_GUESSED]
+        if not _lost_little(row):
+            named += sorted(guessed, key=lambda it: it["doubt"])[:_MOST_GUESSED]
         return [(self._words.deducted if it["met"] else self._words.missed, it["criterion"]) for it in named]
 
     def _ideas(self, row: Row) -> list[str]:
@@ -74,10 +74,9 @@ class Feedback:
             return []
         said, references = stems(row["answer"]), map(without_notes, own_references(row))
         reference = max(references, key=lambda text: len(said & stems(text)), default="")
-        if len(stems(reference)) <= _FEWEST_TERMS:
+        if len(stems(reference)) <= _FEWEST_TERMS or _lost_little(row):
             return []
-        needed = _WHOLLY if row["points"] >= _NEARLY_ALL_POINTS * row["max_points"] else _MOSTLY
-        lacking = [it for it in _phrases(reference) if self._missing_share(stems(it), said, row) >= needed]
+        lacking = [it for it in _phrases(reference) if self._missing_share(stems(it), said, row) >= _MOSTLY]
 
         def worth(phrase: str) -> float:
             terms = stems(phrase)
@@ -92,6 +91,11 @@ class Feedback:
         """Nobody need repeat the question's own words."""
         used, right = self._used[row["question_id"]], self._right[row["question_id"]]
         return sum(_LEAST_WEIGHT + used[it] / (right + 1) for it in sorted(terms - stems(row["question"] or "")))
+
+
+def _lost_little(row: Row) -> bool:
+    """A good answer often says an idea in other words, so words cannot tell which one cost it the points."""
+    return bool(row["points"] >= _MOST_POINTS * row["max_points"])
 
 
 @lru_cache(maxsize=4096)
