@@ -119,6 +119,7 @@ AUDIT = pa.schema(
         *((name, pa.string()) for name in ("twins", "label")),
         *((name, pa.float64()) for name in ("credit", "gain")),
         ("question_key", pa.string()),
+        ("drawn", pa.bool_()),
         ("draws", pa.int64()),
     ]
 )

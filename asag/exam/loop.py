@@ -159,7 +159,6 @@ class Marking:
         groups = {group_of[name] for name in twins if name in group_of}
         self.coverage.update(range(len(self.exam.rows)) if everything else groups, self.audit.gains)
         self.adapted.learner.teach(self.coverage.taught())
-        self.audit.drawn -= {it for it in groups if not self.coverage.open[it]}
         for rubric in self.rubrics:
             rubric.teach(self.coverage.ticks)
         if entries and entries[-1].kind == MARK:

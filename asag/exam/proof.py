@@ -65,7 +65,7 @@ class Proof:
     @property
     def outstanding(self) -> np.ndarray:
         """The groups that have been drawn, and still wait for their mark."""
-        return self._audit.drawn_among(self.position.groups)
+        return np.intersect1d(self.position.groups, np.array(list(self._audit.drawn), int))
 
     def draw(self, plan: Plan) -> int:
         group = self._audit.draw(plan, self.outlook.grades_in_use, self.outlook.given, self.uniform(1))

@@ -178,6 +178,8 @@ class StoredMarking(Book):
             )
             if group is not None and row["question_key"] == self.exam.rows[group]["question_key"]:
                 audit.gains.setdefault(grade, np.zeros(len(self.exam.sizes)))[group] += row["gain"]
+                # An earlier format did not say which were drawn, but a stake shows as a loss.
+                audit.drawn |= {group} if row["drawn"] or row["gain"] < 0 else set()
             else:
                 past[row["twins"], row["question_key"] or "former"][grade] = row["gain"]
                 self._past_bets.append(row)
@@ -191,6 +193,7 @@ class StoredMarking(Book):
             named = self.exam.names.take(groups := np.flatnonzero(gains))
             same = {name: pa.repeat(value, len(groups)) for name, value in grade._asdict().items()}
             columns = {name: named[name] for name in named.column_names} | same | {"gain": gains[groups]}
+            columns["drawn"] = np.isin(groups, list(audit.drawn))
             parts.append(pa.table(columns, parts[0].schema))
         table = pa.concat_tables(parts)
         self.run.write_table(

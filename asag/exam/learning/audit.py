@@ -83,6 +83,7 @@ class Audit:
         self.gains: dict[Grade, np.ndarray] = {}
         self.settled = 0.0
         self.draws = 0
+        # Their stakes count as lost until they are marked.
         self.drawn: set[int] = set()
 
     def draw(self, plan: Plan, grades: Sequence[Grade], given: np.ndarray, uniform: float) -> int:
@@ -96,11 +97,6 @@ class Audit:
             self.gains.setdefault(grades[column], np.zeros(len(self._sizes)))[plan.pool[guessed]] += won[guessed]
         self.drawn.add(group := int(plan.pool[drawn]))
         return group
-
-    def drawn_among(self, groups: np.ndarray) -> np.ndarray:
-        """Those with a stake outstanding, which counts as lost until they are marked. It outlives a restart."""
-        is_staked = np.any([np.isin(groups, list(self.drawn)), *(it[groups] < 0 for it in self.gains.values())], axis=0)
-        return groups[is_staked]
 
     def position(self, grades: Sequence[Grade], given: np.ndarray) -> Position:
         """`given` holds each group's place in `grades`. Bets on a group of size 0 are settled, and not counted here."""
