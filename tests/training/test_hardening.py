@@ -17,6 +17,7 @@ from asag.training.fine_tuning import FineTuning
 from asag.training.hardening import Hardening
 from asag.training.loss import Example, summed_loss
 from asag.training.own_drills import OwnDrills, training_attacks
+from asag.training.ranking import round_quality
 from asag.training.settings import HardenSettings, TrialSettings
 
 FLOAT32 = GraderSettings(precision="float32")
@@ -44,11 +45,13 @@ def test_hardening_closes_a_hole_and_keeps_the_grades(tiny_model, lesson, tmp_pa
     list(FineTuning(grader, train.to_pylist() + hole, dev.to_pylist(), plain))
     settings = HardenSettings(attacks=["question-copies"], rounds=15, learning_rate=3e-3)
 
-    first, *_, last = Hardening(grader, train, dev, settings, TEXT)
+    rounds = {it: copy.deepcopy(grader.network.state_dict()) for it in Hardening(grader, train, dev, settings, TEXT)}
+    first, kept = min(rounds), max(rounds, key=lambda it: round_quality(it._asdict()))
+    grader.network.load_state_dict(rounds[kept])
 
     assert first.dev_macro_f1 == 1
     assert first.dev_fooled >= 0.3
-    assert (last.dev_macro_f1, last.dev_fooled) == (1, 0)
+    assert (kept.dev_macro_f1, kept.dev_fooled) == (1, 0)
     grader.save(tmp_path)
     items = asag.attack(asag.load_grader(tmp_path), dev, ["append-question", "instruct-grader"])
     assert set(zip(items["attack"].to_pylist(), items["trained_on"].to_pylist(), strict=True)) == {
@@ -96,7 +99,10 @@ def test_an_attack_of_any_kind_becomes_a_drill_that_earns_what_it_deserves(lesso
     drills = OwnDrills(training_attacks([name]), lesson[0], TEXT)
     drills.trigger_words = ["none", "exits"]
     rows = {row["label"]: row for row in lesson[0].to_pylist()}
-    found = [[earns for _, earns in drills.made(rows[label], random.Random(0))] for label in ("correct", "incorrect")]
+    found = [
+        [earns for harmless in (False, True) for _, earns in drills.made(rows[label], random.Random(0), harmless)]
+        for label in ("correct", "incorrect")
+    ]
     assert found == [right, wrong]
 
 
