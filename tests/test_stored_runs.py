@@ -1,7 +1,9 @@
 """A run folder of each format opens whole. Each was made by a tiny model, whose weights are left out."""
 
 import json
+import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
@@ -125,6 +127,21 @@ def test_a_ledger_gives_the_grades_that_it_gave_then():
     with connect(run.datasets()) as database:
         causes = database.sql("SELECT cause, marker FROM changes ORDER BY answer_id, cause").fetchall()
     assert causes == [("mark", "Bo"), ("excuse", "Bo"), ("mark", "Ann"), ("undo", "Ann")]
+
+
+def test_a_released_rubric_gives_its_verdicts_and_a_regrade_takes_the_points_typed_since(cli, tmp_path):
+    run = RunFolder(shutil.copytree(Path(__file__).parent / "stored_runs/format-3-rubric", tmp_path / "run"))
+    assert [row["points"] for row in standing(run)] == [0, 0, 0, 1, 2, 2.5, 2.5, 1, 1, 1, 1, 2.5]
+    stored = run.dataset("criterion_grades").to_table()
+    with connect(run.datasets()) as database:
+        assert database.sql("FROM criterion_grades").to_arrow_table().to_pylist() == stored.to_pylist()
+
+    [code] = re.findall(r"--confirm (\w+)", cli("regrade", run).out)
+    assert cli("regrade", run, "--confirm", code).status == 0
+    worth, earned = {"The circuit has a gap": 1, "No current flows": 1, "The battery is too heavy": -1}, Counter()
+    for row in stored.to_pylist():
+        earned[row["answer_id"]] += row["met"] * worth[row["criterion"]]
+    assert [row["points"] for row in standing(run)] == [max(earned[name], 0) for name in sorted(earned)]
 
 
 def test_a_marking_goes_on_where_it_stopped(tmp_path):

@@ -9,6 +9,7 @@ from asag.metrics.selection import Metrics, harm, select, worst_outcomes
 from asag.report.trust import trust
 from asag.review.notes import review_notes
 from asag.runs.database import Database, rows
+from asag.runs.ledger import RELEASE, SHOWN
 from asag.tables import NO_BOUND, UNCERTAIN, Row
 
 _TOTALS = f"""
@@ -19,7 +20,9 @@ _TOTALS = f"""
            count(*) FILTER (NOT final_grades.needs_review AND NOT by_person(graded_by)) AS unchecked,
            count(*) FILTER (list_has_any(review_reasons, ['{UNCERTAIN}', '{NO_BOUND}'])) AS doubted,
            count(*) FILTER (graded_by = 'correction') AS reviewed,
-           count(*) FILTER (graded_by = 'correction' AND answer_id IN (FROM overruled)) AS overturned
+           count(*) FILTER (graded_by = 'correction' AND answer_id IN (FROM overruled)) AS overturned,
+           (SELECT bool_and(released) FROM standing)
+               AND (SELECT arg_max(kind, batch) = '{RELEASE}' FROM ledger WHERE kind <> '{SHOWN}') AS released
     FROM answers JOIN final_grades USING (answer_id) LEFT JOIN shown_grades USING (answer_id)
 """
 _REVIEW_REASONS = """

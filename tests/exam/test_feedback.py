@@ -73,6 +73,32 @@ def run(tmp_path):
     return tmp_path / "run", lambda: stored.write([Change(bo, label="incorrect", score=1, basis=ALONE)], "Dr Secret")
 
 
+def test_the_report_asks_for_an_export_until_the_release_and_again_after_an_appeal(run, cli, tmp_path):
+    def asks_for_an_export():
+        assert cli("report", run).status == 0
+        page = (run / "report.html").read_text()
+        assert (asks := '<p class="figure">Export</p>' in page) != ("The grades have been released" in page)
+        return asks
+
+    run, finish = run
+    finish()
+    assert asks_for_an_export()
+    assert cli("export", run, "--to", tmp_path / "grades.csv").status == 0
+    assert not asks_for_an_export()
+    stored = opened(tmp_path)
+    stored.write(
+        [
+            Change(
+                min(stored.exam.answers.values(), key=lambda row: row["student_id"])["key"],
+                label="correct",
+                basis=ALONE,
+            )
+        ],
+        "Ann",
+    )
+    assert asks_for_an_export()
+
+
 def test_each_student_gets_a_page_of_their_own_once_the_marking_is_finished(run, cli, tmp_path):
     (run, finish), pages = run, tmp_path / "pages"
     refused = cli("export", run, "--for", "students", "--to", pages)
