@@ -77,7 +77,8 @@ def test_the_report_asks_for_an_export_until_the_release_and_again_after_an_appe
     def asks_for_an_export():
         assert cli("report", run).status == 0
         page = (run / "report.html").read_text()
-        assert (asks := '<p class="figure">Export</p>' in page) != ("The grades have been released" in page)
+        asks = '<p class="figure">Export</p>' in page
+        assert asks != ("The grades have been released" in page)
         return asks
 
     run, finish = run
