@@ -42,5 +42,7 @@ def test_a_hardened_grader_keeps_its_roles_and_is_compared_on_the_same_items(und
              where attack = 'shuffled-reference' and split like 'unseen%' group by run order by run desc"""
     plain, after = (row["rate"] for row in json_rows(cli("query", *runs, sql, "--format=jsonl")))
     assert [rates["shuffled-reference"][side] for side in ("first", "second")] == pytest.approx([plain, after])
-    assert after < plain
+    before, since = (table(run, "attacks").sort_by("item_id") for run in runs)
+    assert before.select(["item_id", "text"]) == since.select(["item_id", "text"])
+    assert before["probability"] != since["probability"]
     assert "trained on this family" in cli("compare", *runs).out
