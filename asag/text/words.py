@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import chain, starmap
+from itertools import accumulate, chain, pairwise, starmap
 
 from asag.text.spans import Span
 
@@ -33,6 +33,17 @@ _WORD = re.compile(
 _SYMBOL_BULLET = re.compile(r"^[ \t]*(\+|>|-+>|=+>|→|⇒)(?=[ \t]+\S)", re.MULTILINE)
 # Whether one of these is a word, after white space, may depend on what stands before that space.
 _SIGN = re.compile(r"[-‐‑*/+>=→⇒](?<!\S.)")
+# Only a dictionary could find the words of scripts without spaces. These pieces come nearest.
+_UNSPACED = re.compile(
+    r"""(
+    [\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]                  # a Chinese character
+    | [\u3041-\u309f][\u3041-\u309f\u30fc]* | [\u30a1-\u30ff\uff66-\uff9f]+  # a run of hiragana, or of katakana
+    | [\u0e40-\u0e44\u0ec0-\u0ec4]*                                          # a letter of Thai, Lao, Khmer or Burmese,
+      [\u0e01-\u0e2e\u0e81-\u0eae\u1780-\u17b3\u1000-\u102a]                 # between the vowels that go with it
+      [\u0e30-\u0e3a\u0e45-\u0e4e\u0eb0-\u0ebd\u0ec8-\u0ecd\u17b4-\u17d3\u102b-\u103e]*
+    )""",
+    re.VERBOSE,
+)
 
 
 def word_spans(text: str) -> list[Span]:
@@ -42,6 +53,17 @@ def word_spans(text: str) -> list[Span]:
 
 def word_bounds(text: str) -> list[tuple[int, int]]:
     """The same as plain pairs, which are much cheaper to make."""
+    bounds = uncut_bounds(text)
+    if text.isascii() or not _UNSPACED.search(text):
+        return bounds
+    cuts = (
+        accumulate(map(len, filter(None, _UNSPACED.split(text[start:end]))), initial=start) for start, end in bounds
+    )
+    return list(chain.from_iterable(map(pairwise, cuts)))
+
+
+def uncut_bounds(text: str) -> list[tuple[int, int]]:
+    """With each run of a script without spaces left whole, since its pieces alone say little of what it means."""
     words = _WORD.finditer(text.translate(_ASCII_SHAPES) if text.isascii() else "".join(map(_shape, text)))
     bounds = list(map(re.Match.span, words))
     bullets = {match.start(1) for match in _SYMBOL_BULLET.finditer(text)} if "\n" in text else ()
@@ -50,11 +72,12 @@ def word_bounds(text: str) -> list[tuple[int, int]]:
 
 
 def lowered_words(text: str) -> list[str]:
+    """Those of `uncut_bounds`, for comparing texts."""
     return list(_lowered(text) if _SIGN.search(text) else chain.from_iterable(map(_lowered_chunk, text.split())))
 
 
 def _lowered(text: str) -> tuple[str, ...]:
-    return tuple(text[start:end].lower() for start, end in word_bounds(text))
+    return tuple(text[start:end].lower() for start, end in uncut_bounds(text))
 
 
 # Students write the same few thousand words, and no word reaches over white space.

@@ -23,6 +23,12 @@ from asag.text.words import lowered_words
         ("+ touches the bulb", ["+", "touches", "the", "bulb"]),
         ("It lights.The end", ["It", "lights", "The", "end"]),
         (" ... ?! ", []),
+        ("水在100°C沸腾，ATP也是。", ["水", "在", "100", "°", "C", "沸", "腾", "ATP", "也", "是"]),
+        ("コンピューターは熱くなります。", ["コンピューター", "は", "熱", "くなります"]),
+        ("ไฟฟ้าดับ", ["ไฟ", "ฟ้า", "ดั", "บ"]),
+        ("温度是-5度", ["温", "度", "是", "-5", "度"]),
+        ("ໄຟຟ້າ", ["ໄຟ", "ຟ້າ"]),
+        ("물이 끓는다", ["물이", "끓는다"]),
     ],
 )
 def test_words_are_found_without_their_punctuation(text, words):
@@ -44,3 +50,7 @@ def test_words_are_ordered_and_hold_every_letter_and_no_space(text):
 @given(st.text("aB1.-‐*/+>=→() \n", max_size=12))
 def test_lowered_words_are_the_same_words(text):
     assert lowered_words(text) == [text[start:end].lower() for start, end in word_spans(text)]
+
+
+def test_texts_without_spaces_are_compared_with_their_order():
+    assert sorted(lowered_words("电子从负极流向正极")) != sorted(lowered_words("电子从正极流向负极"))

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from asag.exam.learning.impressions import Impressions
 from asag.tables import Row
-from asag.text import Span, word_spans
-from asag.text.words import lowered_words
+from asag.text import Span
+from asag.text.words import lowered_words, uncut_bounds
 
 
 class _Weights(NamedTuple):
@@ -100,7 +100,7 @@ class Likeness:
 
     def word_scores(self, group: int, answer: str, piece_votes: np.ndarray) -> tuple[list[Span], np.ndarray]:
         """The part of a belief that comes from the wording, shared out among the words."""
-        spans, pieces = word_spans(answer), self.own.wording[group]
+        spans, pieces = [Span(*it) for it in uncut_bounds(answer)], self.own.wording[group]
         split, column_of = self._pieces.build_analyzer(), self._pieces.vocabulary_
         place_of = dict(zip(pieces.indices.tolist(), range(pieces.nnz), strict=True))
         counts = np.zeros((len(spans), pieces.nnz))
