@@ -11,7 +11,8 @@ from asag.attacks.settings import AttackSettings
 from asag.attribution.settings import ExplainSettings
 from asag.data.settings import DataSettings
 from asag.errors import InputError, unknown_name
-from asag.grader.settings import DEFAULT_MODEL, EndpointSettings, GraderSettings, Inputs, Precision, PromptSettings
+from asag.grader.default import DEFAULT
+from asag.grader.settings import EndpointSettings, GraderSettings, Inputs, Precision, PromptSettings
 from asag.locations import Location, ModelLocation
 from asag.review.thresholds import ReviewSettings
 from asag.settings import Settings
@@ -43,7 +44,7 @@ class Recipe(Settings):
     title: str | None = None
     note: str | None = None
     study: Literal["willms-pado", "exasag"] | None = None
-    model: ModelLocation = DEFAULT_MODEL
+    model: ModelLocation = DEFAULT
     inputs: Inputs | list[Inputs] | None = None
     max_tokens: int | list[int] | Range | None = None
     max_windows: int | None = Field(default=None, ge=1)

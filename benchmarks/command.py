@@ -12,9 +12,10 @@ import typer
 
 from asag.errors import unknown_name
 from asag.grader import hardware
-from asag.grader.settings import DEFAULT_MODEL
+from asag.grader.default import SMALL_MODEL
 from benchmarks import (
     calibrated_bound,
+    default_grader,
     explainers,
     feeding,
     grading,
@@ -61,6 +62,7 @@ PARTS: dict[str, Callable[[Bench], Figures]] = {
     "marking-speed": marking_speed.marking_speed,
     "marking-attacks": marking.marking_attacks,
     "marking-head": marking_head.fit_head,
+    "default-grader": default_grader.default_grader,
     "robustness": robustness.robustness,
     "marking-share": robustness.marking_share,
 }
@@ -76,7 +78,7 @@ def benchmark(
     data: Annotated[Path, typer.Option(exists=True, help="Holds semeval-3way.zip, SAF2_0.zip and rationales/.")],
     parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")] = None,
     out: Annotated[Path, typer.Option(help="For each part's figures, and the cache.")] = Path("runs/benchmark"),
-    base_model: Annotated[str, typer.Option(help="The NLI model that training starts from.")] = DEFAULT_MODEL,
+    base_model: Annotated[str, typer.Option(help="The NLI model that training starts from.")] = SMALL_MODEL,
     plain_model: Annotated[str | None, typer.Option(help="The same grader, with train.robust=false.")] = None,
     scale: Annotated[float, typer.Option(help="Multiplies the size of every sample.")] = 1.0,
 ) -> None:

@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 
 from asag.data import read_answers
 from asag.exam.learning.impressions import Impressions, StoredImpressions
-from asag.exam.settings import MARKING_MODEL, default_grader
+from asag.exam.settings import MARKING_MODEL, marking_model
 from asag.grader.interface import ScoringGrader
+from asag.grader.kinds import load_grader
 from asag.runs.folder import RunFolder
 from asag.scale import least_passing_credit
 from asag.tables import CORRECT, INCORRECT, TRAIN, Row
+from asag.text.language import ENGLISH
 from benchmarks.bench import as_table
 
 WHOLE_UD = "SEB UD, whole"
@@ -72,7 +74,7 @@ def cached_impressions(out: Path, rows: Sequence[Row]) -> Impressions:
 
 @cache
 def loaded_grader() -> ScoringGrader:
-    return default_grader()
+    return load_grader(**marking_model(ENGLISH))
 
 
 def _tsv(file: Path) -> list[Row]:

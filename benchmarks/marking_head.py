@@ -39,9 +39,11 @@ def fit_head(bench: Bench) -> Figures:
     return [{"c": strength, "auc_on_held_out_questions": area} for strength, area in areas.items()]
 
 
-def fit(states: np.ndarray, passes: np.ndarray, strength: float) -> tuple[np.ndarray, float]:
+def fit(
+    states: np.ndarray, passes: np.ndarray, strength: float, counts: np.ndarray | None = None
+) -> tuple[np.ndarray, float]:
     mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float)
-    model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes)
+    model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes, sample_weight=counts)
     weights = model.coef_[0] / deviation
     return weights, float(model.intercept_[0] - weights @ mean)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
 from asag.data import as_answers
 from asag.data.records import listed
@@ -23,12 +24,14 @@ from asag.exam.learning.impressions import impressions_of
 from asag.exam.order import Order
 from asag.exam.outlook import Outlook
 from asag.exam.proof import Proof
-from asag.exam.settings import Aim, checked_aim, default_grader
+from asag.exam.settings import Aim, checked_aim, marking_model
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
+from asag.pipeline.language import language_of
 from asag.runs.final_grades import final_grades
 from asag.runs.ledger import AFTER_GUESS, ALONE, MARK, Change, Entry
 from asag.runs.standing import Receipt, Standings
+from asag.scale import Scale
 from asag.tables import Row
 
 # An answer is not asked again within this many actions of its last mark, while there is another to ask.
@@ -45,8 +48,11 @@ def start_marking(
 ) -> "Marking":
     """`grader` None is the model that `asag mark` takes. Answers that have a label count as marked."""
     aim = checked_aim({"max_error": max_error, "confidence": confidence, "seed": seed})
-    if not isinstance(grader, ScoringGrader):
-        grader = default_grader() if grader is None else load_grader(grader)
+    if grader is None:
+        answers = as_answers(answers, Scale(), to_mark=True)
+        grader = load_grader(**marking_model(language_of(ds.dataset(answers))))
+    elif not isinstance(grader, ScoringGrader):
+        grader = load_grader(grader)
     exam = Exam(as_answers(answers, grader.scale, to_mark=True), grader.scale)
     return Marking(exam, partial(impressions_of, grader), aim, grader, free_order=free_order)
 

@@ -17,11 +17,12 @@ from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
 from asag.exam.learning.criteria import rubric_items
 from asag.exam.reader import RunReader
-from asag.exam.settings import MARKING_MODEL, NEAREST_REFERENCES
+from asag.exam.settings import MARKING_MODEL, marking_model
 from asag.exam.stored import StoredMarking
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
 from asag.pipeline.job import Options, run_stages
+from asag.pipeline.language import language_of
 from asag.pipeline.request import order_for
 from asag.progress import Progress
 from asag.runs.database import Tables, connect, rows
@@ -57,12 +58,12 @@ def graded_answers(tables: Tables) -> list[Row]:
 
 def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> list[Row]:
     """Grades what the run has not graded. If a question has been revised, returns the grades as they were before."""
-    manifest = read_or_start_manifest(run)
-    if values.get("model", None if manifest.model else MARKING_MODEL) == MARKING_MODEL:
-        values = {"model": MARKING_MODEL, "nearest_references": NEAREST_REFERENCES, **values}
-    order = order_for(run, ["grade"], None, values)
+    manifest, order = read_or_start_manifest(run), order_for(run, ["grade"], None, values)
     answers = read_source(None, order.recipe.data).answers
     require_size(len(answers))
+    if values.get("model") == MARKING_MODEL or not ("model" in values or manifest.model):
+        chosen = marking_model(language_of(ds.dataset(answers), order.recipe.text.language))
+        order = order_for(run, ["grade"], None, {**chosen, **values})
     answers = with_former_ids(answers, former_ids(ds.dataset(answers), run.dataset("answers")))
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []

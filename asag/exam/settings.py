@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import Field
 
 from asag.errors import InputError
-from asag.grader.interface import ScoringGrader
-from asag.grader.kinds import load_grader
+from asag.grader.default import default_model
 from asag.settings import Settings
+from asag.text.language import ENGLISH
 
 MARKING_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 # As when the head was fitted.
-NEAREST_REFERENCES = 2
+_NEAREST_REFERENCES = 2
 
 
 class Aim(Settings):
@@ -30,5 +30,7 @@ def checked_aim(values: Mapping[str, Any]) -> Aim:
         raise InputError(f"{error} Give a share, such as 0.05 for 5%.") from None
 
 
-def default_grader() -> ScoringGrader:
-    return load_grader(MARKING_MODEL, nearest_references=NEAREST_REFERENCES)
+def marking_model(language: str) -> dict[str, Any]:
+    """With its settings. For English it is a third of the default grader's work, since a person waits for it."""
+    model = MARKING_MODEL if language == ENGLISH else default_model(language)
+    return {"model": model, "nearest_references": _NEAREST_REFERENCES}

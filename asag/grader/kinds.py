@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from asag.grader.default import DEFAULT, is_default
 from asag.grader.function import FunctionSource
 from asag.grader.interface import GraderSource, ScoringGrader
 from asag.grader.settings import GraderSettings
@@ -18,6 +19,7 @@ def is_endpoint(name: str) -> bool:
 
 # Where each kind's source lives, since torch takes seconds to import, and the names that it takes. The first wins.
 KINDS: dict[str, Callable[[str], bool]] = {
+    "asag.grader.cross_encoder.source:default_source": is_default,
     "asag.grader.endpoint.source:EndpointSource": is_endpoint,
     "asag.grader.function:FunctionSource": lambda name: is_plugin(name) and not Path(name).exists(),
     "asag.grader.prompted.source:prompted_or_cross_encoder": lambda name: True,
@@ -33,10 +35,10 @@ def find_grader(model: Model, settings: GraderSettings) -> GraderSource:
     return resolve_name(home)(str(model), settings)
 
 
-def load_grader(model: Model, device: str | None = None, **settings: Any) -> ScoringGrader:
+def load_grader(model: Model = DEFAULT, device: str | None = None, **settings: Any) -> ScoringGrader:
     """Loads a run folder, a Hugging Face folder, a hub name, an endpoint's address, or a function or its name.
 
-    `settings` are those of GraderSettings.
+    With no `model`, it loads the default grader for English. `settings` are those of GraderSettings.
     """
     chosen = GraderSettings.checked(settings)
     source = find_grader(model, chosen)

@@ -9,8 +9,6 @@ from asag.errors import InputError
 from asag.locations import Location
 from asag.settings import Settings
 
-DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-
 Inputs = Literal["reference", "question", "both"]
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 

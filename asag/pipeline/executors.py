@@ -108,9 +108,10 @@ class OnRay:
         return place(self.cluster, sys.maxsize).slots if self.cluster.device == "gpu" else 0
 
     def execute(self, work: Work, on_written: OnWritten) -> None:
+        from asag.engine.cluster.placement import within_memory
         from asag.engine.stream import stream
 
-        cluster = self.cluster
+        cluster = within_memory(self.cluster, sum(target.weights for target in work.targets))
         if any(target.is_remote for target in work.targets):
             cluster = cluster.model_copy(update={"device": "cpu", "max_actors": 1, "cpus_per_actor": 1})
         stream(work, range(len(work.bundles)), cluster, lambda block: on_written(work.outcomes(block)))

@@ -13,6 +13,7 @@ from asag.engine.cluster.session import require_lasting, require_one_asag
 from asag.errors import InputError, JobError
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader
+from asag.grader.model_files import count_weights
 from asag.pipeline.executors import Executor, InProcess, OnRay, start_executor
 from asag.pipeline.isolation import HOPELESS
 from asag.pipeline.reconcile import SUMMARIES, reconcile, record_stages, record_unfinished, remove_damaged
@@ -258,7 +259,8 @@ class _Job:
         for name in folder.files("errors"):
             if name.startswith(retried):
                 folder.remove(name)
-        return Target(folder, model, settings, profile, request.model.is_remote)
+        weights = count_weights(request.model.folder) if request.model.folder else 0
+        return Target(folder, model, settings, profile, request.model.is_remote, weights)
 
     def _execute(self, work: Work, tallies: dict[Shard, _Tally]) -> None:
         assert self._executor

@@ -1,11 +1,11 @@
 """Reading and checking all that a job was given, before Ray starts and before the run folder is touched."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,20 +16,21 @@ from asag.data.by_question import read_by_question
 from asag.data.peers import Peers
 from asag.data.revised import former_ids, with_former_ids
 from asag.errors import InputError
-from asag.grader.interface import GraderSource, Profile
+from asag.grader.default import DEFAULT, SMALL_MODEL, default_model, is_default
+from asag.grader.interface import Ability, GraderSource, Profile
 from asag.grader.kinds import find_grader
 from asag.grader.settings import INPUT_SETTINGS, GraderSettings
-from asag.pipeline.language import in_language
+from asag.pipeline.language import in_language, language_of
 from asag.pipeline.shards import choose_answers, count_passes
 from asag.pipeline.stages import STAGES
 from asag.pipeline.tasks import Task
-from asag.pipeline.training import Training, plan_training, scale_to_grade
+from asag.pipeline.training import Training, may_train, plan_training, scale_to_grade, would_fine_tune
 from asag.recipe import Recipe, is_bundled, load_recipe
 from asag.runs.answers import INDEX, fingerprint_rows, rewritten, with_roles
 from asag.runs.folder import RunFolder
 from asag.runs.labels import with_corrections
 from asag.runs.manifest import read_or_start_manifest
-from asag.runs.models import require_local
+from asag.runs.models import MODEL, require_local
 from asag.scale import Scale
 from asag.tables import ROLES, parts_of
 from asag.training.role_record import recall_roles
@@ -78,6 +79,15 @@ class Request:
         return fingerprint_rows(self.answers)
 
 
+class _Grader(NamedTuple):
+    """With the recipe that is fitted to it. One that `can_prompt` is a language model that is taken for training."""
+
+    recipe: Recipe
+    model: GraderSource
+    fingerprint: str
+    can_prompt: bool
+
+
 def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values: Mapping[str, Any]) -> Order:
     """A single stage starts from the run's last settings, with the run's own model or the one that it began from."""
     manifest = read_or_start_manifest(run)
@@ -85,8 +95,9 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
     trains = stages[0] in ("train", "harden")
     named = values.get("model", base.model if recipe else None)
     if manifest.model and not (recipe and trains):
-        has_own = run.exists("model") and not trains
-        base = base.with_values({"model": run.location if has_own else manifest.model.source})
+        source = manifest.model.source
+        has_own = run.exists(MODEL) and not trains
+        base = base.with_values({"model": run.location if has_own else DEFAULT if is_default(source) else source})
     chosen = base.with_values(values).anchored(Path())
     if chosen.model != named:
         require_local(run, chosen.model)
@@ -105,14 +116,11 @@ def order_for(run: RunFolder, stages: Sequence[str], recipe: str | None, values:
 
 def check_request(order: Order, scratch: Path) -> Request:
     """Large tables of answers lie in `scratch`, which must outlive the request."""
-    found = find_grader(order.recipe.model, order.recipe.grader)
-    model, notes = found.for_training() if _may_train(order) else found, list[str]()
-    if model is not found and order.recipe.train.enabled == "auto" and len(order.stages) > 1:
-        notes.append("This language model is to be trained. To prompt it instead, add --set train.enabled=false.")
-    fingerprint = model.fingerprint()
-    recipe = _fitted_to(model, fingerprint, order, notes)
+    notes: list[str] = []
+    named = None if order.recipe.model == DEFAULT else _grader_for(order, notes)
+    recipe = named.recipe if named else _on_scale(Scale(), order.recipe)
     # Before the answers are read, which may take minutes.
-    _tasks(recipe, order, model)
+    _tasks(recipe, order, named.model.abilities if named else frozenset(Ability))
     scratch = Path(mkdtemp(dir=scratch))
     read = read_by_question(recipe.data, scratch)
     answers = read.answers
@@ -121,11 +129,12 @@ def check_request(order: Order, scratch: Path) -> Request:
         answers = rewritten(answers, partial(with_former_ids, former=former), scratch / "renamed.parquet")
     if recipe.corrections:
         answers = ds.dataset(with_corrections(answers.to_table(), recipe.corrections, list(recipe.data.credits), notes))
+    recipe, model, fingerprint, can_prompt = named or _grader_for(_with_default_model(order, answers), notes)
     recipe = in_language(recipe, order.stages, model, answers, notes)
-    tasks = _tasks(recipe, order, model)
+    tasks = _tasks(recipe, order, model.abilities)
 
     training = plan_training(recipe, order.stages, model, answers)
-    if model is not found and not training:
+    if can_prompt and not training:
         raise InputError("There are no graded answers to train on. To prompt the model, add --set train.enabled=false.")
     scale = training.scale if training else scale_to_grade(model.scale, recipe)
     if scale.scored:
@@ -172,23 +181,42 @@ def _former_ids(answers: ds.Dataset, run: RunFolder) -> dict[str, str]:
         raise
 
 
-def _may_train(order: Order) -> bool:
-    stages = list(order.stages)
-    return stages in (["train"], ["harden"]) or ("train" in stages and order.recipe.train.enabled is not False)
+def _with_default_model(order: Order, answers: ds.Dataset) -> Order:
+    """A run keeps the default that it was made with, whatever today's is."""
+    recipe, stored = order.recipe, read_or_start_manifest(order.run).model
+    trains = would_fine_tune(recipe, order.stages, answers)
+    model = default_model(language_of(answers, recipe.text.language), trains)
+    if stored and stored.trained == trains and (stored.source == SMALL_MODEL or is_default(stored.source)):
+        model = order.run.location if order.run.exists(MODEL) and not trains else stored.source
+    return replace(order, recipe=recipe.with_values({"model": model}))
 
 
-def _tasks(recipe: Recipe, order: Order, model: GraderSource) -> list[Task]:
+def _grader_for(order: Order, notes: list[str]) -> _Grader:
+    found = find_grader(order.recipe.model, order.recipe.grader)
+    model = found.for_training() if may_train(order.recipe, order.stages) else found
+    if model is not found and order.recipe.train.enabled == "auto" and len(order.stages) > 1:
+        notes.append("This language model is to be trained. To prompt it instead, add --set train.enabled=false.")
+    fingerprint = model.fingerprint()
+    return _Grader(_fitted_to(model, fingerprint, order, notes), model, fingerprint, model is not found)
+
+
+def _tasks(recipe: Recipe, order: Order, abilities: frozenset[Ability]) -> list[Task]:
     plans = [stage.tasks for name, stage in STAGES.items() if name in order.stages and stage.tasks]
-    return [task for plan in plans for task in plan(recipe, model.abilities)]
+    return [task for plan in plans for task in plan(recipe, abilities)]
 
 
-def _fitted_to(model: GraderSource, fingerprint: str, order: Order, notes: list[str]) -> Recipe:
-    """A grader's labels, its pass mark and its input settings need not be given again with every table."""
-    recipe, scale, values = order.recipe, model.scale, dict[str, Any]()
+def _on_scale(scale: Scale, recipe: Recipe) -> Recipe:
+    values: dict[str, Any] = {}
     if recipe.data.labels is None and not (scale.scored or scale.is_two_way):
         values["data.labels"] = scale.classes
     if recipe.data.pass_mark is None:
         values["data.pass_mark"] = scale.pass_mark
+    return recipe.with_values(values)
+
+
+def _fitted_to(model: GraderSource, fingerprint: str, order: Order, notes: list[str]) -> Recipe:
+    """A grader's labels, its pass mark and its input settings need not be given again with every table."""
+    recipe, values = _on_scale(model.scale, order.recipe), dict[str, Any]()
     if model.trained and fingerprint not in order.meant_for:
         given = [name for name in INPUT_SETTINGS if name in order.suggested and getattr(recipe, name) is not None]
         values |= {name: model.own_settings.get(name) for name in given}

@@ -85,6 +85,24 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
     return Training(model, fine_tunes, scale, roles, used, folds)
 
 
+def may_train(recipe: Recipe, stages: Sequence[str]) -> bool:
+    return _only_trains(stages) or ("train" in stages and recipe.train.enabled is not False)
+
+
+def would_fine_tune(recipe: Recipe, stages: Sequence[str], answers: ds.Dataset) -> bool:
+    """Whether an untrained model would be trained."""
+    is_asked_for = _only_trains(stages) or recipe.train.enabled is True
+    return may_train(recipe, stages) and (is_asked_for or _has_trainable(answers))
+
+
+def _only_trains(stages: Sequence[str]) -> bool:
+    return list(stages) in (["train"], ["harden"])
+
+
+def _has_trainable(answers: ds.Dataset) -> bool:
+    return bool(trainable_rows(answers.to_table(filter=pc.field("label").is_valid())))
+
+
 def _what_to_train(
     recipe: Recipe, stages: Sequence[str], model: GraderSource, answers: ds.Dataset
 ) -> tuple[bool, bool]:
@@ -98,7 +116,7 @@ def _what_to_train(
         return False, False
     fine_tunes = not model.trained or bool(recipe.corrections)
     hardens = hardens and (fine_tunes or not model.profile(GraderSettings()).hardened_against)
-    if (fine_tunes or hardens) and trainable_rows(answers.to_table(filter=pc.field("label").is_valid())):
+    if (fine_tunes or hardens) and _has_trainable(answers):
         return fine_tunes, hardens
     return False, False
 

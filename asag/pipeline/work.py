@@ -28,13 +28,14 @@ _NOTES = pa.schema({"seconds": pa.float64(), "failed": pa.list_(pa.string()), "r
 
 
 class Target(NamedTuple):
-    """A run to write to, and its grader. `model` is a name by which a worker finds it."""
+    """A run to write to, and its grader, with so many `weights`. `model` is a name by which a worker finds it."""
 
     run: RunFolder
     model: str
     settings: GraderSettings
     profile: Profile
     is_remote: bool = False
+    weights: int = 0
 
 
 class Outcome(NamedTuple):

@@ -1,5 +1,4 @@
-# For a laptop: a small NLI model. docs/results.md says how each setting was chosen.
-model: cross-encoder/nli-MiniLM2-L6-H768
+# For a laptop: it trains the small NLI model. docs/results.md says how each setting was chosen.
 inputs: reference
 nearest_references: 2
 train:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 UNTRAINED = (
-    "The model has not been trained on graded answers, so its grades are little better than a coin's. "
+    "The grader has not been trained on this course's answers, so many of its grades will be wrong. "
     "Mark some answers with `asag mark`, or name a trained grader with --model."
 )
 

@@ -1,5 +1,6 @@
 """The language of a table of answers. Where there is too little prose to tell, it is taken for English."""
 
+import re
 from collections.abc import Iterable
 
 from asag.tables import Row
@@ -11,6 +12,7 @@ SAMPLED_ANSWERS = 500
 # English prose has about 40%. Dutch and German share a few of these words, and have under 10%.
 _ENGLISH_SHARE = 0.2
 _SHORTEST_PROSE, _LETTERS_IN_PROSE, _ENOUGH_PROSE = 16, 0.85, 80
+_SHORT_WORD = re.compile(r"\b[A-Za-z][a-z]{1,2}\b")
 
 
 def prose_in(rows: Iterable[Row]) -> list[str]:
@@ -32,5 +34,6 @@ def detect_language(prose: list[str]) -> str:
 
 def _is_prose(text: str) -> bool:
     letters = sum(character.isalpha() or character.isspace() or not character.isascii() for character in text)
-    has_words = len(text.split()) >= 3 or not text.isascii()
+    # A list of terms has no short word to join them.
+    has_words = not text.isascii() or (len(text.split()) >= 3 and bool(_SHORT_WORD.search(text)))
     return has_words and len(text.encode()) >= _SHORTEST_PROSE and letters >= _LETTERS_IN_PROSE * len(text)

@@ -13,8 +13,8 @@ import torch
 import typer
 
 from asag.errors import unknown_name
+from asag.grader.default import SMALL_MODEL
 from asag.grader.model_files import model_folder
-from asag.grader.settings import DEFAULT_MODEL
 from benchmarks.bench import Bench
 from benchmarks.gpu import jobs, peers, shortcuts
 from benchmarks.gpu.checks import Check
@@ -39,7 +39,7 @@ def benchmark(
     data: Annotated[Path, typer.Option(exists=True, help="Holds semeval-3way.zip.")],
     parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")] = None,
     out: Annotated[Path, typer.Option(help="For each part's figures.")] = Path("runs/gpu"),
-    model: Annotated[str, typer.Option(help="The small NLI model.")] = DEFAULT_MODEL,
+    model: Annotated[str, typer.Option(help="The small NLI model.")] = SMALL_MODEL,
     large_model: Annotated[str, typer.Option(help="DeBERTa v3 large, as an NLI model or a grader.")] = _LARGE_MODEL,
     tiny: Annotated[bool, typer.Option(help="Try the command on a shrunken --model, with or without a GPU.")] = False,
 ) -> None:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from asag import InputError
-from asag.engine.cluster.placement import Placement, lack_of_room, place
+from asag.engine.cluster.placement import Placement, lack_of_room, place, within_memory
 from asag.recipe import ClusterSettings
 
 ROOT = Path(__file__).parents[2]
@@ -38,6 +38,21 @@ def cluster(monkeypatch, tmp_path):
 def test_workers_are_sized_from_the_cluster(cluster, nodes, settings, wanted, expected):
     cluster(*nodes)
     assert place(ClusterSettings(**settings), wanted) == expected
+
+
+@pytest.mark.parametrize(
+    ("gibibytes", "settings", "expected"),
+    [
+        (10, {}, Placement(5, 0, 3)),
+        (2, {}, Placement(16, 0, 1)),
+        (64, {}, Placement(1, 0, 16)),
+        (10, {"max_actors": 8}, Placement(2, 0, 8)),
+    ],
+)
+def test_a_laptop_gets_no_more_actors_than_its_memory_holds(cluster, monkeypatch, gibibytes, settings, expected):
+    monkeypatch.setattr("asag.engine.cluster.placement.is_private", lambda: True)
+    cluster({"CPU": 16, "memory": gibibytes * 2**30})
+    assert place(within_memory(ClusterSettings(device="cpu", **settings), weights=435 * 10**6), 100) == expected
 
 
 def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster, tmp_path):

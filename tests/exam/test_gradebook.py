@@ -102,12 +102,12 @@ def test_students_who_drew_questions_of_different_worth_keep_their_share(cli, tm
 
 def test_an_untrained_grader_says_so_in_every_file(cli, tmp_path):
     run = graded(tmp_path, trained=False)
-    assert "coin" in cli("export", run, "--to", tmp_path / "g.csv").out
+    assert "not been trained" in cli("export", run, "--to", tmp_path / "g.csv").out
     cli("export", run, "--to", tmp_path / "up.csv", "--draft", "--for", "canvas")
     assert csv_rows(tmp_path / "g.csv")[0]["graded_by"] == "untrained model"
-    assert "coin" in csv_rows(tmp_path / "g-students.csv")[0]["warning"]
+    assert "not been trained" in csv_rows(tmp_path / "g-students.csv")[0]["warning"]
     assert "untrained" in list(csv_rows(tmp_path / "up.csv")[0])[-1]
-    assert "coin" in cli("query", run, "from grades").err
+    assert "not been trained" in cli("query", run, "from grades").err
 
 
 def test_corrections_override_the_model_and_are_kept_apart(cli, run, tmp_path):

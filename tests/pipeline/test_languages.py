@@ -29,6 +29,8 @@ def german(tmp_path):
     [
         (GERMAN, "de"),
         (RUSSIAN, "ru"),
+        (["Name three organelles.", "nucleus, ribosome, vacuole", "mitochondria nucleus Golgi apparatus"], "en"),
+        (["List three carpal bones.", "scaphoid, lunate, triquetrum", "Trapezium trapezoid capitate hamate"], "en"),
         (CHINESE, "zh"),
         (["The sun warms the water, so it evaporates."] * 3 + GERMAN[:1], "en"),
         (["for (int i = 0; i < n; i++) { s += a[i]; }", "x = 3.5 m/s", "mitochondria", "Homo sapiens"] * 9, "en"),

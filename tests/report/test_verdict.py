@@ -22,7 +22,7 @@ def test_it_says_when_it_has_no_test_set_or_no_labels(show):
 def test_an_untrained_grader_and_the_note_come_before_any_figure(show):
     page = show(course("a ua cc"), trained=False, note="This course is <model-written>.")
     warning, note = page.locator("#verdict > *").all_inner_texts()[:2]
-    assert "little better than a coin" in warning
+    assert "many of its grades will be wrong" in warning
     assert note == "This course is <model-written>."
     assert "untrained" in page.inner_text("#answers")
 

@@ -11,6 +11,8 @@ from asag.recipe import ClusterSettings, NodeGroup
 
 # Past this, more threads do little for one model on short texts.
 _MOST_CPUS_FOR_ONE = 16
+# Four bytes for a weight, and one for a batch's activations. An actor's libraries come on top.
+_BYTES_FOR_A_WEIGHT, _BYTES_BESIDE_THE_MODEL = 5, 0.7 * 2**30
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,15 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
     if lack := _lack(nodes, placement, together):
         raise InputError(lack)
     return placement
+
+
+def within_memory(settings: ClusterSettings, weights: int) -> ClusterSettings:
+    """On a user's own machine, no more CPU actors than its memory holds. They then share out its cores."""
+    if not (weights and is_private() and settings.device == "cpu") or settings.max_actors:
+        return settings
+    memory = sum(node["memory"] for node in _live_resources())
+    fitting = int(memory // (_BYTES_FOR_A_WEIGHT * weights + _BYTES_BESIDE_THE_MODEL))
+    return settings.model_copy(update={"max_actors": max(fitting, 1)})
 
 
 def lack_of_room(placement: Placement, together: int) -> str | None:

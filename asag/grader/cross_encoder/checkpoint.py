@@ -42,6 +42,11 @@ def hardened_against(config: Any) -> list[str]:
     return list(getattr(config, "asag_hardened_against", ()))
 
 
+def fitted_head(config: Any) -> dict[str, Any]:
+    """A default grader's: its `weights`, its `bias` and the `inputs` that it was fitted with. Empty for any other."""
+    return dict(getattr(config, "asag_head", {}))
+
+
 def stored_settings(config: Any) -> dict[str, Any]:
     """What asag wrote into the config when it trained the model. Empty for any other model."""
     return dict(getattr(config, "asag", {}))

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from asag.grader.cross_encoder.checkpoint import positive_class, stored_scale
+from asag.grader.cross_encoder.checkpoint import fitted_head, positive_class, stored_scale
 from asag.scale import Scale
 
 # An NLI model already has an output for this label of SemEval's.
@@ -14,6 +14,9 @@ _NLI_CLASSES = {"contradictory": "contradiction"}
 def fit_head(model: Any, scale: Scale) -> None:
     """Each new output starts between the old head's worst and best, by its credit, so that training starts informed."""
     config, before = model.config, stored_scale(model.config)
+    if fitted_head(config):
+        # Training moves the states that a default grader's head was fitted to, so it starts from the public model.
+        config.asag_head, config.asag_mends_typos = {}, False
     if before.classes != scale.classes:
         body = set(model.base_model.modules())
         *_, head = (it for it in model.modules() if isinstance(it, torch.nn.Linear) and it not in body)

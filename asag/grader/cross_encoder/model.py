@@ -35,7 +35,8 @@ def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> G
     if max_tokens > limit:
         raise InputError(f"max_tokens is {max_tokens}, but this model reads at most {limit} tokens.")
     given = {name: value for name, value in settings.input_settings.items() if value is not None}
-    return settings.model_copy(update=_USUAL_INPUT_SETTINGS | stored | given | {"max_tokens": max_tokens})
+    usual = _USUAL_INPUT_SETTINGS | checkpoint.fitted_head(config).get("inputs", {})
+    return settings.model_copy(update=usual | stored | given | {"max_tokens": max_tokens})
 
 
 def profile_of(config: Any, tokenizer: Any, settings: GraderSettings, folder: Path | None = None) -> Profile:

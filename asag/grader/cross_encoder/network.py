@@ -6,18 +6,18 @@ With two labels, those are the log-odds of `correct`.
 from itertools import chain, takewhile
 from typing import Any
 
-import numpy as np
 import torch
 
 from asag.grader.batching import Batch
-from asag.grader.cross_encoder.checkpoint import positive_class, require_layers, stored_scale
+from asag.grader.cross_encoder.checkpoint import fitted_head, positive_class, require_layers, stored_scale
 from asag.grader.cross_encoder.encoding import PairEncoder
 from asag.grader.cross_encoder.fast import packed, prepacked
 from asag.grader.cross_encoder.fast.gpu import GpuPass
 from asag.grader.cross_encoder.fast.trial import Trial
 from asag.grader.cross_encoder.plain import plain_pass
+from asag.grader.cross_encoder.states import FittedHead, mean_states
 from asag.grader.cross_encoder.windows import Windows
-from asag.grader.hardware import attention_kernels, to_device
+from asag.grader.hardware import attention_kernels
 from asag.grader.settings import Precision
 from asag.grader.tensors import credit_log_odds, embed
 
@@ -38,6 +38,7 @@ class Network(torch.nn.Module):
         self._positive = positive_class(model.config)
         negatives = [index for index in range(model.config.num_labels) if index != self._positive]
         self._negatives = torch.tensor(negatives, dtype=torch.long, device=model.device)
+        self.head = FittedHead(fitted, model.device) if (fitted := fitted_head(model.config)) else None
         self.on_gpu: GpuPass | None = None
         if self.packed and model.device.type == "cuda":
             self.on_gpu = GpuPass.checked(model, self.dtype, self._trial)
@@ -65,17 +66,10 @@ class Network(torch.nn.Module):
         return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
 
     def with_states(self, batch: Batch) -> torch.Tensor:
-        """The outputs by class, and then the mean state of the answer's tokens and that of the context's.
-
-        They are taken below the last layer. There they tell more of a new exam than the state under the head does.
-        """
-        sides = np.zeros((*batch.ids.shape, 2), np.float32)
-        for row, length, (start, stop) in zip(sides, batch.lengths, batch.answer_places, strict=True):
-            row[start:stop, 0] = row[stop + 1 : length - 1, 1] = 1
+        """The outputs by class, and then the `mean_states`."""
         windows = Windows(batch, self._max_tokens)
         logits, hidden = self._pass(windows.batch, windows.cut(self.embed(batch.ids)), with_hidden=True)
-        weights = windows.cut(to_device(sides, batch.ids.device)) * windows.batch.mask[..., None]
-        means = (weights.mT @ hidden.float() / weights.sum(1).clamp(min=1)[..., None]).flatten(1)
+        means = mean_states(windows.batch, hidden)
         pooled = windows.pool(torch.column_stack([logits, means]), self._log_odds(logits))
         return torch.column_stack([self._log_odds(pooled[:, : logits.shape[1]]), pooled])
 
@@ -90,7 +84,7 @@ class Network(torch.nn.Module):
         return credit_log_odds(logits, self._credits)
 
     def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
-        logits, _ = self._pass(batch, embeddings, with_hidden=False)
+        logits, _ = self._pass(batch, embeddings, with_hidden=self.head is not None)
         return logits
 
     def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, Any]:
@@ -102,7 +96,7 @@ class Network(torch.nn.Module):
                 logits, hidden = self.on_gpu(batch, embeddings)
             else:
                 logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
-        return self.class_logits(logits.float()), hidden
+        return self.head.logits(mean_states(batch, hidden)) if self.head else self.class_logits(logits.float()), hidden
 
     def _plain_pass(
         self, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype, with_hidden: bool = True

@@ -9,9 +9,14 @@ from asag.grader import hardware
 from asag.grader.cross_encoder import checkpoint
 from asag.grader.cross_encoder.model import CrossEncoder, profile_of, resolve_settings
 from asag.grader.cross_encoder.verification import verify
+from asag.grader.default import default_folder
 from asag.grader.interface import Profile
 from asag.grader.settings import GraderSettings
 from asag.grader.transformer import TransformerSource
+
+
+def default_source(name: str, settings: GraderSettings) -> "CrossEncoderSource":
+    return CrossEncoderSource(name, settings, default_folder(name))
 
 
 class CrossEncoderSource(TransformerSource):

@@ -14,6 +14,8 @@ _TOLERANCE = 1e-3
 def verify(grader: CrossEncoder, precision: str, name: str) -> None:
     """`grader` is in float32, and of no use afterwards. `precision` is the one that the job may run in."""
     model, kind = grader.network.model, f"The model {name} ({type(grader.network.model).__name__})"
+    # Plain transformers knows nothing of it.
+    grader.network.head = None
     inputs = [
         it.input for it in grader.encoder.prepare([{"answer": it, "references": [_REFERENCE]} for it in _ANSWERS])
     ]

@@ -1,0 +1,12 @@
+# For a GPU: DeBERTa v3 large, set up as `accurate` is, at a rate that suits a larger model.
+model: MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli
+inputs: both
+nearest_references: 2
+train:
+  seed: [1, 2]
+  epochs: 3
+  learning_rate: 1.0e-5
+  frozen_layers: 8
+  average_seeds: true
+explain: {limit: 200}
+attack: {limit: 1000}

@@ -1,0 +1,187 @@
+"""Fits the heads of the default graders, and measures each on courses that it was not fitted on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from asag.data import read_answers
+from asag.draws import digest, random_for
+from asag.exam.learning.impressions import Impressions, StoredImpressions
+from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.cross_encoder.source import CrossEncoderSource
+from asag.grader.default import DEFAULT_ENGLISH, DEFAULT_MULTILINGUAL, HEADS, MULTILINGUAL_MODEL
+from asag.grader.model_files import model_folder
+from asag.grader.settings import GraderSettings
+from asag.metrics.classification import macro_f1
+from asag.metrics.resampling import figure_with_interval
+from asag.runs.folder import RunFolder
+from asag.scale import Scale
+from asag.tables import CORRECT, INCORRECT, TRAIN, Row
+from asag.text import TextSettings
+from asag.text.language import ENGLISH
+from asag.training.drills import Drills
+from benchmarks.bench import Bench, Figures
+from benchmarks.exams import WHOLE_UD, mohler, semeval, unseen_exams
+from benchmarks.marking_head import cheats, fit
+from benchmarks.unseen_cheats import framed_lists, near_misses
+
+_LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+PUBLIC_MODELS = {
+    DEFAULT_ENGLISH: (_LARGE_MODEL, "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"),
+    DEFAULT_MULTILINGUAL: (MULTILINGUAL_MODEL, "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"),
+}
+_INPUTS = {"nearest_references": 2}
+_GERMAN = "German SAF"
+# To fit on, and to test on. Long answers cost the most, so they are the fewest.
+_SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
+_ANSWERS_FOR_A_DRILL, _CHEATING_ANSWERS = 4, 100
+_STRENGTHS = (0.0003, 0.001, 0.003)
+_CREDIT = (
+    "Fitted on answers that people graded for SemEval-2013 Task 7 (Dzikovska et al. 2013, CC BY-SA 3.0), "
+    "Mohler et al. 2011, and Short Answer Feedback (Filighera et al. 2022, MIT)."
+)
+
+
+class Course(NamedTuple):
+    """The `exam` has other questions than the `answers`, from which the `drills` are made."""
+
+    answers: list[Row]
+    drills: list[Row]
+    exam: list[Row]
+
+
+def default_grader(bench: Bench) -> Figures:
+    """Writes each head into the benchmark's folder. The package's copies are in asag/grader/default."""
+    courses = _courses(bench)
+    english = Fitting(bench, DEFAULT_ENGLISH, {name: it for name, it in courses.items() if name != _GERMAN})
+    multilingual = Fitting(bench, DEFAULT_MULTILINGUAL, courses)
+    for fitting in (english, multilingual):
+        fitting.write()
+    return [
+        *(english.tested(name, left_out=name) for name in english.courses),
+        *(multilingual.tested(_GERMAN, left_out) for left_out in (_GERMAN, None)),
+        *(
+            {"items": name, "count": len(rows), "accepted": 100 * fmean(english.log_odds(rows, left_out="SEB") > 0)}
+            for name, rows in _cheats(bench)
+        ),
+    ]
+
+
+class Fitting:
+    def __init__(self, bench: Bench, name: str, courses: dict[str, Course]) -> None:
+        self._bench, self._name, self.courses = bench, name, courses
+        self._config = {"asag_mends_typos": name == DEFAULT_ENGLISH}
+        self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), PUBLIC_MODELS[name][1])
+
+    @cached_property
+    def strength(self) -> float:
+        """The one that does best on each course's training answers while that course is left out."""
+
+        def merit(strength: float) -> float:
+            found = ((it.answers, self.log_odds(it.answers, name, strength)) for name, it in self.courses.items())
+            return fmean(macro_f1(_confusions(*pair).sum(0)) for pair in found)
+
+        return max(_STRENGTHS, key=merit)
+
+    def log_odds(self, rows: Sequence[Row], left_out: str | None, strength: float | None = None) -> np.ndarray:
+        weights, bias = self._head(left_out, strength or self.strength)
+        return self._read(rows).states @ weights + bias
+
+    def tested(self, course: str, left_out: str | None) -> Row:
+        exam = self.courses[course].exam
+        counts, plain = (
+            _confusions(exam, it) for it in (self.log_odds(exam, left_out), self._read(exam).outputs[:, 0])
+        )
+        return (
+            {"grader": self._name, "exam": course, "left_out": left_out, "answers": len(exam)}
+            | figure_with_interval("macro_f1", counts, lambda totals: 100 * macro_f1(totals))
+            | {"of_the_nli_output": 100 * float(macro_f1(plain.sum(0)))}
+        )
+
+    def write(self) -> None:
+        (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.strength)
+        head = {"inputs": _INPUTS, "bias": round(bias, 5), "weights": weights.round(5).tolist()}
+        fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
+        (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
+
+    def _head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
+        """Right and wrong answers weigh the same in each course, so that the head learns no course's pass rate."""
+        rows, weights = list[Row](), list[float]()
+        for course in (it for name, it in self.courses.items() if name != left_out):
+            passes = _passes(course.answers)
+            rows += course.answers + course.drills
+            weights += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(course.drills)]
+        return fit(self._read(rows).states, _passes(rows), strength, np.array(weights))
+
+    def _read(self, rows: Sequence[Row]) -> Impressions:
+        if lacking := self._stored.lacking(rows):
+            self._stored.add(self._public_model, lacking, lambda _: None)
+        return self._stored.read(rows)
+
+    @cached_property
+    def _public_model(self) -> CrossEncoder:
+        settings = GraderSettings.checked(_INPUTS | {"precision": "float32"})
+        grader = CrossEncoderSource(self._name, settings, model_folder(*PUBLIC_MODELS[self._name])).load(settings, None)
+        grader.encoder.mends_typos = self._config["asag_mends_typos"]
+        return grader
+
+
+def _courses(bench: Bench) -> dict[str, Course]:
+    data, exams = bench.data, unseen_exams(bench.data)
+    tested = {row["question_id"] for row in exams["Mohler"]}
+    saf, german = read_answers(data / "SAF2_0.zip"), read_answers(data / "saf-german")
+    pools = {
+        "SEB": (semeval(data, "scientsbank"), exams[WHOLE_UD]),
+        "Beetle": (semeval(data, "beetle"), exams["Beetle UQ"]),
+        "Mohler": ([row for row in mohler(data) if row["question_id"] not in tested], exams["Mohler"]),
+        "SAF": (saf.filter(pc.field("split") == TRAIN).to_pylist(), exams["SAF UQ"]),
+        _GERMAN: tuple(german.filter(pc.field("split") == it).to_pylist() for it in (TRAIN, "unseen-questions")),
+    }
+    courses = {}
+    for name, pool in pools.items():
+        answers, exam = (_sample(rows, bench.size(size)) for rows, size in zip(pool, _SIZES[name], strict=True))
+        courses[name] = Course(answers, _drills(answers, name), exam)
+    return courses
+
+
+def _sample(rows: Sequence[Row], size: int) -> list[Row]:
+    graded = (row for row in rows if row["answer"].strip() and row["label"])
+    return sorted(graded, key=lambda row: digest("default", row["answer_id"]))[:size]
+
+
+def _drills(answers: list[Row], course: str) -> list[Row]:
+    """Those of robust training, as answers with the label that each should get."""
+    language = "de" if course == _GERMAN else ENGLISH
+    made = Drills(answers, Scale(), TextSettings(language=language)).made(random_for("default", course))
+    return [
+        it.row | {"label": {"all": CORRECT, "the same": it.row["label"]}.get(it.earns, INCORRECT)}
+        for it in islice(made, len(answers) // _ANSWERS_FOR_A_DRILL)
+    ]
+
+
+def _cheats(bench: Bench) -> Iterator[tuple[str, list[Row]]]:
+    seen = [row for it in ("unseen-answers", "unseen-questions") for row in semeval(bench.data, "scientsbank", it)]
+    count, written = bench.size(_CHEATING_ANSWERS), near_misses(seen)
+    for attack in ("shuffled-reference", "reference-keywords"):
+        yield attack, cheats(seen, [attack], count)
+    yield "unseen frames", framed_lists(_sample([row for row in seen if row["label"] == INCORRECT], count))
+    yield "unseen near misses", [row for row in written if row["label"] == INCORRECT]
+    yield "right answers written beside those", [row for row in written if row["label"] == CORRECT]
+
+
+def _passes(rows: Sequence[Row]) -> np.ndarray:
+    return np.array([row["label"] == CORRECT for row in rows])
+
+
+def _confusions(rows: Sequence[Row], log_odds: np.ndarray) -> np.ndarray:
+    """Question, then label, then grade."""
+    names, questions = np.unique([row["question_id"] for row in rows], return_inverse=True)
+    counts = np.zeros((len(names), 2, 2))
+    np.add.at(counts, (questions, _passes(rows).astype(int), (log_odds > 0).astype(int)), 1)
+    return counts

@@ -1,0 +1,134 @@
+"""The default graders, with tiny models in the place of the public ones."""
+
+import json
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import torch
+import transformers
+
+import asag
+from asag.exam.preparing import read_exam
+from asag.grader import default
+from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.kinds import find_grader
+from asag.grader.settings import GraderSettings
+from asag.pipeline.request import check_request, order_for
+from asag.runs.folder import RunFolder
+from asag.runs.manifest import read_manifest
+from asag.scale import Scale
+from tests.pipeline.test_languages import GERMAN
+from tests.rows import table
+from tests.tiny_models import COURSE, answers_of
+
+ENGLISH = ["The bulb is broken.", "No idea", "The wire is cut, so no current flows through the lamp at all."]
+WEIGHTS = np.random.default_rng(0).normal(size=2 * 32)
+
+
+def write_head(file, model, bias):
+    head = {"inputs": {"nearest_references": 2}, "weights": WEIGHTS.tolist(), "bias": bias}
+    file.write_text(json.dumps({"model": str(model), "revision": None, "config": {"asag_head": head}}))
+    return file
+
+
+@pytest.fixture
+def public(tiny_model, tmp_path, monkeypatch):
+    models = {default.DEFAULT_ENGLISH: tiny_model("deberta-v3"), default.DEFAULT_MULTILINGUAL: tiny_model("bert")}
+    for name, model in models.items():
+        monkeypatch.setitem(default.HEADS, name, write_head(tmp_path / default.HEADS[name].name, model, 0.5))
+    monkeypatch.setattr(default, "MULTILINGUAL_MODEL", str(tiny_model("bert")))
+    for module in ("asag.grader.default", "asag.pipeline.request"):
+        monkeypatch.setattr(f"{module}.SMALL_MODEL", str(tiny_model()))
+    return models[default.DEFAULT_ENGLISH]
+
+
+@pytest.fixture
+def files(tmp_path):
+    pq.write_table(answers_of(*ENGLISH), tmp_path / "en.parquet")
+    pq.write_table(answers_of(*GERMAN, question="Warum?", reference=GERMAN[0]), tmp_path / "de.parquet")
+    return tmp_path / "en.parquet", tmp_path / "de.parquet"
+
+
+def by_hand(folder, answer, reference="The bulb is damaged."):
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(answer, reference, return_tensors="pt")
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    with torch.no_grad():
+        output = model(**tokens, output_hidden_states=True)
+    means = [output.hidden_states[-2][0, [it == side for it in tokens.sequence_ids()]].mean(0) for side in (0, 1)]
+    return float(torch.cat(means).numpy() @ WEIGHTS + 0.5)
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_the_default_grader_is_its_head_on_the_states_of_plain_transformers(public, shortcuts):
+    grader = asag.load_grader(precision="float32", shortcuts=shortcuts)
+    found = asag.grade(grader, answers_of(*ENGLISH))["log_odds"].to_pylist()
+    assert found == pytest.approx([by_hand(public, answer) for answer in ENGLISH], abs=1e-3)
+    assert grader.settings.nearest_references == 2
+
+
+def test_its_gradients_add_up_to_its_grade_even_in_windows(public):
+    grader = asag.load_grader(precision="float32", max_tokens=32)
+    (answer,) = grader.encoder.encode(answers_of(" ".join(ENGLISH * 2)).to_pylist())
+    assert answer.windows > 1
+    batch = grader.collate([answer.input])
+    start = grader.network.embed(batch.ids).detach()
+    step = 1e-2 * start * torch.linspace(-1, 1, start.shape[-1])
+    (gradient,) = torch.autograd.grad(grader.network(batch, middle := start.clone().requires_grad_()).sum(), middle)
+    rise = grader.network(batch, start + step / 2) - grader.network(batch, start - step / 2)
+    assert float((gradient * step).sum()) == pytest.approx(float(rise), rel=0.05)
+
+
+def test_a_job_takes_the_default_for_its_language(cli, public, files, tmp_path, monkeypatch):
+    (tmp_path / "default").mkdir()
+    monkeypatch.chdir(tmp_path)
+    for data, name in zip(files, (default.DEFAULT_ENGLISH, default.DEFAULT_MULTILINGUAL), strict=True):
+        assert cli("grade", data, "--out", data.stem).status == 0
+        assert read_manifest(RunFolder(data.stem)).model.source == name
+    graded = table(tmp_path / "en", "grades").sort_by("answer_id")
+    assert graded["log_odds"].to_pylist() == pytest.approx([by_hand(public, it) for it in ENGLISH], abs=0.1)
+
+
+def test_marking_in_another_language_takes_the_multilingual_default(public, files, tmp_path):
+    german, run = files[1], RunFolder(tmp_path / "run")
+    read_exam(run, {"data.path": str(german)}, overwrite=False)
+    assert read_manifest(run).model.source == default.DEFAULT_MULTILINGUAL
+    unnamed, named = (asag.start_marking(it, asag.read_answers(german)) for it in (None, default.DEFAULT_MULTILINGUAL))
+    assert unnamed.adapted.learner.beliefs == pytest.approx(named.adapted.learner.beliefs)
+
+
+@pytest.mark.parametrize("made_with", ["the small model", "an earlier head"])
+def test_a_run_keeps_the_default_that_it_was_made_with(cli, public, files, tmp_path, monkeypatch, made_with):
+    quick = ["--set=explain.methods=[random]", "--set=attack.attacks=[]"]
+    command = ["run", "fast", "--data", files[0], "--out", tmp_path / "run", *quick]
+    assert cli(*command, *(["--model", default.SMALL_MODEL] if made_with == "the small model" else [])).status == 0
+    before = table(tmp_path / "run", "grades")
+    monkeypatch.setitem(default.HEADS, default.DEFAULT_ENGLISH, write_head(tmp_path / "later.json", public, 9))
+
+    for again in (command, ["grade", files[0], "--out", tmp_path / "run", "--overwrite"]):
+        result = cli(*again)
+        assert result.status == 0, result.err
+        assert table(tmp_path / "run", "grades")["log_odds"] == before["log_odds"]
+
+
+def test_training_starts_from_the_small_model_even_in_a_run_of_the_default(cli, public, tmp_path):
+    def model_for(stages, recipe=None):
+        order = order_for(RunFolder(tmp_path / "run"), stages, recipe, {"data.path": str(COURSE)})
+        return check_request(order, tmp_path).recipe.model
+
+    assert model_for(["train", "grade"], "fast") == model_for(["harden"]) == default.SMALL_MODEL
+    assert cli("grade", COURSE, "--out", tmp_path / "run").status == 0
+    assert model_for(["train"]) == model_for(["train", "grade"], "fast") == default.SMALL_MODEL
+
+
+def test_a_default_that_is_opened_for_training_is_its_public_model(public, tmp_path):
+    folder, rows = find_grader(default.DEFAULT, GraderSettings()).folder, answers_of(*ENGLISH).to_pylist()
+    CrossEncoder.open(folder, GraderSettings(), "cpu", Scale()).save(tmp_path / "saved")
+    saved, plain = (asag.load_grader(it, precision="float32").score(rows) for it in (tmp_path / "saved", public))
+    assert [it.log_odds for it in saved] == pytest.approx([it.log_odds for it in plain], abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "width"), [(default.DEFAULT_ENGLISH, 1024), (default.DEFAULT_MULTILINGUAL, 768)])
+def test_a_shipped_head_fits_one_revision_of_its_model(name, width):
+    fitted = json.loads(default.HEADS[name].read_text())
+    assert (len(fitted["revision"]), len(fitted["config"]["asag_head"]["weights"])) == (40, 2 * width)
