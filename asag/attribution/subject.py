@@ -10,7 +10,8 @@ import numpy as np
 
 from asag.attribution.settings import ExplainSettings
 from asag.grader.interface import ZERO_ID, MaskingGrader, ScoringGrader
-from asag.text import Span, sentence_spans, word_spans
+from asag.text import Span, sentence_spans
+from asag.text.words import words_as_read
 
 NO_UNIT = -1
 
@@ -27,7 +28,7 @@ class Units:
 
     @cached_property
     def words(self) -> list[Span]:
-        return word_spans(self.text)
+        return words_as_read(self.text, self.encoded.spans)
 
     @cached_property
     def sentences(self) -> list[Span]:

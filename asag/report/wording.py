@@ -24,6 +24,7 @@ REASONS = {
     "list-of-terms": "Lists the model answer's words without a sentence",
     "other-number": "Gives another measure than the model answer",
     "negates-reference": "The model answer's words, with a negation added or left out",
+    "words-disagree": "A few terms decide, and they speak against the grade",
     "not-prose": "The key is a number, code or a symbol, and no rule could check this answer",
     "unlike-the-marked": "Unlike any answer that a person has marked",
 }

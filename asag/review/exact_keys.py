@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from asag.tables import Row
+from asag.text import word_spans
 from asag.text.values import RIGHT, UNCLEAR, by_value
 
 NOT_PROSE = "not-prose"
@@ -27,7 +28,7 @@ def by_rule(row: Row) -> str | None:
 def _is_exact(reference: str) -> bool:
     """Code, a formula, or one symbol, such as `D`, `NaCl` or `H2O`."""
     words = re.findall(r"\w+", reference)
-    if len(reference.split()) == 1 and len(words) <= 1:
+    if len(reference.split()) == 1 and len(words) <= 1 and len(word_spans("".join(words))) <= 1:
         word = "".join(words)
         return len(word) <= _LONGEST_SYMBOL or not (word.isalpha() and word[1:].islower())
     return _WORDS_TO_A_SIGN_OF_CODE * len(_OF_CODE.findall(reference)) >= len(words)

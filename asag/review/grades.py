@@ -16,6 +16,7 @@ from asag.grader.interface import Profile, ScoringGrader
 from asag.grader.steps import CARRIED, Steps, scores_in, scoring_steps
 from asag.review.exact_keys import NOT_PROSE, by_rule
 from asag.review.safeguards import safeguard_reasons, with_truncation
+from asag.review.short_keys import WORDS_DISAGREE, words_say
 from asag.review.thresholds import ReviewSettings, thresholds
 from asag.review.unreadable import UNREADABLE, is_unreadable
 from asag.tables import GRADES, NO_BOUND, UNCERTAIN, Row
@@ -45,6 +46,7 @@ def _with_safeguards(grader: Profile, answers: pa.Table, peers: Peers) -> pa.Tab
         "by_rule": pa.array(
             [by_rule(row) if it else None for row, it in zip(rows, is_whole, strict=True)], pa.string()
         ),
+        "words_say": pa.array(list(map(words_say, rows)), pa.bool_()),
         "review_reasons": pa.array(reasons, GRADES.field("review_reasons").type),
         "has_reference": pa.array([bool(row["references"]) for row in rows], pa.bool_()),
         "has_question": pa.array([bool(row["question"]) for row in rows], pa.bool_()),
@@ -71,10 +73,10 @@ def _grades(grader: Profile, table: pa.Table, peers: Peers, settings: ReviewSett
     table, items = table.filter(pc.invert(is_item)), table.filter(is_item)
     scores = scores_in(grader, table)
     scores["criteria"] = _by_rubric(grader, table, items, scores)
-    not_prose = _by_rule(grader, table, scores)
+    of_the_key = {NOT_PROSE: _by_rule(grader, table, scores), WORDS_DISAGREE: _words_disagree(table, scores)}
     reasons = list(map(with_truncation, table["review_reasons"].to_pylist(), table["truncated"].to_pylist()))
     for reason, applies in (
-        {NOT_PROSE: not_prose} | _missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)
+        of_the_key | _missing_context(grader, table) | _doubts(grader, table, peers, scores, settings)
     ).items():
         for of_answer in compress(reasons, applies):
             of_answer.append(reason)
@@ -118,6 +120,13 @@ def _by_rule(grader: Profile, table: pa.Table, scores: dict[str, np.ndarray]) ->
         scores["predicted"][place], scores["credit"][place] = grader.scale.labels[best], grader.scale.credits[best]
         scores["confidence"][place] = scores["raw_confidence"][place] = 1
     return found == UNCLEAR
+
+
+def _words_disagree(table: pa.Table, scores: dict[str, np.ndarray]) -> np.ndarray:
+    """Only where the model alone judged the whole answer, to a question that is new to it."""
+    differs = pc.not_equal(table["words_say"], scores["passes"]).fill_null(False).to_numpy()
+    is_alone = table["by_rule"].is_null().to_numpy() & (table["criteria"].to_numpy() == 0)
+    return differs & is_alone & ~scores["seen_question"]
 
 
 def _best_label_first(labels: tuple[str, ...], probabilities: np.ndarray) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise, starmap
 
@@ -49,6 +50,16 @@ _UNSPACED = re.compile(
 def word_spans(text: str) -> list[Span]:
     """Words without the punctuation around them. A symbol that carries meaning, such as `+`, is a word too."""
     return list(_spans(text))
+
+
+def words_as_read(text: str, tokens: Iterable[tuple[int, int]]) -> list[Span]:
+    """In a script without spaces, pieces that share one of a model's `tokens` are one word."""
+    if text.isascii():
+        return word_spans(text)
+    ends, words = {end for _, end in chain(tokens, uncut_bounds(text))}, list[Span]()
+    for word in word_spans(text):
+        words.append(Span(words.pop().start, word.end) if words and words[-1].end not in ends else word)
+    return words
 
 
 def word_bounds(text: str) -> list[tuple[int, int]]:

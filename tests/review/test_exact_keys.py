@@ -32,6 +32,8 @@ def finding(answer, key, question="How much?"):
         ("0110", {"right": ["0110"], "unclear": ["110"]}),
         ("if a:\n    b()", {"right": ["if a: \r\n    b()\n"], "unclear": ["if a:\nb()"]}),
         ("F = m * a", {"unclear": ["F = m / a"]}),
+        ("冰的密度比水小。", {None: ["冰比水轻"]}),
+        ("氷は水より軽い。", {None: ["氷は軽い"]}),
         ("The circuit has a gap (at the switch).", {None: ["A gap"]}),
     ],
 )

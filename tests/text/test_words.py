@@ -3,7 +3,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from asag.text import word_spans
-from asag.text.words import lowered_words
+from asag.text.words import lowered_words, words_as_read
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,8 @@ def test_lowered_words_are_the_same_words(text):
 
 def test_texts_without_spaces_are_compared_with_their_order():
     assert sorted(lowered_words("电子从负极流向正极")) != sorted(lowered_words("电子从正极流向负极"))
+
+
+def test_characters_that_a_model_reads_as_one_token_are_one_word():
+    text, tokens = "吸收热量 5%", [(0, 2), (2, 3), (3, 4), (5, 7)]
+    assert [text[start:end] for start, end in words_as_read(text, tokens)] == ["吸收", "热", "量", "5", "%"]
