@@ -1,6 +1,7 @@
 """Where a few terms decide. A model takes a related term for the right one, and a bare term for too little."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from asag.tables import Row
@@ -33,7 +34,7 @@ def _is_met(reference: str, names: tuple[frozenset[str], ...], said: frozenset[s
     return any(found) if _OFFERS_A_CHOICE.search(reference) else all(found) and not hedges
 
 
-def _needs_several(references: list[str]) -> bool:
+def _needs_several(references: Sequence[str]) -> bool:
     return all(len(_names(text)) > 1 and not _OFFERS_A_CHOICE.search(text) for text in references)
 
 
