@@ -58,7 +58,8 @@ class Order:
         ):
             self._drawn.append(proof.draw(plan))
             plan = proof.plan([*self._taken, *self._drawn])
-        return self._first([*plan.certain, *self._stopped, *self._drawn])
+        # In the order in which a restart finds them, so that it asks the same answer.
+        return self._first([*plan.certain, *self._stopped, *sorted(self._drawn)])
 
     def _before_draws(self, certain: np.ndarray, wanted: np.ndarray) -> int | None:
         certain, stopped = certain[wanted[certain]], self._stopped[wanted[self._stopped]]

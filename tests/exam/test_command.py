@@ -83,7 +83,8 @@ def test_marks_and_the_proof_survive_a_kill_and_every_output_gives_the_same_figu
     assert all(row["leans_on"] and row["rationale"] in row["answer"] and not row["marked_by"] for row in automatic)
     commented = [row for row in answers if row["feedback"].startswith("'=See the lecture")]
     assert {row["marked_by"] for row in commented} == {"Ann"}
-    assert all(("Compare with" in row["feedback"]) == (row["grade"] == "incorrect") for row in answers)
+    # These references are one phrase each, so any hint would paste the model answer.
+    assert {row["feedback"] for row in answers} == {"", "'=See the lecture"}
 
 
 def test_a_released_grade_moves_only_after_a_regrade_was_seen_and_confirmed(mark, cli, tmp_path):
