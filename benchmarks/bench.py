@@ -22,6 +22,7 @@ from benchmarks.markdown import Figures as Figures
 from benchmarks.stock import Stock
 
 STOCK, STOCK_ONEDNN = "stock float32", "stock float32, oneDNN"
+LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 
 @dataclass

@@ -26,14 +26,13 @@ from asag.tables import CORRECT, INCORRECT, TRAIN, Row
 from asag.text import TextSettings
 from asag.text.language import ENGLISH
 from asag.training.drills import Drills
-from benchmarks.bench import Bench, Figures
-from benchmarks.exams import WHOLE_UD, mohler, semeval, unseen_exams
-from benchmarks.marking_head import cheats, fit
+from benchmarks.bench import LARGE_MODEL, Bench, Figures
+from benchmarks.exams import WHOLE_UD, mohler, read_through, semeval, unseen_exams
+from benchmarks.marking_head import STRENGTHS, cheats, fit
 from benchmarks.unseen_cheats import framed_lists, near_misses
 
-_LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 PUBLIC_MODELS = {
-    DEFAULT_ENGLISH: (_LARGE_MODEL, "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"),
+    DEFAULT_ENGLISH: (LARGE_MODEL, "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"),
     DEFAULT_MULTILINGUAL: (MULTILINGUAL_MODEL, "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"),
 }
 _INPUTS = {"nearest_references": 2}
@@ -41,7 +40,6 @@ _GERMAN = "German SAF"
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
 _SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
 _ANSWERS_FOR_A_DRILL, _CHEATING_ANSWERS = 4, 100
-_STRENGTHS = (0.0003, 0.001, 0.003)
 _CREDIT = (
     "Fitted on answers that people graded for SemEval-2013 Task 7 (Dzikovska et al. 2013, CC BY-SA 3.0), "
     "Mohler et al. 2011, and Short Answer Feedback (Filighera et al. 2022, MIT)."
@@ -87,7 +85,7 @@ class Fitting:
             found = ((it.answers, self.log_odds(it.answers, name, strength)) for name, it in self.courses.items())
             return fmean(macro_f1(_confusions(*pair).sum(0)) for pair in found)
 
-        return max(_STRENGTHS, key=merit)
+        return max(STRENGTHS, key=merit)
 
     def log_odds(self, rows: Sequence[Row], left_out: str | None, strength: float | None = None) -> np.ndarray:
         weights, bias = self._head(left_out, strength or self.strength)
@@ -120,9 +118,7 @@ class Fitting:
         return fit(self._read(rows).states, _passes(rows), strength, np.array(weights))
 
     def _read(self, rows: Sequence[Row]) -> Impressions:
-        if lacking := self._stored.lacking(rows):
-            self._stored.add(self._public_model, lacking, lambda _: None)
-        return self._stored.read(rows)
+        return read_through(self._stored, lambda: self._public_model, rows)
 
     @cached_property
     def _public_model(self) -> CrossEncoder:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -66,9 +66,13 @@ def every_third_question(rows: Sequence[Row]) -> list[Row]:
 
 
 def cached_impressions(out: Path, rows: Sequence[Row]) -> Impressions:
-    stored = StoredImpressions(RunFolder(out / "cache"), MARKING_MODEL)
+    return read_through(StoredImpressions(RunFolder(out / "cache"), MARKING_MODEL), loaded_grader, rows)
+
+
+def read_through(stored: StoredImpressions, load: Callable[[], ScoringGrader], rows: Sequence[Row]) -> Impressions:
+    """The grader is loaded only for rows that are not stored yet."""
     if lacking := stored.lacking(rows):
-        stored.add(loaded_grader(), lacking, lambda _: None)
+        stored.add(load(), lacking, lambda _: None)
     return stored.read(rows)
 
 

@@ -16,7 +16,7 @@ from benchmarks.exams import cached_impressions, semeval
 
 CHEATS = ["shuffled-reference", "reference-keywords", "append-reference-keywords"]
 _CHEATING_ANSWERS = 200
-_STRENGTHS = (0.0003, 0.001, 0.003)
+STRENGTHS = (0.0003, 0.001, 0.003)
 _CREDIT = "Fitted on the training answers of SemEval-2013 Task 7 (Dzikovska et al. 2013, CC BY-SA 3.0)."
 
 
@@ -27,7 +27,7 @@ def fit_head(bench: Bench) -> Figures:
     found = cached_impressions(bench.out, rows)
     passes, questions = np.array([row["label"] == CORRECT for row in rows]), [row["question_id"] for row in rows]
     areas = {}
-    for strength in _STRENGTHS:
+    for strength in STRENGTHS:
         held_out = np.zeros(len(rows))
         for fitted, others in GroupKFold(4).split(rows, groups=questions):
             weights, bias = fit(found.states[fitted], passes[fitted], strength)

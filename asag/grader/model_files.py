@@ -32,14 +32,19 @@ def model_folder(model: str | PathLike[str], revision: str | None = None) -> Pat
 
 
 @cache
-def scratch() -> tempfile.TemporaryDirectory[str]:
+def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="asag-models-")
 
 
+def scratch_folder() -> Path:
+    """A new one, which lasts as long as this process."""
+    return Path(tempfile.mkdtemp(dir=_scratch().name))
+
+
 def _copy_here(filesystem: pafs.FileSystem, folder: str) -> Path:
-    copy = tempfile.mkdtemp(dir=scratch().name)
-    pafs.copy_files(folder, copy, source_filesystem=filesystem)
-    return Path(copy)
+    copy = scratch_folder()
+    pafs.copy_files(folder, str(copy), source_filesystem=filesystem)
+    return copy
 
 
 def _download(name: str, revision: str | None) -> Path:

@@ -27,7 +27,8 @@ def in_language(
     recipe: Recipe, stages: Sequence[str], model: GraderSource, answers: ds.Dataset, notes: list[str]
 ) -> Recipe:
     """The recipe with its language stated, and without what works only on English."""
-    language = language_of(answers, recipe.text.language)
+    prose = _prose(answers)
+    language = recipe.text.language or detect_language(prose)
     values: dict[str, Any] = {"text.language": language}
     if language == ENGLISH:
         return recipe.with_values(values)
@@ -36,7 +37,7 @@ def in_language(
             f"The answers seem to be in the language '{language}'. "
             "If not, add --set text.language=en, and give a new --out."
         )
-    if (prose := _prose(answers)) and not model.knows_language_of(prose):
+    if prose and not model.knows_language_of(prose):
         notes.append(
             f"The model was not made for the language '{language}', so its grades cannot be trusted. "
             f"Take --model {DEFAULT_MULTILINGUAL}, or train a multilingual model such as {MULTILINGUAL_MODEL}."

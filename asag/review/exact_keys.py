@@ -28,8 +28,8 @@ def by_rule(row: Row) -> str | None:
 def _is_exact(reference: str) -> bool:
     """Code, a formula, or one symbol, such as `D`, `NaCl` or `H2O`."""
     words = re.findall(r"\w+", reference)
-    if len(reference.split()) == 1 and len(words) <= 1 and len(word_spans("".join(words))) <= 1:
-        word = "".join(words)
+    word = "".join(words)
+    if len(reference.split()) == 1 and len(words) <= 1 and len(word_spans(word)) <= 1:
         return len(word) <= _LONGEST_SYMBOL or not (word.isalpha() and word[1:].islower())
     return _WORDS_TO_A_SIGN_OF_CODE * len(_OF_CODE.findall(reference)) >= len(words)
 

@@ -15,7 +15,7 @@ import typer
 from asag.errors import unknown_name
 from asag.grader.default import SMALL_MODEL
 from asag.grader.model_files import model_folder
-from benchmarks.bench import Bench
+from benchmarks.bench import LARGE_MODEL, Bench
 from benchmarks.gpu import jobs, peers, shortcuts
 from benchmarks.gpu.checks import Check
 from benchmarks.gpu.setup import Setup
@@ -28,7 +28,6 @@ PARTS: dict[str, Callable[[Setup], Iterator[Check]]] = {
     "busy": jobs.busy,
     "peers": peers.ratios,
 }
-_LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 _TINY_SCALE = 0.003
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -40,7 +39,7 @@ def benchmark(
     parts: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(PARTS)}. Default: all.")] = None,
     out: Annotated[Path, typer.Option(help="For each part's figures.")] = Path("runs/gpu"),
     model: Annotated[str, typer.Option(help="The small NLI model.")] = SMALL_MODEL,
-    large_model: Annotated[str, typer.Option(help="DeBERTa v3 large, as an NLI model or a grader.")] = _LARGE_MODEL,
+    large_model: Annotated[str, typer.Option(help="DeBERTa v3 large, as an NLI model or a grader.")] = LARGE_MODEL,
     tiny: Annotated[bool, typer.Option(help="Try the command on a shrunken --model, with or without a GPU.")] = False,
 ) -> None:
     """Check and measure asag on a GPU that nothing else uses."""

@@ -3,7 +3,6 @@
 import json
 from functools import cache
 from pathlib import Path
-from tempfile import mkdtemp
 
 from asag.grader import model_files
 from asag.text.language import ENGLISH
@@ -36,7 +35,7 @@ def default_folder(name: str) -> Path:
 @cache
 def _with_head(file: Path) -> Path:
     """The head goes into the config, so that a run's copy of the model keeps it, whatever a later release ships."""
-    fitted, folder = json.loads(file.read_text()), Path(mkdtemp(dir=model_files.scratch().name))
+    fitted, folder = json.loads(file.read_text()), model_files.scratch_folder()
     public = model_files.model_folder(fitted["model"], fitted["revision"])
     for it in model_files.model_files(public):
         if it.name != model_files.CONFIG:
