@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 
 from asag.grader.hardware import to_device
 
@@ -30,29 +29,31 @@ class RelativePositions:
 
     def __init__(self, encoder: Any, longest: int) -> None:
         table = encoder.get_rel_embedding()
-        distances = encoder.get_rel_pos(torch.empty(longest + -longest % _LENGTH_MULTIPLE, 0))[0]
-        rows = (distances + len(table) // 2).clamp(0, len(table) - 1)
-        # The row grows with the query's place and falls with the key's, so the corners hold the extremes.
-        self._first_rows, self._last_rows = (rows[0] - rows[0, -1]).tolist(), (rows[:, 0] - rows[0, -1]).tolist()
         self._multiple = 1 if table.is_cpu else _GPU_ROW_MULTIPLE
-        self._table = F.pad(table[int(rows[0, -1]) : int(rows[-1, 0]) + 1], (0, 0, 0, self._multiple - 1))
-        self._rows = to_device((rows - rows[0, -1]).numpy(), table.device)
+        self._farthest = longest + -longest % _LENGTH_MULTIPLE + self._multiple
+        # Far distances share a row of the table, in the same way in both directions.
+        ahead = encoder.get_rel_pos(torch.empty(1, 0), torch.empty(self._farthest + 1, 0))[0, :, 0]
+        rows = (torch.cat([-ahead[1:].flip(0), ahead]) + len(table) // 2).clamp(0, len(table) - 1)
+        self._table, rows = table[int(rows[0]) : int(rows[-1]) + 1], rows - rows[0]
+        self._rising, self._falling = to_device(torch.stack([rows, rows.flip(0)]).numpy(), table.device)
 
     def bias(self, attention: Any, dtype: torch.dtype) -> Bias:
         table, heads = attention.pos_dropout(self._table), (attention.num_attention_heads, -1)
         scale = (attention.attention_head_size * TERMS) ** -0.5
         as_queries, as_keys = (
-            project(table).to(dtype).unflatten(-1, heads) * scale
-            for project in (attention.query_proj, attention.key_proj)
+            (project(table).to(dtype) * scale).index_select(0, rows).unflatten(-1, heads)
+            for project, rows in ((attention.query_proj, self._rising), (attention.key_proj, self._falling))
         )
+        return lambda query, key: self._with_others(query, as_keys) + self._with_others(key, as_queries).mT
 
-        def added(query: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
-            length = query.shape[2]
-            start, stop = self._first_rows[length - 1], self._last_rows[length - 1] + 1
-            near = slice(start, stop + (start - stop) % self._multiple)
-            rows = (self._rows[:length, :length] - start).expand(*query.shape[:2], -1, -1)
-            to_position = torch.einsum("bhtd,rhd->bhtr", query, as_keys[near]).gather(3, rows)
-            from_position = torch.einsum("bhtd,rhd->bhtr", key, as_queries[near]).gather(3, rows.mT).mT
-            return to_position + from_position
+    def _with_others(self, tokens: torch.Tensor, distances: torch.Tensor) -> torch.Tensor:
+        """Each token's product with its distance from each other token.
 
-        return added
+        A token needs the same run of distances as the one before it, moved by one. So a view picks them, at no cost.
+        """
+        length = tokens.shape[2]
+        start, count = self._farthest - length + 1, 2 * length - 1
+        every = torch.einsum("bhtd,rhd->bhtr", tokens, distances[start : start + count + -count % self._multiple])
+        *outer, row, column = every.stride()
+        strides = (*outer, max(row - column, 0), column)
+        return every.as_strided((*every.shape[:3], length), strides, every.storage_offset() + (length - 1) * column)
