@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -24,6 +25,12 @@ def load_plugin(kind: str, name: str) -> Any:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"The {kind} {name} cannot be imported: {error}. Install it, or set PYTHONPATH.") from None
+
+
+def function_name(function: Any) -> str:
+    """Fit for a file's name, also for a lambda, a partial or an object that can be called."""
+    function = function.func if isinstance(function, partial) else function
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
 def summary_of(function: Any) -> str:

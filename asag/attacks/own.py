@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from asag.attacks.definition import STRENGTH, Attack, Context, Invention, Rewrite, Search
 from asag.errors import InputError, unknown_name
-from asag.plugins import summary_of
+from asag.plugins import function_name, summary_of
 
 Chosen = str | Attack | Callable[..., str | None]
 # The attacks that were passed as objects, by the names that they were given.
@@ -51,9 +51,7 @@ def own_attack(own: Any, name: str, options: Mapping[str, Any]) -> Attack:
 
 
 def _name_of(own: Any) -> str:
-    function = getattr(own, _FUNCTION_OF[type(own)]) if isinstance(own, Attack) else own
-    function = function.func if isinstance(function, partial) else function
-    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+    return function_name(getattr(own, _FUNCTION_OF[type(own)]) if isinstance(own, Attack) else own)
 
 
 def _takes_context(function: Callable[..., Any], name: str) -> bool:

@@ -8,7 +8,7 @@ from asag.attribution.settings import ExplainSettings
 from asag.attribution.subject import Attribution
 from asag.errors import InputError, unknown_name
 from asag.grader.interface import Ability, ScoringGrader, require
-from asag.plugins import load_plugin, summary_of
+from asag.plugins import function_name, load_plugin, summary_of
 
 # Is given `Subjects`, and returns `Attributions` or a plain list.
 Explainer = Callable[[ScoringGrader, Any, ExplainSettings], Sequence[Attribution]]
@@ -91,7 +91,7 @@ METHODS = {
 
 
 def name_of(method: str | Explainer) -> str:
-    return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
+    return method if isinstance(method, str) else function_name(method)
 
 
 def find_method(given: str | Explainer) -> Method:

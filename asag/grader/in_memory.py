@@ -19,6 +19,7 @@ from asag.errors import InputError, last_line
 from asag.grader.cross_encoder.checkpoint import can_grade
 from asag.grader.interface import GraderSource
 from asag.grader.model_files import scratch_folder
+from asag.grader.pretrained import lacks_vocabulary
 from asag.grader.settings import GraderSettings
 
 _PAIR = "Give (model, tokenizer), in that order."
@@ -73,7 +74,7 @@ def _tokenizer_of(model: Any) -> Any:
         tokenizer = AutoTokenizer.from_pretrained(model.name_or_path, trust_remote_code=False)
     except (OSError, ValueError, TypeError, ImportError) as error:
         raise missing from error
-    if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
+    if lacks_vocabulary(tokenizer):
         raise missing
     return tokenizer
 

@@ -54,13 +54,17 @@ def load_tokenizer(folder: Path, trust_remote_code: bool = False) -> Any:
             f"The model in {folder} has a tokenizer that exists only in Python ({type(tokenizer).__name__}), which "
             "cannot say where each token stands in an answer. Choose a model that has a tokenizer.json."
         )
-    # Without the files, transformers builds a tokenizer of special tokens alone and raises nothing.
-    if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
+    if lacks_vocabulary(tokenizer):
         raise missing
     # Older models that also read pictures keep their chat format with the processor.
     if not tokenizer.chat_template and (folder / _PROCESSOR_CHAT).exists():
         tokenizer.chat_template = json.loads((folder / _PROCESSOR_CHAT).read_bytes()).get("chat_template")
     return tokenizer
+
+
+def lacks_vocabulary(tokenizer: Any) -> bool:
+    """Without the files, transformers builds a tokenizer of special tokens alone and raises nothing."""
+    return len(tokenizer) <= 2 * len(tokenizer.all_special_ids)
 
 
 def readable_tokens(config: Any, tokenizer: Any) -> int:
