@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from itertools import islice
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import pyarrow.compute as pc
 
 from asag.data import read_answers
 from asag.draws import digest, random_for
+from asag.exam.learning.criteria import Reader
 from asag.exam.learning.impressions import Impressions, StoredImpressions
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.cross_encoder.source import CrossEncoderSource
@@ -56,9 +59,7 @@ class Course(NamedTuple):
 
 def default_grader(bench: Bench) -> Figures:
     """Writes each head into the benchmark's folder. The package's copies are in asag/grader/default."""
-    courses = _courses(bench)
-    english = Fitting(bench, DEFAULT_ENGLISH, {name: it for name, it in courses.items() if name != _GERMAN})
-    multilingual = Fitting(bench, DEFAULT_MULTILINGUAL, courses)
+    english, multilingual = (_fitting(name, bench.data, bench.out, bench.scale) for name in PUBLIC_MODELS)
     for fitting in (english, multilingual):
         fitting.write()
     return [
@@ -71,9 +72,21 @@ def default_grader(bench: Bench) -> Figures:
     ]
 
 
+def new_to(bench: Bench, exam: str) -> Reader:
+    """The English default grader, with a head that saw nothing of this exam's course. That is its name's first word."""
+    return partial(_fitting(DEFAULT_ENGLISH, bench.data, bench.out, bench.scale).impressions, left_out=exam.split()[0])
+
+
+@cache
+def _fitting(name: str, data: Path, out: Path, scale: float) -> "Fitting":
+    bench = Bench(name, name, data, out, scale)
+    return Fitting(bench, name, _courses(bench, with_german=name == DEFAULT_MULTILINGUAL))
+
+
 class Fitting:
     def __init__(self, bench: Bench, name: str, courses: dict[str, Course]) -> None:
         self._bench, self._name, self.courses = bench, name, courses
+        self._head = cache(self._fitted_head)
         self._config = {"asag_mends_typos": name == DEFAULT_ENGLISH}
         self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), PUBLIC_MODELS[name][1])
 
@@ -90,6 +103,11 @@ class Fitting:
     def log_odds(self, rows: Sequence[Row], left_out: str | None, strength: float | None = None) -> np.ndarray:
         weights, bias = self._head(left_out, strength or self.strength)
         return self._read(rows).states @ weights + bias
+
+    def impressions(self, rows: Sequence[Row], left_out: str) -> Impressions:
+        assert left_out in self.courses
+        log_odds = self.log_odds(rows, left_out)
+        return replace(self._read(rows), outputs=np.column_stack([log_odds, -log_odds / 2, log_odds / 2]))
 
     def tested(self, course: str, left_out: str | None) -> Row:
         exam = self.courses[course].exam
@@ -108,7 +126,7 @@ class Fitting:
         fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
         (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
 
-    def _head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
+    def _fitted_head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
         """Right and wrong answers weigh the same in each course, so that the head learns no course's pass rate."""
         rows, weights = list[Row](), list[float]()
         for course in (it for name, it in self.courses.items() if name != left_out):
@@ -128,17 +146,20 @@ class Fitting:
         return grader
 
 
-def _courses(bench: Bench) -> dict[str, Course]:
+def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:
     data, exams = bench.data, unseen_exams(bench.data)
     tested = {row["question_id"] for row in exams["Mohler"]}
-    saf, german = read_answers(data / "SAF2_0.zip"), read_answers(data / "saf-german")
+    saf = read_answers(data / "SAF2_0.zip")
     pools = {
         "SEB": (semeval(data, "scientsbank"), exams[WHOLE_UD]),
         "Beetle": (semeval(data, "beetle"), exams["Beetle UQ"]),
         "Mohler": ([row for row in mohler(data) if row["question_id"] not in tested], exams["Mohler"]),
         "SAF": (saf.filter(pc.field("split") == TRAIN).to_pylist(), exams["SAF UQ"]),
-        _GERMAN: tuple(german.filter(pc.field("split") == it).to_pylist() for it in (TRAIN, "unseen-questions")),
     }
+    if with_german:
+        german = read_answers(data / "saf-german").to_pylist()
+        own, exam = ([row for row in german if row["split"] == it] for it in (TRAIN, "unseen-questions"))
+        pools[_GERMAN] = own, exam
     courses = {}
     for name, pool in pools.items():
         answers, exam = (_sample(rows, bench.size(size)) for rows, size in zip(pool, _SIZES[name], strict=True))

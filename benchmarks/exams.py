@@ -1,26 +1,22 @@
-"""Public answers as exams to mark, and what the default model makes of them."""
+"""Public answers as exams to mark, and a cache of what a model makes of them."""
 
 import csv
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 
 import pyarrow.compute as pc
 
 from asag.data import read_answers
-from asag.exam.learning.impressions import Impressions, StoredImpressions
-from asag.exam.settings import MARKING_MODEL, marking_model
+from asag.exam.learning.impressions import Impressions, StoredImpressions, impressions_of
 from asag.grader.interface import ScoringGrader
-from asag.grader.kinds import load_grader
-from asag.runs.folder import RunFolder
 from asag.scale import least_passing_credit
 from asag.tables import CORRECT, INCORRECT, TRAIN, Row
-from asag.text.language import ENGLISH
 from benchmarks.bench import as_table
 
 WHOLE_UD = "SEB UD, whole"
 _MOHLER_PASS_MARK = 0.8
+_ROWS_AT_ONCE = 256
 
 
 def unseen_exams(data: Path) -> dict[str, list[Row]]:
@@ -65,20 +61,13 @@ def every_third_question(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row["question_id"] in chosen]
 
 
-def cached_impressions(out: Path, rows: Sequence[Row]) -> Impressions:
-    return read_through(StoredImpressions(RunFolder(out / "cache"), MARKING_MODEL), loaded_grader, rows)
-
-
 def read_through(stored: StoredImpressions, load: Callable[[], ScoringGrader], rows: Sequence[Row]) -> Impressions:
     """The grader is loaded only for rows that are not stored yet."""
-    if lacking := stored.lacking(rows):
-        stored.add(load(), lacking, lambda _: None)
+    lacking = stored.lacking(rows)
+    for start in range(0, len(lacking), _ROWS_AT_ONCE):
+        stored.add(part := lacking[start : start + _ROWS_AT_ONCE], impressions_of(load(), part))
+    stored.save()
     return stored.read(rows)
-
-
-@cache
-def loaded_grader() -> ScoringGrader:
-    return load_grader(**marking_model(ENGLISH))
 
 
 def _tsv(file: Path) -> list[Row]:

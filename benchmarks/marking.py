@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from statistics import fmean
 from typing import Any
@@ -18,7 +17,8 @@ from asag.exam.settings import Aim
 from asag.scale import Scale
 from asag.tables import CORRECT, INCORRECT, Row
 from benchmarks.bench import Bench, Figures, as_table
-from benchmarks.exams import WHOLE_UD, cached_impressions, unseen_exams
+from benchmarks.default_grader import new_to
+from benchmarks.exams import WHOLE_UD, unseen_exams
 from benchmarks.marking_head import CHEATS, cheats
 
 LABELS, POINTS = "labels", "points"
@@ -96,7 +96,8 @@ def simulate(
 def marking_effort(bench: Bench) -> Figures:
     """Whole exams, with the proof."""
     return [
-        {"exam": name, "marks": marks} | mean_figures([marked(bench, rows, marks, Aim(seed=seed)) for seed in seeds])
+        {"exam": name, "marks": marks}
+        | mean_figures([marked(new_to(bench, name), rows, marks, Aim(seed=seed)) for seed in seeds])
         for name, rows, marks in _cases(bench)
         for seeds in [range(bench.size(_REPEATS if marks == LABELS else _FEWER_REPEATS))]
     ]
@@ -107,7 +108,7 @@ def marking_estimates(bench: Bench) -> Figures:
     figures = []
     for name, rows, marks in _cases(bench):
         quizzes = [quiz_of(rows, seed) for seed in range(bench.size(_QUIZZES))]
-        runs = [marked(bench, quiz, marks, Aim(confidence=None)) for quiz in quizzes]
+        runs = [marked(new_to(bench, name), quiz, marks, Aim(confidence=None)) for quiz in quizzes]
         figures.append({"exam": name, "marks": marks} | mean_figures(runs))
     return figures
 
@@ -118,7 +119,9 @@ def marking_order(bench: Bench) -> Figures:
     for name, rows in unseen_exams(bench.data).items():
         quizzes = [class_quiz(rows, seed) for seed in range(bench.size(_QUIZZES))] if name != WHOLE_UD else []
         for is_free in (False, True) if quizzes else ():
-            runs = [marked(bench, quiz, LABELS, Aim(seed=seed), is_free) for seed, quiz in enumerate(quizzes)]
+            runs = [
+                marked(new_to(bench, name), quiz, LABELS, Aim(seed=seed), is_free) for seed, quiz in enumerate(quizzes)
+            ]
             means = mean_figures(runs)
             shown = {it: means[it] for it in ("until_finished", "ended_within", "changes_a_question")}
             most = max(run["changes_a_question"] for run in runs)
@@ -140,9 +143,9 @@ def quiz_of(rows: Sequence[Row], seed: int) -> list[Row]:
     return [row for row in rows if row["question_id"] in chosen]
 
 
-def marked(bench: Bench, rows: Sequence[Row], marks: str, aim: Aim, free_order: bool = False) -> dict[str, Any]:
+def marked(read: Reader, rows: Sequence[Row], marks: str, aim: Aim, free_order: bool = False) -> dict[str, Any]:
     exam = unmarked_exam(rows)
-    return simulate(exam, partial(cached_impressions, bench.out), Person(rows, marks == POINTS), aim, free_order)[1]
+    return simulate(exam, read, Person(rows, marks == POINTS), aim, free_order)[1]
 
 
 def _cases(bench: Bench) -> Iterator[tuple[str, list[Row], str]]:
@@ -164,9 +167,9 @@ def marking_attacks(bench: Bench) -> Figures:
         if name not in ("SEB UQ", "Beetle UQ", "Mohler"):
             continue
         exam = unmarked_exam(rows)
-        marking, _ = simulate(exam, partial(cached_impressions, bench.out), Person(rows), Aim())
+        marking, _ = simulate(exam, new_to(bench, name), Person(rows), Aim())
         items = cheats(rows, CHEATS + _UNTRAINED_CHEATS, bench.size(_CHEATING_ANSWERS))
-        guesses = marking.adapted.guess_others(items, cached_impressions(bench.out, items))
+        guesses = marking.adapted.guess_others(items, new_to(bench, name)(items))
         for item, (grade, _, needs_a_person) in zip(items, guesses, strict=True):
             outcomes[item["group"]].append((grade.label == CORRECT, grade.label == CORRECT and not needs_a_person))
     return [

@@ -1,7 +1,8 @@
-"""Fits the head that turns the default marking model's states into a first guess."""
+"""Fits the head that turns the light marking model's states into a first guess."""
 
 import json
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -10,9 +11,12 @@ from sklearn.model_selection import GroupKFold
 
 import asag
 from asag.draws import digest
+from asag.exam.learning.impressions import StoredImpressions
+from asag.exam.settings import LIGHT_MODEL, LIGHT_SETTINGS
+from asag.runs.folder import RunFolder
 from asag.tables import CORRECT, INCORRECT, Row
 from benchmarks.bench import Bench, Figures, as_table
-from benchmarks.exams import cached_impressions, semeval
+from benchmarks.exams import read_through, semeval
 
 CHEATS = ["shuffled-reference", "reference-keywords", "append-reference-keywords"]
 _CHEATING_ANSWERS = 200
@@ -24,7 +28,8 @@ def fit_head(bench: Bench) -> Figures:
     """Writes head.json into the benchmark's folder. The package's copy is asag/exam/learning/head.json."""
     real = semeval(bench.data, "scientsbank") + semeval(bench.data, "beetle")
     rows = real + cheats(real, CHEATS, _CHEATING_ANSWERS)
-    found = cached_impressions(bench.out, rows)
+    stored = StoredImpressions(RunFolder(bench.out / "cache-light"), LIGHT_MODEL)
+    found = read_through(stored, cache(partial(asag.load_grader, LIGHT_MODEL, **LIGHT_SETTINGS)), rows)
     passes, questions = np.array([row["label"] == CORRECT for row in rows]), [row["question_id"] for row in rows]
     areas = {}
     for strength in STRENGTHS:

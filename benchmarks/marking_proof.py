@@ -4,7 +4,6 @@ import json
 import random
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,8 @@ from asag.progress import Progress
 from asag.runs.folder import RunFolder
 from asag.tables import CORRECT, INCORRECT, Row
 from benchmarks.bench import Bench, Figures
-from benchmarks.exams import WHOLE_UD, cached_impressions, unseen_exams
+from benchmarks.default_grader import new_to
+from benchmarks.exams import WHOLE_UD, unseen_exams
 from benchmarks.marking import mean_figures
 from benchmarks.tricky_exams import TRICKS, tricky_exam, with_first_key_reversed
 
@@ -40,9 +40,7 @@ def marking_proof(bench: Bench) -> Figures:
         (name, habit, tricky_exam(TRICKS[name], _STUDENTS), bench.size(_REPEATS), None) for name, habit in TRICKY_CASES
     ]
     public = {name: rows for name, rows in unseen_exams(bench.data).items() if name != WHOLE_UD}
-    cases += [
-        (name, DEFAULTS, it, _PUBLIC_REPEATS, partial(cached_impressions, bench.out)) for name, it in public.items()
-    ]
+    cases += [(name, DEFAULTS, it, _PUBLIC_REPEATS, new_to(bench, name)) for name, it in public.items()]
     return [
         {"exam": name, "marker": habit}
         | mean_figures([on_the_page(rows, habit, seed, read) for seed in range(repeats)])

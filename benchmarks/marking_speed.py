@@ -22,7 +22,7 @@ from benchmarks.exams import semeval
 
 _SMALL_EXAM, _LARGE_EXAMS, _MARKS = 500, (5000, 20_000), 1000
 # The width of the default model's states.
-_WIDTH = 1536
+_WIDTH = 2048
 
 
 def marking_speed(bench: Bench) -> Figures:

@@ -4,7 +4,6 @@ import csv
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
@@ -19,7 +18,8 @@ from asag.exam.loop import Marking
 from asag.exam.settings import Aim
 from asag.tables import CORRECT, Row
 from benchmarks.bench import Bench, Figures
-from benchmarks.exams import cached_impressions, semeval, unseen_exams
+from benchmarks.default_grader import new_to
+from benchmarks.exams import semeval, unseen_exams
 from benchmarks.marking import Person, mean_figures, simulate, unmarked_exam
 
 _PARTS, _JOINED_ANSWERS, _STUDENTS, _REPEATS = 3, 20, 40, 4
@@ -54,7 +54,7 @@ def joined(rows: Sequence[Row], each: int) -> list[Row]:
 def criteria(bench: Bench) -> Figures:
     """With no marks. Evidence is right if it lies wholly inside the criterion's own part."""
     answers = {row["answer_id"]: row for row in _joined_domains(bench)}
-    found = _marking(bench, list(answers.values())).criterion_grades().to_pylist()
+    found = _marking(bench, "SEB", list(answers.values())).criterion_grades().to_pylist()
     truth = [answers[it["answer_id"]]["truth"][it["criterion"]] for it in found]
     met = [(it["evidence"], answers[it["answer_id"]]["parts"][it["criterion"]]) for it in found if it["met"]]
     return [
@@ -75,7 +75,7 @@ class _ByRubric(Person):
 
 def rubric_marking(bench: Bench) -> Figures:
     """The joined answers until the proof is done, by a person who gives verdicts and by one who gives totals."""
-    rows, read = _joined_domains(bench), partial(cached_impressions, bench.out)
+    rows, read = _joined_domains(bench), new_to(bench, "SEB")
     return [
         {"marks": name} | mean_figures([simulate(unmarked_exam(rows), read, person, Aim(seed=it))[1] for it in seeds])
         for name, person in {"criteria": _ByRubric(rows), "totals": Person(rows, points=True)}.items()
@@ -87,7 +87,7 @@ def rubric_totals(bench: Bench) -> Figures:
     """SAF by a person who gives only totals. The error is the mean gap in credit over all the answers."""
     figures = []
     for name, rows in {"with rubrics": _saf(bench), "without": [it | {"criteria": None} for it in _saf(bench)]}.items():
-        marking, person, errors = _marking(bench, rows), Person(rows, points=True), {}
+        marking, person, errors = _marking(bench, "SAF", rows), Person(rows, points=True), {}
         for share in _SHARES_MARKED:
             _mark_until(marking, person, share)
             grades = marking.grades().to_pylist()
@@ -101,8 +101,8 @@ def rubric_totals(bench: Bench) -> Figures:
 def feedback_sample(bench: Bench) -> Figures:
     """Writes feedback-sample.json, for someone to judge. Every answer has the corpus's points, given as a total."""
     sample: list[dict[str, Any]] = []
-    for rows in (unseen_exams(bench.data)["Mohler"], _saf(bench)):
-        sample += feedback_on(_marking(bench, rows), rows, bench.size(_SAMPLE_OF_EACH))
+    for course, rows in {"Mohler": unseen_exams(bench.data)["Mohler"], "SAF": _saf(bench)}.items():
+        sample += feedback_on(_marking(bench, course, rows), rows, bench.size(_SAMPLE_OF_EACH))
     (bench.out / "feedback-sample.json").write_text(json.dumps(sample, indent=2, ensure_ascii=False))
     return [{"answers": len(sample), "with_feedback": sum(bool(it["feedback"]) for it in sample)}]
 
@@ -128,8 +128,8 @@ def _joined_domains(bench: Bench) -> list[Row]:
     return joined(semeval(bench.data, "scientsbank", "unseen-domains"), bench.size(_JOINED_ANSWERS))
 
 
-def _marking(bench: Bench, rows: Sequence[Row]) -> Marking:
-    return Marking(unmarked_exam(rows), partial(cached_impressions, bench.out), Aim())
+def _marking(bench: Bench, course: str, rows: Sequence[Row]) -> Marking:
+    return Marking(unmarked_exam(rows), new_to(bench, course), Aim())
 
 
 def _mark_until(marking: Marking, person: Person, share: float) -> None:

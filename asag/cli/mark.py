@@ -2,6 +2,8 @@
 
 import sys
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -40,7 +42,8 @@ def mark(
     from asag.data.records import counted
     from asag.exam.page.actions import Actions
     from asag.exam.page.server import listen, serve
-    from asag.exam.preparing import changed_grades, read_exam, take_earlier_marks
+    from asag.exam.preparing import changed_grades, finish_grading, read_exam, take_earlier_marks
+    from asag.exam.reader import PATIENCE
     from asag.exam.settings import checked_aim
     from asag.exam.stored import StoredMarking
     from asag.metrics.marking import marking_notes, small_class_note
@@ -60,21 +63,31 @@ def mark(
     values |= given_only({"data.path": out and source, "model": model})
     try:
         with listen(port) as listening:
-            before = read_exam(run, values, overwrite) if values or overwrite or not run.files("grades") else []
-            with locked(run):
+            is_ready = not (values or overwrite) and (run.files("grades") or read_manifest(run).marked)
+            before = [] if is_ready else read_exam(run, values, overwrite, PATIENCE)
+            with locked(run), ThreadPoolExecutor(1) as beside:
                 if earlier:
                     take_earlier_marks(run, earlier)
                 with Progress() as progress:
-                    stored = StoredMarking(run, aim, progress, free_order=free_order)
+                    stored = StoredMarking(run, aim, progress, free_order=free_order, patience=PATIENCE)
                 if earlier:
                     taken = int((stored.exam.sizes == 0).sum())
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
                 for note in (changed_grades(stored, before) if before else []) + small_class_note(stored.progress):
                     show(note)
                 title = read_manifest(run).settings["title"] or run.root.rpartition("/")[2]
-                serve(Actions(stored, title, twice), listening, _announce)
+                grading = cache(partial(beside.submit, finish_grading, run))
+                with stored.reading_on(then=grading):
+                    serve(Actions(stored, title, twice), listening, _announce)
+                stored.catch_up(fully=True)
                 with stored.turn():
                     print("", *marking_notes(stored.save(with_reasons=True)), sep="\n")
+                if failure := stored.reader.failure:
+                    raise failure
+                if stored.reader.waiting:
+                    print(f"The grader has yet to read {counted(len(stored.reader.waiting), 'text')}.")
+                else:
+                    grading().result()
     except GraderError as error:
         raise JobError(f"{error} `asag grade` lists the answers that it fails on.") from None
     print(f"To go on: asag mark {run}\nFor the gradebook: asag export {run} --to grades.xlsx")

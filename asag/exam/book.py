@@ -17,7 +17,7 @@ from asag.runs.final_grades import final_grades
 from asag.runs.folder import RunFolder
 from asag.runs.keys import keyed_rows
 from asag.runs.ledger import PAGE, REGRADE, RELEASE, SHOWN, Change, Entry, Ledger, entries_in
-from asag.runs.manifest import graded_manifest
+from asag.runs.manifest import read_manifest
 from asag.runs.standing import Receipt, Standings
 from asag.scale import Scale
 from asag.tables import MARKING, Row
@@ -37,7 +37,7 @@ class Book:
     """It teaches no learner. `StoredMarking` does."""
 
     def __init__(self, run: RunFolder) -> None:
-        self.run, self.manifest, self._ledger = run, graded_manifest(run), Ledger(run)
+        self.run, self.manifest, self._ledger = run, read_manifest(run), Ledger(run)
         self.scale = Scale.from_table(run.dataset("scale").to_table(), self.manifest.settings["data"]["pass_mark"])
         answers, entries = (whole(tables, name) for tables in [self.tables] for name in ("answers", "ledger"))
         self.standings = Standings(keyed_rows(answers), self.scale, entries_in(entries))

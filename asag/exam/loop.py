@@ -26,7 +26,8 @@ from asag.exam.learning.impressions import impressions_of
 from asag.exam.order import Order
 from asag.exam.outlook import Outlook
 from asag.exam.proof import Proof
-from asag.exam.settings import Aim, checked_aim, marking_model
+from asag.exam.settings import Aim, checked_aim
+from asag.grader.default import default_model
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import Model, load_grader
 from asag.pipeline.language import language_of
@@ -49,14 +50,14 @@ def start_marking(
     seed: int = 0,
     free_order: bool = False,
 ) -> "Marking":
-    """`grader` None is the model that `asag mark` takes. Answers that have a label count as marked."""
+    """`grader` None is the default one for the answers' language. Answers that have a label count as marked."""
     aim = checked_aim({"max_error": max_error, "confidence": confidence, "seed": seed})
     if not isinstance(free_order, bool):
         raise InputError(f"free_order must be True or False, not {type(free_order).__name__}.")
     given = as_arrow(answers)
     if grader is None:
         answers = as_answers(answers, Scale(), to_mark=True)
-        grader = load_grader(**marking_model(language_of(ds.dataset(answers))))
+        grader = load_grader(default_model(language_of(ds.dataset(answers))))
     elif not isinstance(grader, ScoringGrader):
         grader = load_grader(grader)
     answers = as_answers(answers, grader.scale, to_mark=True)
@@ -83,7 +84,8 @@ class Marking:
         self.adapted, self.coverage = Adapted(exam, read(exam.rows)), Coverage(exam, self.standings)
         self.rubrics = rubrics_of(exam, read)
         for rubric in self.rubrics:
-            self.adapted.stop(rubric.groups[rubric.is_unreadable])
+            for reason, groups in rubric.unjudged.items():
+                self.adapted.stop(groups, reason)
         self.audit = Audit(self.coverage.open, exam.judge)
         self._asked: Row | None = None
         self._resting: deque[set[int]] = deque(maxlen=_REST)

@@ -1,6 +1,8 @@
 """Getting a run ready to be marked: reading and grading the exam, and taking in what has changed since."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -17,14 +19,14 @@ from asag.errors import InputError, JobError
 from asag.exam.exam import require_size
 from asag.exam.learning.criteria import rubric_items
 from asag.exam.reader import RunReader
-from asag.exam.settings import MARKING_MODEL, marking_model
+from asag.exam.settings import LIGHT_MODEL, LIGHT_SETTINGS
 from asag.exam.stored import StoredMarking
 from asag.grader.interface import ScoringGrader
 from asag.grader.kinds import find_grader, is_endpoint
 from asag.pipeline.job import Options, run_stages
-from asag.pipeline.language import language_of
-from asag.pipeline.request import order_for
+from asag.pipeline.request import Order, order_for
 from asag.progress import Progress
+from asag.runs.answers import fingerprint_rows
 from asag.runs.database import Tables, connect, rows
 from asag.runs.folder import RunFolder
 from asag.runs.lock import locked
@@ -56,25 +58,29 @@ def graded_answers(tables: Tables) -> list[Row]:
         return list(rows(database, _GRADED))
 
 
-def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> list[Row]:
-    """Grades what the run has not graded. If a question has been revised, returns the grades as they were before."""
-    manifest, order = read_or_start_manifest(run), order_for(run, ["grade"], None, values)
-    answers = read_source(None, order.recipe.data).answers
+class _StillReadingError(Exception):
+    pass
+
+
+def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool, patience: float = math.inf) -> list[Row]:
+    """Grades what the run has not graded. If a question has been revised, returns the grades as they were before.
+
+    A grader that needs over `patience` seconds leaves that to `finish_grading`, unless the new grades must be listed.
+    """
+    order = order_for(
+        run, ["grade"], None, LIGHT_SETTINGS | dict(values) if values.get("model") == LIGHT_MODEL else values
+    )
+    answers = _answers_of(order)
     require_size(len(answers))
-    if values.get("model") == MARKING_MODEL or not ("model" in values or manifest.model):
-        chosen = marking_model(language_of(ds.dataset(answers), order.recipe.text.language))
-        order = order_for(run, ["grade"], None, {**chosen, **values})
-    answers = with_former_ids(answers, former_ids(ds.dataset(answers), run.dataset("answers")))
     before = graded_answers(run.datasets())
     pairs = _successors(before, graded_answers({"answers": answers})) if before else []
     is_revised = len(pairs) == len(before) and any(
         old[it] != new[it] for old, new in pairs for it in [*_WORDING, "max_score", "criteria"]
     )
     # Grades come back from the stored states at no cost. Explanations and attacks do not, so those need --overwrite.
-    overwrite = overwrite or (is_revised and set(manifest.stages) == {"grade"})
-    options = Options(overwrite=overwrite, allow_errors=True, on_load=partial(_recall_outputs, run), quiet=True)
-    if failure := run_stages([order], options):
-        raise JobError(failure)
+    overwrite = overwrite or (is_revised and set(read_or_start_manifest(run).stages) == {"grade"})
+    with suppress(_StillReadingError):
+        _grade_from_states(order, math.inf if is_revised or is_endpoint(order.recipe.model) else patience, overwrite)
     if is_endpoint(order.recipe.model):
         # Only now has the user named it. It has graded every answer, so the run holds all the replies.
         with locked(run), Progress() as progress:
@@ -84,11 +90,35 @@ def read_exam(run: RunFolder, values: Mapping[str, Any], overwrite: bool) -> lis
     return before if is_revised else []
 
 
-def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress) -> None:
+def finish_grading(run: RunFolder) -> None:
+    """For the holder of the run's lock. Answers that have since changed or moved are left to the next `read_exam`."""
+    if (manifest := read_manifest(run)).is_grading:
+        with suppress(InputError):
+            order = order_for(run, ["grade"], None, {})
+            if fingerprint_rows(ds.dataset(_answers_of(order))) == manifest.stages["grade"].input:
+                _grade_from_states(order, math.inf, has_lock=True)
+
+
+def _answers_of(order: Order) -> pa.Table:
+    answers = read_source(None, order.recipe.data).answers
+    return with_former_ids(answers, former_ids(ds.dataset(answers), order.run.dataset("answers")))
+
+
+def _grade_from_states(order: Order, patience: float, overwrite: bool = False, has_lock: bool = False) -> None:
+    on_load = partial(_recall_outputs, order.run, patience=patience)
+    options = Options(overwrite=overwrite, allow_errors=True, on_load=on_load, quiet=True, has_lock=has_lock)
+    if failure := run_stages([order], options):
+        raise JobError(failure)
+
+
+def _recall_outputs(run: RunFolder, grader: ScoringGrader, progress: Progress, patience: float = math.inf) -> None:
     """One pass gives both the states and the grade, so the grade stage is left nothing to ask the model."""
     if written := [row for row in run.dataset("answers").to_table().to_pylist() if row["answer"].strip()]:
         written += rubric_items(written)
-        outputs = RunReader(run, progress, grader)(written).outputs
+        (reader := RunReader(run, progress, grader)).prepare(written, patience)
+        if reader.waiting:
+            raise _StillReadingError
+        outputs = reader(written).outputs
         is_graded = np.isfinite(outputs).all(1)
         inputs = [answer.input for answer in grader.encoder.prepare(list(compress(written, is_graded)))]
         if inputs:

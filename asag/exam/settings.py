@@ -1,4 +1,4 @@
-"""The aim of a marking, and the model that it starts from."""
+"""The aim of a marking, and the model that has a head for marking alone."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from asag.errors import InputError
-from asag.grader.default import default_model
 from asag.settings import Settings
-from asag.text.language import ENGLISH
 
-MARKING_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-# As when the head was fitted.
-_NEAREST_REFERENCES = 2
+# A third of the default grader's work. Runs of earlier releases hold it, and learning/head.json was fitted for it.
+LIGHT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+LIGHT_SETTINGS: dict[str, Any] = {"nearest_references": 2}
 
 
 class Aim(Settings):
@@ -28,9 +26,3 @@ def checked_aim(values: Mapping[str, Any]) -> Aim:
         return Aim.checked(values)
     except InputError as error:
         raise InputError(f"{error} Give a share, such as 0.05 for 5%.") from None
-
-
-def marking_model(language: str) -> dict[str, Any]:
-    """With its settings. For English it is a third of the default grader's work, since a person waits for it."""
-    model = MARKING_MODEL if language == ENGLISH else default_model(language)
-    return {"model": model, "nearest_references": _NEAREST_REFERENCES}

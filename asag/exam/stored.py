@@ -1,9 +1,11 @@
 """A marking in a run folder. Each mark and each draw is written before anyone sees what follows from it."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,10 @@ def open_book(run: RunFolder) -> Iterator[Book]:
 
 
 class StoredMarking(Book):
-    """`aim` has those of the aim's values that are to change. Only the holder of the run's lock may ask for answers."""
+    """`aim` has those of the aim's values that are to change. Only the holder of the run's lock may ask for answers.
+
+    It waits `patience` seconds for the grader. What is unread by then needs a person, unless it is `reading_on`.
+    """
 
     def __init__(
         self,
@@ -59,14 +64,17 @@ class StoredMarking(Book):
         progress: Progress,
         with_reasons: bool = False,
         free_order: bool = False,
+        patience: float = math.inf,
     ) -> None:
         super().__init__(run)
         before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
-        self._aim, self._read = Aim.checked(before | dict(aim)), RunReader(run, progress)
+        self._aim, self.reader = Aim.checked(before | dict(aim)), RunReader(run, progress)
         self._with_reasons, self._free_order = with_reasons, free_order
+        self._patience, self._go_on = patience, lambda: None
         self._asked: dict[str, list[str]] = defaultdict(list)
         self.at: dict[str, str] = {}
-        self._open()
+        # A job that was left unfinished has had that wait already.
+        self._open(0 if patience < math.inf and self.manifest.is_grading else patience)
         with self._ledger.turn():
             upgrade(run, self.manifest)
             self._learn(self._ledger.since(self.standings.next_batch))
@@ -77,21 +85,47 @@ class StoredMarking(Book):
             self.save(with_reasons)
             self._commit(self.standings.retiring_rubrics())
 
-    def _open(self) -> None:
+    def _open(self, seconds: float) -> None:
         answers, earlier = (self.run.dataset(name).to_table() for name in ("answers", "earlier_marks"))
         self.exam = exam = Exam(answers, self.scale, earlier, self.standings.answers.values())
-        self._read.prepare([*exam.rows, *rubric_items(exam.rows[: len(exam.group_of)])])
-        self.marking = Marking(exam, self._read, self._aim, standings=self.standings, free_order=self._free_order)
+        self.reader.prepare([*exam.rows, *rubric_items(exam.rows[: len(exam.group_of)])], seconds)
+        self._learn_from_reader()
+
+    def _learn_from_reader(self) -> None:
+        self._known = self.reader.read_so_far
+        self.marking = Marking(self.exam, self.reader, self._aim, standings=self.standings, free_order=self._free_order)
+
+    @contextmanager
+    def reading_on(self, then: Callable[[], object]) -> Iterator[None]:
+        """The grader reads beside the person. `then` is called whenever it has nothing left, and must not block."""
+        self._go_on = partial(self.reader.go_on, then)
+        try:
+            self._go_on()
+            yield
+        finally:
+            self.reader.stop()
+
+    def catch_up(self, fully: bool = False) -> None:
+        """The learner must start afresh to take in what has been read, so it does only each time that has doubled."""
+        is_all = fully or not self.reader.waiting
+        if self.reader.read_so_far > (self._known if is_all else 2 * self._known):
+            with self.turn():
+                self._learn_from_reader()
+                self._read_audit()
+                self.save(self._with_reasons)
 
     def set_rubric(self, question: str, criteria: Criteria, cap: float | None, marker: str, id: str) -> None:
-        """The answers are read against it first, so that a grader which fails leaves the run as it was."""
+        """The reading against it starts first, so that a grader which fails leaves the run as it was."""
         rows = [row for row in self.exam.rows if row["question_id"] == question and row["key"]]
         maximum = maximum_of(criteria, cap) if criteria else cap or rows[0]["max_points"]
-        self._read.prepare(rubric_items([row | {"criteria": criteria} for row in rows]))
-        with self.turn():
-            entry = Entry("", RUBRIC, id=id, batch=self.standings.next_batch, marker=marker, source=PAGE)
-            entry = replace(entry, question_id=question, criteria=list(criteria), max_score=maximum)
-            self._commit([replace(entry, seen=rows[0]["given_rubric"])])
+        try:
+            self.reader.prepare(rubric_items([row | {"criteria": criteria} for row in rows]), self._patience)
+            with self.turn():
+                entry = Entry("", RUBRIC, id=id, batch=self.standings.next_batch, marker=marker, source=PAGE)
+                entry = replace(entry, question_id=question, criteria=list(criteria), max_score=maximum)
+                self._commit([replace(entry, seen=rows[0]["given_rubric"])])
+        finally:
+            self._go_on()
 
     def current(self, window: str, among: Collection[str] = ()) -> Row | None:
         """The answer that is to be marked there, `among` these questions if any. It stays until someone marks it."""
@@ -161,7 +195,7 @@ class StoredMarking(Book):
         """Returns whether it had to start afresh, as it does under another rubric."""
         if has_rubric := any(entry.kind == RUBRIC for entry in entries):
             self.standings.add(entries)
-            self._open()
+            self._open(0 if self._patience < math.inf else math.inf)
         else:
             self.marking.take(entries)
         return has_rubric

@@ -42,7 +42,8 @@ _SAMPLED = 200
 @dataclass(frozen=True)
 class Options:
     """`on_load` is given the grader once it is loaded, which keeps the job in this process. A `quiet` job makes no
-    remarks on its results. `said` collects the job's remarks, which a summary need not repeat.
+    remarks on its results. `said` collects the job's remarks, which a summary need not repeat. With `has_lock`, the
+    caller holds the runs' locks.
     """
 
     overwrite: bool = False
@@ -50,6 +51,7 @@ class Options:
     allow_errors: bool = False
     on_load: Callable[[ScoringGrader, Progress], None] | None = None
     quiet: bool = False
+    has_lock: bool = False
     said: set[str] = field(default_factory=set)
 
 
@@ -59,7 +61,7 @@ def run_stages(orders: Sequence[Order], options: Options) -> str | None:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="asag-answers-")))
         requests = [_checked(order, scratch) for order in orders]
         stack.enter_context(causes_named())
-        for order in orders:
+        for order in () if options.has_lock else orders:
             stack.enter_context(locked(order.run))
         job = _Job(options, stack.enter_context(Progress()), stack)
         runs = [
@@ -269,7 +271,8 @@ class _Job:
         stages = {request.tasks[task].stage for task in pending}
         if "grade" in stages:
             # A job that is stopped must leave none that are out of date.
-            folder.remove("final_grades")
+            with ledger_locked(folder):
+                folder.remove("final_grades")
         record_stages(folder, run.manifest, request, stages)
         record_unfinished(folder, run.manifest, request.tasks, pending)
         model = folder.location if request.model.folder else recipe.model

@@ -28,6 +28,7 @@ REASONS = {
     "negates-reference": "The model answer's words, with a negation added or left out",
     "words-disagree": "A few terms decide, and they speak against the grade",
     "not-prose": "The key is a number, code or a symbol, and no rule could check this answer",
+    "not-read-yet": "The marking was stopped before the grader had read this answer",
     "unlike-the-marked": "Unlike any answer that a person has marked",
 }
 SPLITS = {

@@ -76,6 +76,11 @@ class Manifest(BaseModel):
         return self
 
     @property
+    def is_grading(self) -> bool:
+        """A job has begun to grade, and none has ended it."""
+        return "grade" in self.stages and bool(self.stages["grade"].unfinished)
+
+    @property
     def caveats(self) -> list[str]:
         """What a reader of this run's figures must be told."""
         return self.caveats_of(self.stages)
@@ -132,7 +137,7 @@ def read_manifest(run: RunFolder) -> Manifest:
 
 def graded_manifest(run: RunFolder) -> Manifest:
     manifest = read_manifest(run)
-    if not run.files("grades"):
+    if not (manifest.marked or run.files("grades")):
         raise InputError(f"{run} holds no grades. Run `asag grade` first.")
     return manifest
 

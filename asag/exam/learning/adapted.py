@@ -12,7 +12,6 @@ from asag.exam.learning.impressions import Impressions
 from asag.exam.learning.learner import Learner
 from asag.exam.learning.likeness import Likeness
 from asag.review.exact_keys import NOT_PROSE, by_rule
-from asag.review.unreadable import UNREADABLE
 from asag.tables import Row
 from asag.text import Span
 from asag.text.phrases import deciding_phrase
@@ -62,11 +61,11 @@ class Adapted:
         }
         return {group: it for group, it in ruled.items() if (questions[group], self._findings[group]) not in belied}
 
-    def stop(self, groups: np.ndarray) -> None:
-        """The grader could not read one of their items."""
+    def stop(self, groups: np.ndarray, reason: str) -> None:
+        """The grader has not judged one of their items."""
         self._is_stopped[groups] = True
         for group in groups:
-            self._safeguards[group] = list(dict.fromkeys([UNREADABLE, *self._safeguards[group]]))
+            self._safeguards[group] = list(dict.fromkeys([reason, *self._safeguards[group]]))
 
     def needs_a_person(self) -> np.ndarray:
         """Whether a safeguard stops each group, it is unlike every marked answer, or its key is no prose."""

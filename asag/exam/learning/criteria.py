@@ -12,9 +12,10 @@ from asag.data.rubrics import items_of, points_for, with_evidence
 from asag.exam.exam import Exam
 from asag.exam.grades import Judge
 from asag.exam.learning.adapted import first_guess
-from asag.exam.learning.impressions import Impressions
+from asag.exam.learning.impressions import NOT_READ_YET, Impressions
 from asag.exam.learning.learner import Learner
 from asag.exam.learning.likeness import Likeness
+from asag.review.unreadable import UNREADABLE
 from asag.scale import Scale
 from asag.tables import VERDICTS, Row
 
@@ -49,7 +50,8 @@ class CriterionLearners:
             own = impressions.take(slice(first, None, count))
             likeness, prior = Likeness(items[first::count], own), first_guess(own, _MET_OR_NOT)
             self._learners.append(Learner(likeness, prior, np.ones(len(rows)), _MET_OR_NOT))
-        self.is_unreadable = impressions.unreadable.reshape(-1, count).any(1)
+        found = {UNREADABLE: impressions.unreadable, NOT_READ_YET: impressions.waiting}
+        self.unjudged = {reason: self.groups[it.reshape(-1, count).any(1)] for reason, it in found.items()}
         self._described = pa.array([it for row in rows for it in with_evidence(row)], VERDICTS.value_type)
         self._uniform = np.random.default_rng(0).random((_SUPPOSED, 1, count))
         self._ticks: dict[int, Ticks] | None = None

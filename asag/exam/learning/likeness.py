@@ -55,15 +55,17 @@ class Likeness:
         questions = self._questions(rows)
         self._pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, dtype=np.float32)
         self._pieces.fit(map(_words, rows))
-        self._centres = np.array([impressions.states[questions == number].mean(0) for number in self._numbers.values()])
-        self._deviations = impressions.states.std(0) + 1e-6
+        states, questions = impressions.states[~impressions.waiting], questions[~impressions.waiting]
+        by_question = (states[questions == number] for number in self._numbers.values())
+        self._centres = np.array([own.sum(0) / max(len(own), 1) for own in by_question])
+        self._deviations = states.std(0) + 1e-6 if len(states) else 1
         self._traits = StandardScaler().fit(_traits(rows, impressions))
         self.own = self.describe(rows, impressions)
         self._by_piece, self._by_detail = self.own.wording.T.tocsr(), self.own.details.T.tocsr()
 
     def describe(self, rows: Sequence[Row], impressions: Impressions) -> Features:
         questions = self._questions(rows)
-        states = (impressions.states - self._centres[questions]) / self._deviations
+        states = (impressions.states - self._centres[questions]) / self._deviations * ~impressions.waiting[:, None]
         traits = np.column_stack([np.ones(len(rows)), self._traits.transform(_traits(rows, impressions))])
         wording = self._pieces.transform(map(_words, rows))
         details = HashingVectorizer(analyzer=_details, n_features=2**18, binary=True).transform(rows)

@@ -81,6 +81,7 @@ class Actions:
 
     def __call__(self, name: str, fields: Mapping[str, Any]) -> Row:
         call = Call.checked(fields)
+        self._stored.catch_up()
         with self._stored.turn():
             return self.by_name[name](call) | self._screens.progress()
 

@@ -15,7 +15,7 @@ from asag.data.names import in_natural_order, is_derived, question_name
 from asag.data.placeholders import points_elsewhere
 from asag.data.records import counted
 from asag.data.rubrics import own_references, with_evidence
-from asag.errors import InputError, unknown_name
+from asag.errors import InputError, last_line, unknown_name
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
 from asag.exam.loop import Marking
@@ -79,6 +79,13 @@ class Screens:
         }
         return {"question": about | {"criteria": criteria, "cap": cap, "rubric": row["question_key"]}}
 
+    def _on_reading(self) -> list[str]:
+        reader = self._stored.reader
+        if reader.failure:
+            return [f"The grader has failed, so you are asked all that it had not read: {last_line(reader.failure)}"]
+        left = counted(len(reader.waiting), "text")
+        return [f"The grader reads on while you mark, with {left} to go."] * bool(reader.waiting)
+
     def _on_markers(self) -> list[str]:
         if (pairs := self._standings.marked_twice()) != self._agreement[0]:
             self._agreement = pairs, agreement_notes(pairs)
@@ -111,7 +118,7 @@ class Screens:
         share = row["read"] / (row["read"] + left) if left else row["marked"] / row["answers"]
         return {
             "progress": {"text": " · ".join(filter(None, parts)), "share": 1 if row["finished"] else share},
-            "notes": marking_notes(row) + small_class_note(row) + self._on_markers(),
+            "notes": self._on_reading() + marking_notes(row) + small_class_note(row) + self._on_markers(),
             "finished": row["finished"],
             "counts": counts,
             "released": released,
