@@ -39,6 +39,8 @@ PUBLIC_MODELS = {
     DEFAULT_MULTILINGUAL: (MULTILINGUAL_MODEL, "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"),
 }
 _INPUTS = {"nearest_references": 2}
+# Whose input the head reads. Chosen on training answers.
+_LAYERS = {DEFAULT_ENGLISH: -1, DEFAULT_MULTILINGUAL: 9}
 _GERMAN = "German SAF"
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
 _SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
@@ -122,7 +124,12 @@ class Fitting:
 
     def write(self) -> None:
         (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.strength)
-        head = {"inputs": _INPUTS, "bias": round(bias, 5), "weights": weights.round(5).tolist()}
+        head = {
+            "inputs": _INPUTS,
+            "layer": _LAYERS[self._name],
+            "bias": round(bias, 5),
+            "weights": weights.round(5).tolist(),
+        }
         fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
         (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
 
@@ -142,7 +149,7 @@ class Fitting:
     def _public_model(self) -> CrossEncoder:
         settings = GraderSettings.checked(_INPUTS | {"precision": "float32"})
         grader = CrossEncoderSource(self._name, settings, model_folder(*PUBLIC_MODELS[self._name])).load(settings, None)
-        grader.encoder.mends_typos = self._config["asag_mends_typos"]
+        grader.encoder.mends_typos, grader.network.states_at = self._config["asag_mends_typos"], _LAYERS[self._name]
         return grader
 
 

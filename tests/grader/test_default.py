@@ -32,8 +32,8 @@ FLOAT32 = GraderSettings(precision="float32")
 WEIGHTS = np.random.default_rng(0).normal(size=2 * 32)
 
 
-def write_head(file, model, bias):
-    head = {"inputs": {"nearest_references": 2}, "weights": WEIGHTS.tolist(), "bias": bias}
+def write_head(file, model, bias, **layer):
+    head = {"inputs": {"nearest_references": 2}, "weights": WEIGHTS.tolist(), "bias": bias} | layer
     file.write_text(json.dumps({"model": str(model), "revision": None, "config": {"asag_head": head}}))
     return file
 
@@ -56,12 +56,12 @@ def files(tmp_path):
     return tmp_path / "en.parquet", tmp_path / "de.parquet"
 
 
-def by_hand(folder, answer, reference="The bulb is damaged."):
+def by_hand(folder, answer, reference="The bulb is damaged.", layer=-2):
     tokens = transformers.AutoTokenizer.from_pretrained(folder)(answer, reference, return_tensors="pt")
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
     with torch.no_grad():
         output = model(**tokens, output_hidden_states=True)
-    means = [output.hidden_states[-2][0, [it == side for it in tokens.sequence_ids()]].mean(0) for side in (0, 1)]
+    means = [output.hidden_states[layer][0, [it == side for it in tokens.sequence_ids()]].mean(0) for side in (0, 1)]
     return float(torch.cat(means).numpy() @ WEIGHTS + 0.5)
 
 
@@ -71,6 +71,16 @@ def test_the_default_grader_is_its_head_on_the_states_of_plain_transformers(publ
     found = asag.grade(grader, answers_of(*ENGLISH))["log_odds"].to_pylist()
     assert found == pytest.approx([by_hand(public, answer) for answer in ENGLISH], abs=1e-3)
     assert grader.settings.nearest_references == 2
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.parametrize("layer", [0, 1])
+def test_a_head_reads_the_layer_that_it_names(public, tmp_path, monkeypatch, shortcuts, layer):
+    monkeypatch.setitem(
+        default.HEADS, default.DEFAULT_ENGLISH, write_head(tmp_path / "low.json", public, 0.5, layer=layer)
+    )
+    found = asag.grade(asag.load_grader(precision="float32", shortcuts=shortcuts), answers_of(*ENGLISH))["log_odds"]
+    assert found.to_pylist() == pytest.approx([by_hand(public, it, layer=layer) for it in ENGLISH], abs=1e-3)
 
 
 def test_its_gradients_add_up_to_its_grade_even_in_windows(public):

@@ -43,7 +43,7 @@ def hardened_against(config: Any) -> list[str]:
 
 
 def fitted_head(config: Any) -> dict[str, Any]:
-    """A default grader's: its `weights`, its `bias` and the `inputs` that it was fitted with. Empty for any other."""
+    """A default grader's: its `weights` and `bias`, and the `inputs` and `layer` of its fit. Empty for any other."""
     return dict(getattr(config, "asag_head", {}))
 
 

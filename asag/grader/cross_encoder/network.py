@@ -39,6 +39,8 @@ class Network(torch.nn.Module):
         negatives = [index for index in range(model.config.num_labels) if index != self._positive]
         self._negatives = torch.tensor(negatives, dtype=torch.long, device=model.device)
         self.head = FittedHead(fitted, model.device) if (fitted := fitted_head(model.config)) else None
+        # The layer whose input is an answer's state.
+        self.states_at: int = fitted.get("layer", -1)
         self.on_gpu: GpuPass | None = None
         if self.packed and model.device.type == "cuda":
             self.on_gpu = GpuPass.checked(model, self.dtype, self._trial)
@@ -91,18 +93,20 @@ class Network(torch.nn.Module):
         hidden: Any
         with attention_kernels(batch.ids.device):
             if not self.packed:
-                logits, hidden = self._plain_pass(batch, embeddings, self.dtype, with_hidden)
+                logits, hidden = self._plain_pass(
+                    batch, embeddings, self.dtype, self.states_at if with_hidden else None
+                )
             elif self.on_gpu:
-                logits, hidden = self.on_gpu(batch, embeddings)
+                logits, hidden = self.on_gpu(batch, embeddings, self.states_at)
             else:
-                logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype)
+                logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype, states_at=self.states_at)
         return self.head(mean_states(batch, hidden)) if self.head else self.class_logits(logits.float()), hidden
 
     def _plain_pass(
-        self, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype, with_hidden: bool = True
+        self, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype, layer: int | None = -1
     ) -> tuple[torch.Tensor, Any]:
         with torch.autocast(batch.ids.device.type, dtype, enabled=dtype != torch.float32):
-            return plain_pass(self.model, batch, embeddings, self._has_segments, with_hidden)
+            return plain_pass(self.model, batch, embeddings, self._has_segments, layer)
 
     def _trial(self) -> Trial:
         return Trial(self.model, self._plain_pass, self.dtype, self._max_tokens, self._has_segments)

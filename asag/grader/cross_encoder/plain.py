@@ -12,19 +12,19 @@ from asag.grader.cross_encoder.fast.layout import runs
 
 
 def plain_pass(
-    model: Any, batch: Batch, embeddings: torch.Tensor, has_segments: bool, with_hidden: bool
+    model: Any, batch: Batch, embeddings: torch.Tensor, has_segments: bool, layer: int | None
 ) -> tuple[torch.Tensor, torch.Tensor | None]:
-    """The logits, and if asked for, every token's state below the last layer."""
+    """The logits, and every token's state as that `layer` gets it, if one is given."""
     # Models without segments, such as DistilBERT, take no such argument.
     inputs = {"inputs_embeds": embeddings, "attention_mask": batch.mask.long()}
     inputs |= {"token_type_ids": batch.type_ids} if has_segments else {}
     if not _pools_last_token(model.config):
-        return _pass(model, inputs, with_hidden)
+        return _pass(model, inputs, layer)
     # Its last token must be a real one, so each run of inputs of one length goes alone, with no padding.
     logits, states = [], []
     for rows in runs(batch.lengths):
         length = int(batch.lengths[rows.start])
-        of_run, hidden = _pass(model, {name: it[rows, :length] for name, it in inputs.items()}, with_hidden)
+        of_run, hidden = _pass(model, {name: it[rows, :length] for name, it in inputs.items()}, layer)
         logits.append(of_run)
         if hidden is not None:
             states.append(F.pad(hidden, (0, 0, 0, embeddings.shape[1] - length)))
@@ -35,18 +35,18 @@ def _pools_last_token(config: Any) -> bool:
     return bool(config.is_encoder_decoder) or config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 
-def _pass(model: Any, inputs: dict[str, torch.Tensor], with_hidden: bool) -> tuple[torch.Tensor, torch.Tensor | None]:
+def _pass(model: Any, inputs: dict[str, torch.Tensor], layer: int | None) -> tuple[torch.Tensor, torch.Tensor | None]:
     if model.config.is_encoder_decoder:
-        return _through_decoder(model, inputs, with_hidden)
+        return _through_decoder(model, inputs, layer)
     if "global_attention_mask" in signature(model.forward).parameters:
         inputs["global_attention_mask"] = torch.zeros_like(inputs["attention_mask"])
         inputs["global_attention_mask"][:, 0] = 1
-    output = model(**inputs, output_hidden_states=with_hidden)
-    return output.logits, output.hidden_states[-2] if with_hidden else None
+    output = model(**inputs, output_hidden_states=layer is not None)
+    return output.logits, None if layer is None else output.hidden_states[:-1][layer]
 
 
 def _through_decoder(
-    model: Any, inputs: dict[str, torch.Tensor], with_hidden: bool
+    model: Any, inputs: dict[str, torch.Tensor], layer: int | None
 ) -> tuple[torch.Tensor, torch.Tensor | None]:
     """BART's decoder reads the input again, one place later, and its classifier takes no embeddings."""
     embeddings = inputs["inputs_embeds"]
@@ -55,7 +55,7 @@ def _through_decoder(
     )
     shifted = torch.cat([first, embeddings[:, :-1]], 1)
     output = model.base_model(
-        **inputs, decoder_inputs_embeds=shifted, use_cache=False, output_hidden_states=with_hidden
+        **inputs, decoder_inputs_embeds=shifted, use_cache=False, output_hidden_states=layer is not None
     )
     logits = model.classification_head(output.last_hidden_state[:, -1])
-    return logits, output.encoder_hidden_states[-2] if with_hidden else None
+    return logits, None if layer is None else output.encoder_hidden_states[:-1][layer]

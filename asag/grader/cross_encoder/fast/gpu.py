@@ -74,7 +74,7 @@ class GpuPass:
                 self.compiled.add(gradients)
                 self._trial = trial
 
-    def __call__(self, batch: Batch, embeddings: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def __call__(self, batch: Batch, embeddings: torch.Tensor, states_at: int) -> tuple[torch.Tensor, torch.Tensor]:
         gradients, config = embeddings.requires_grad and torch.is_grad_enabled(), self._model.config
         if self._trial and gradients not in self.compiled:
             values = int(batch.lengths.sum()) * config.hidden_size * config.num_hidden_layers
@@ -84,16 +84,18 @@ class GpuPass:
         if gradients in self.compiled:
             # A caller in another mode of torch's makes it compile again, which may fail.
             with _giving_way("Compiling", passed_on=hardware.is_out_of_memory):
-                return self._run(batch, embeddings, self._compiled_rest)
+                return self._run(batch, embeddings, self._compiled_rest, states_at)
             self.compiled, self._trial = set(), None
-        return self._run(batch, embeddings, packed.after_attention)
+        return self._run(batch, embeddings, packed.after_attention, states_at)
 
-    def _run(self, batch: Batch, embeddings: torch.Tensor, rest_of_layer: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    def _run(
+        self, batch: Batch, embeddings: torch.Tensor, rest_of_layer: Any, states_at: int = -1
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         drops = self._model.training and self._model.config.attention_probs_dropout_prob
         varlen = self.varlen and not drops and len(batch.lengths) <= _FLASH_MOST_INPUTS
         # Whatever the caller has set, since a graph is compiled again if this differs.
         with hardware.float32_products(self._dtype):
-            return packed.packed_pass(self._model, batch, embeddings, self._dtype, varlen, rest_of_layer)
+            return packed.packed_pass(self._model, batch, embeddings, self._dtype, varlen, rest_of_layer, states_at)
 
 
 def _suits_flash(model: Any, dtype: torch.dtype) -> bool:

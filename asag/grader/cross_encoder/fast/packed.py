@@ -52,8 +52,9 @@ def packed_pass(
     dtype: torch.dtype,
     varlen: bool = False,
     rest_of_layer: Callable[..., tuple[torch.Tensor, torch.Tensor]] = after_attention,
+    states_at: int = -1,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """The logits, and each token's state as the last layer gets it.
+    """The logits, and each token's state as the layer `states_at` gets it.
 
     Matrix products run in `dtype`. The residual stream, the norms and the head stay in float32.
     `varlen` takes flash attention, which has neither dropout nor relative positions.
@@ -65,7 +66,9 @@ def packed_pass(
     *layers, last = base.encoder.layer
     positions = RelativePositions(base.encoder, layout.longest) if has_relative_positions(model) else None
     with torch.autocast(hidden.device.type, dtype, enabled=dtype != torch.float32):
-        for layer in layers:
+        lower = None
+        for number, layer in enumerate(layers):
+            lower = layout.unpack(hidden) if number == states_at else lower
             hidden, narrow = rest_of_layer(layer, _attend(layer.attention.self, narrow, layout, positions), hidden)
         padded = layout.unpack(hidden)
         if positions:
@@ -74,7 +77,9 @@ def packed_pass(
             mixed = _attend_from_first(last.attention.self, padded, batch.mask)
         first = after_attention(last, mixed, layout.first_tokens(hidden))[0][:, None]
     pooler = model.pooler if positions else base.pooler
-    return model.classifier(first if pooler is None else model.dropout(pooler(first))), padded
+    return model.classifier(
+        first if pooler is None else model.dropout(pooler(first))
+    ), padded if lower is None else lower
 
 
 def _attend(attention: Any, hidden: torch.Tensor, layout: Layout, positions: RelativePositions | None) -> torch.Tensor:
