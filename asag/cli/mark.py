@@ -42,7 +42,7 @@ def mark(
     from asag.data.records import counted
     from asag.exam.page.actions import Actions
     from asag.exam.page.server import listen, serve
-    from asag.exam.preparing import changed_grades, finish_grading, read_exam, take_earlier_marks
+    from asag.exam.preparing import changed_grades, finish_grading, is_ready, read_exam, take_earlier_marks
     from asag.exam.reader import PATIENCE
     from asag.exam.settings import checked_aim
     from asag.exam.stored import StoredMarking
@@ -63,13 +63,14 @@ def mark(
     values |= given_only({"data.path": out and source, "model": model})
     try:
         with listen(port) as listening:
-            is_ready = not (values or overwrite) and (run.files("grades") or read_manifest(run).marked)
-            before = [] if is_ready else read_exam(run, values, overwrite, PATIENCE)
+            before = [] if not (values or overwrite) and is_ready(run) else read_exam(run, values, overwrite, PATIENCE)
             with locked(run), ThreadPoolExecutor(1) as beside:
                 if earlier:
                     take_earlier_marks(run, earlier)
+                # A grading that was left unfinished has had its wait.
+                patience = 0 if read_manifest(run).is_grading else PATIENCE
                 with Progress() as progress:
-                    stored = StoredMarking(run, aim, progress, free_order=free_order, patience=PATIENCE)
+                    stored = StoredMarking(run, aim, progress, free_order=free_order, patience=patience)
                 if earlier:
                     taken = int((stored.exam.sizes == 0).sum())
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
@@ -77,7 +78,7 @@ def mark(
                     show(note)
                 title = read_manifest(run).settings["title"] or run.root.rpartition("/")[2]
                 grading = cache(partial(beside.submit, finish_grading, run))
-                with stored.reading_on(then=grading):
+                with stored.reading_on(PATIENCE, then=grading):
                     serve(Actions(stored, title, twice), listening, _announce)
                 stored.catch_up(fully=True)
                 with stored.turn():

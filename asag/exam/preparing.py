@@ -58,6 +58,12 @@ def graded_answers(tables: Tables) -> list[Row]:
         return list(rows(database, _GRADED))
 
 
+def is_ready(run: RunFolder) -> bool:
+    """Whether it can be marked without its source, as one can whose page opened before the grading was done."""
+    manifest = read_manifest(run)
+    return bool(run.files("grades") or (manifest.marked and manifest.is_grading and run.files("scale")))
+
+
 class _StillReadingError(Exception):
     pass
 

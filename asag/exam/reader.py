@@ -22,8 +22,8 @@ from asag.tables import Row
 
 # How long a person waits for the grader, before it goes on beside them.
 PATIENCE = 4.0
-# A part cannot be interrupted, so it grows only while it stays this quick.
-_SECONDS_OF_A_PART, _FIRST_PART, _LARGEST_PART = 1.5, 4, 256
+# A part cannot be interrupted, so it is sized to take about so long.
+_SECONDS_OF_A_PART, _FIRST_PART, _LARGEST_PART = 2.0, 4, 256
 
 
 class RunReader:
@@ -42,15 +42,21 @@ class RunReader:
 
     def prepare(self, rows: Sequence[Row], seconds: float = math.inf) -> None:
         """Reads them for so long, in the order in which questions are asked, and before any others that wait."""
-        if lacking := self._stored.lacking(rows):
-            self.stop()
-            lacking.sort(key=lambda row: in_natural_order(row["question_id"]))
-            self.waiting = self._stored.lacking(lacking + self.waiting)
-        if lacking and seconds:
-            self._grader = self._grader or self._load()
-            self._progress.start("read", len(self.waiting), "texts")
-            self._until = time.monotonic() + seconds
-            self._read(lambda count: self._progress.advance("read", count))
+        if not (lacking := self._stored.lacking(rows)):
+            return
+        self.stop()
+        lacking.sort(key=lambda row: in_natural_order(row["question_id"]))
+        before, self.waiting, self._beside = self.waiting, self._stored.lacking(lacking + self.waiting), None
+        try:
+            if seconds:
+                self._grader = self._grader or self._load()
+                self._progress.start("read", len(self.waiting), "texts")
+                self._until = time.monotonic() + seconds
+                self._read(lambda count: self._progress.advance("read", count))
+        except Exception:
+            # The caller gives these up.
+            self.waiting = self._stored.lacking(before)
+            raise
 
     def go_on(self, then: Callable[[], object]) -> None:
         """Reads those that wait in a thread of its own, and calls `then` once none is left."""
@@ -96,7 +102,7 @@ class RunReader:
                 self.read_so_far += len(part)
                 self.waiting = self.waiting[len(part) :]
                 is_quick = time.monotonic() - started < _SECONDS_OF_A_PART
-                self._part = min(2 * self._part, _LARGEST_PART) if is_quick else self._part
+                self._part = min(2 * self._part, _LARGEST_PART) if is_quick else max(self._part // 2, _FIRST_PART)
                 advance(len(part))
         finally:
             self._stored.save()

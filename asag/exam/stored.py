@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from asag.data.records import counted
 from asag.data.rubrics import Criteria, maximum_of
+from asag.errors import InputError
 from asag.exam.book import MARKING_FILE, Book
 from asag.exam.exam import Exam
 from asag.exam.grades import Grade
@@ -38,8 +40,10 @@ def open_book(run: RunFolder) -> Iterator[Book]:
     with ExitStack() as stack:
         try:
             if is_current and manifest.format_version == FORMAT_VERSION:
+                # States that were deleted are computed again. What the page has left unread stays so.
+                patience = 0 if run.files("states") or manifest.is_grading else math.inf
                 with Progress() as progress:
-                    book: Book = StoredMarking(run, {}, progress, with_reasons=True)
+                    book: Book = StoredMarking(run, {}, progress, with_reasons=True, patience=patience)
             else:
                 book = Book(run)
             stack.enter_context(book.turn())
@@ -70,11 +74,10 @@ class StoredMarking(Book):
         before: Row = next(iter(run.dataset("marking").to_table(columns=list(Aim.model_fields)).to_pylist()), {})
         self._aim, self.reader = Aim.checked(before | dict(aim)), RunReader(run, progress)
         self._with_reasons, self._free_order = with_reasons, free_order
-        self._patience, self._go_on = patience, lambda: None
+        self._rubric_patience, self._go_on = math.inf, lambda: None
         self._asked: dict[str, list[str]] = defaultdict(list)
         self.at: dict[str, str] = {}
-        # A job that was left unfinished has had that wait already.
-        self._open(0 if patience < math.inf and self.manifest.is_grading else patience)
+        self._open(patience)
         with self._ledger.turn():
             upgrade(run, self.manifest)
             self._learn(self._ledger.since(self.standings.next_batch))
@@ -89,6 +92,7 @@ class StoredMarking(Book):
         answers, earlier = (self.run.dataset(name).to_table() for name in ("answers", "earlier_marks"))
         self.exam = exam = Exam(answers, self.scale, earlier, self.standings.answers.values())
         self.reader.prepare([*exam.rows, *rubric_items(exam.rows[: len(exam.group_of)])], seconds)
+        self._go_on()
         self._learn_from_reader()
 
     def _learn_from_reader(self) -> None:
@@ -96,13 +100,17 @@ class StoredMarking(Book):
         self.marking = Marking(self.exam, self.reader, self._aim, standings=self.standings, free_order=self._free_order)
 
     @contextmanager
-    def reading_on(self, then: Callable[[], object]) -> Iterator[None]:
-        """The grader reads beside the person. `then` is called whenever it has nothing left, and must not block."""
-        self._go_on = partial(self.reader.go_on, then)
+    def reading_on(self, patience: float, then: Callable[[], object]) -> Iterator[None]:
+        """The grader reads beside the person, who waits only `patience` seconds for a new rubric.
+
+        `then` is called whenever the grader has nothing left, and must not block.
+        """
+        self._rubric_patience, self._go_on = patience, partial(self.reader.go_on, then)
         try:
             self._go_on()
             yield
         finally:
+            self._go_on = lambda: None
             self.reader.stop()
 
     def catch_up(self, fully: bool = False) -> None:
@@ -119,13 +127,23 @@ class StoredMarking(Book):
         rows = [row for row in self.exam.rows if row["question_id"] == question and row["key"]]
         maximum = maximum_of(criteria, cap) if criteria else cap or rows[0]["max_points"]
         try:
-            self.reader.prepare(rubric_items([row | {"criteria": criteria} for row in rows]), self._patience)
+            self.reader.prepare(rubric_items([row | {"criteria": criteria} for row in rows]), self._rubric_patience)
             with self.turn():
                 entry = Entry("", RUBRIC, id=id, batch=self.standings.next_batch, marker=marker, source=PAGE)
                 entry = replace(entry, question_id=question, criteria=list(criteria), max_score=maximum)
                 self._commit([replace(entry, seen=rows[0]["given_rubric"])])
         finally:
             self._go_on()
+
+    def regrade_preview(self) -> tuple[list[Row], str]:
+        """A regrade pins guesses that nobody reviews, so none may be of a text that is unread."""
+        if unread := len(self.reader.waiting):
+            raise InputError(
+                f"The grader has yet to read {counted(unread, 'text')}, which it does while `asag mark` runs. "
+                "Regrade after that."
+            )
+        self.catch_up(fully=True)
+        return super().regrade_preview()
 
     def current(self, window: str, among: Collection[str] = ()) -> Row | None:
         """The answer that is to be marked there, `among` these questions if any. It stays until someone marks it."""
@@ -195,7 +213,7 @@ class StoredMarking(Book):
         """Returns whether it had to start afresh, as it does under another rubric."""
         if has_rubric := any(entry.kind == RUBRIC for entry in entries):
             self.standings.add(entries)
-            self._open(0 if self._patience < math.inf else math.inf)
+            self._open(0)
         else:
             self.marking.take(entries)
         return has_rubric

@@ -6,6 +6,7 @@ import time
 import pyarrow.csv
 import pytest
 
+from asag.errors import InputError
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from tests.exam.exams import IDEAS, SAYINGS, label_of, made_up_exam
@@ -29,6 +30,10 @@ def held_up(rows):
         raise OSError("The model's disk is gone")
     GATE.questions += [row["question"] for row in rows]
     return [0.9 if row["answer"].endswith(RIGHT) else 0.1 for row in rows]
+
+
+def indifferent(rows):
+    return [0.5] * len(rows)
 
 
 @pytest.fixture
@@ -59,6 +64,11 @@ def mark_some(ask, most):
             mark = label_of(card["answer"].endswith(RIGHT))
             screen = ask("mark", key=card["key"], seen=card["seen"], mark=mark)
     return screen
+
+
+def set_rubric(ask):
+    seen = {"q1": ask("question", question="q1")["question"]["rubric"]}
+    ask("rubric", question="q1", seen=seen, criteria=[[text, str(points)] for text, points in IDEAS.items()])
 
 
 def until_read(ask):
@@ -113,20 +123,67 @@ def test_a_marking_that_is_stopped_early_is_a_draft_and_goes_on_where_it_was(mar
     assert len(table(run, "answers")) == len(table(run, "final_grades")) == len(ANSWERS)
     assert len(GATE.questions) == len(table(run, "states"))
     assert read_manifest(RunFolder(run)).is_grading == (source != "kept")
-    assert cli("export", run, "--to", tmp_path / "grades.csv").status == 0
+    result = cli("export", run, "--to", tmp_path / "grades.csv")
+    assert result.status == 0
+    assert "incomplete" not in result.out + result.err
 
 
-def test_a_grader_that_fails_meanwhile_loses_no_mark_and_fails_the_command(mark, tmp_path):
+def test_a_grader_that_fails_meanwhile_fails_the_command_and_the_marks_still_make_a_release(mark, cli, tmp_path):
     def work(ask):
         mark_some(ask, 2)
         GATE.fails = True
         assert "The model's disk is gone" in until_read(ask)["notes"][0]
         assert not mark_some(ask, 1)["finished"]
+        assert mark_some(ask, 200)["finished"]
 
     result = mark(work)
     assert result.status == 1
     assert "disk is gone" in result.err
-    assert len(table(tmp_path / "run", "ledger")) == 3
+    result = cli("export", tmp_path / "run", "--to", tmp_path / "grades.csv")
+    assert "This is release 1" in result.out + result.err
+    grades = {it["answer_id"]: it["grade"] for it in table(tmp_path / "run", "final_grades").to_pylist()}
+    assert grades == {name: label_of(credit) for name, credit in CREDITS.items()}
+
+
+def test_a_stop_while_the_model_is_replaced_leaves_a_run_that_opens_with_its_marks(mark, cli, tmp_path, monkeypatch):
+    def stop(*_):
+        raise OSError("The disk is full")
+
+    mark(lambda ask: (until_read(ask), mark_some(ask, 2)))
+    with monkeypatch.context() as patch:
+        patch.setattr("asag.pipeline.job._Job._adopt_model", stop)
+        assert cli("mark", tmp_path / "run", f"--model={__name__}:indifferent", "--overwrite").status == 1
+    result = mark(until_read, again=True)
+    assert result.status == 0, result.err
+    assert len(table(tmp_path / "run", "ledger")) == 2
+
+
+def test_a_rubric_that_the_grader_fails_on_leaves_nothing_to_read(mark, monkeypatch):
+    def work(ask):
+        GATE.fails = True
+        with pytest.raises(OSError, match="disk is gone"):
+            set_rubric(ask)
+        assert "grader" not in ask("open")["notes"][0]
+
+    mark(until_read)
+    monkeypatch.setattr("asag.exam.reader.PATIENCE", 60)
+    result = mark(work, again=True)
+    assert result.status == 0, result.err
+
+
+def test_no_regrade_stands_on_texts_that_are_unread(mark, cli, tmp_path):
+    def work(ask):
+        GATE.opened.clear()
+        set_rubric(ask)
+        with pytest.raises(InputError, match="has yet to read"):
+            ask("preview")
+        until_read(ask)
+        assert ask("preview")["regrade"]["code"]
+
+    mark(lambda ask: (until_read(ask), mark_some(ask, 200)))
+    assert cli("export", tmp_path / "run", "--to", tmp_path / "grades.csv").status == 0
+    result = mark(work, again=True)
+    assert result.status == 0, result.err
 
 
 def test_a_new_rubric_is_saved_at_once_and_no_sum_stands_on_criteria_that_are_unread(mark, tmp_path):
@@ -136,8 +193,7 @@ def test_a_new_rubric_is_saved_at_once_and_no_sum_stands_on_criteria_that_are_un
     def work(ask):
         until_read(ask)
         GATE.opened.clear()
-        seen = {"q1": ask("question", question="q1")["question"]["rubric"]}
-        ask("rubric", question="q1", seen=seen, criteria=[[text, str(points)] for text, points in IDEAS.items()])
+        set_rubric(ask)
         assert "not-read-yet" in reasons()
         until_read(ask)
         assert "not-read-yet" not in reasons()

@@ -73,7 +73,9 @@ def export_grades(run: RunFolder, export: Export) -> list[str]:
         untrained, answers = UNTRAINED in manifest.caveats, answers_with_students(database, manifest)
         totals, changes = student_totals(answers), change_rows(database)
         feedback = Feedback(answers, book.criterion_grades(), words)
-        remarks = [*who_graded(database), *remarks_on_totals(answers, totals), *manifest.caveats_of(["grade"])]
+        # A marking has grades of its own.
+        caveats = manifest.caveats_of([] if manifest.marked else ["grade"])
+        remarks = [*who_graded(database), *remarks_on_totals(answers, totals), *caveats]
         if export.draft or (unfinished and manifest.marked):
             cause = unfinished if unfinished and remarks[0] not in unfinished else ""
             remarks.append(f"This is a draft, and releases nothing. {cause}".strip())
