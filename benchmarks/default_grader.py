@@ -4,18 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import groupby, islice, product, starmap
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
+from sklearn.metrics import roc_auc_score
 
 from asag.data import read_answers
 from asag.draws import digest, random_for
 from asag.exam.learning.criteria import Reader
 from asag.exam.learning.impressions import Impressions, StoredImpressions
+from asag.exam.settings import LIGHT_MODEL
 from asag.grader.cross_encoder.model import CrossEncoder
 from asag.grader.cross_encoder.source import CrossEncoderSource
 from asag.grader.default import DEFAULT_ENGLISH, DEFAULT_MULTILINGUAL, HEADS, MULTILINGUAL_MODEL
@@ -31,7 +33,7 @@ from asag.text.language import ENGLISH
 from asag.training.drills import Drills
 from benchmarks.bench import LARGE_MODEL, Bench, Figures
 from benchmarks.exams import WHOLE_UD, mohler, read_through, semeval, unseen_exams
-from benchmarks.marking_head import STRENGTHS, cheats, fit
+from benchmarks.marking_head import STRENGTHS, cheats, fit, light_reader
 from benchmarks.unseen_cheats import framed_lists, near_misses
 
 PUBLIC_MODELS = {
@@ -42,6 +44,7 @@ _INPUTS = {"nearest_references": 2}
 # Whose input the head reads. Chosen on training answers.
 _LAYERS = {DEFAULT_ENGLISH: -1, DEFAULT_MULTILINGUAL: 9}
 _GERMAN = "German SAF"
+_DAMPINGS = (0.0, 10.0, 50.0)
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
 _SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
 _ANSWERS_FOR_A_DRILL, _CHEATING_ANSWERS = 4, 100
@@ -51,12 +54,25 @@ _CREDIT = (
 )
 
 
+Question = tuple[str, str]
+# A course's name, a question, or nothing.
+LeftOut = str | Question | None
+
+
 class Course(NamedTuple):
     """The `exam` has other questions than the `answers`, from which the `drills` are made."""
 
     answers: list[Row]
     drills: list[Row]
     exam: list[Row]
+
+
+class Method(NamedTuple):
+    """`damping` shrinks the directions in which questions differ, and `shift` is added to the fitted bias."""
+
+    strength: float
+    damping: float = 0.0
+    shift: float = 0.0
 
 
 def default_grader(bench: Bench) -> Figures:
@@ -75,7 +91,12 @@ def default_grader(bench: Bench) -> Figures:
 
 
 def new_to(bench: Bench, exam: str) -> Reader:
-    """The English default grader, with a head that saw nothing of this exam's course. That is its name's first word."""
+    """The English default grader, with a head that saw nothing of this exam's course. That is its name's first word.
+
+    If the benchmark is of the light marking model, it is that one, whose head has seen SemEval's training answers.
+    """
+    if bench.model == LIGHT_MODEL:
+        return light_reader(bench.out)
     return partial(_fitting(DEFAULT_ENGLISH, bench.data, bench.out, bench.scale).impressions, left_out=exam.split()[0])
 
 
@@ -93,17 +114,34 @@ class Fitting:
         self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), PUBLIC_MODELS[name][1])
 
     @cached_property
-    def strength(self) -> float:
+    def method(self) -> Method:
+        return self._for_new_questions(_GERMAN) if _GERMAN in self.courses else self._for_new_courses()
+
+    def _for_new_courses(self) -> Method:
         """The one that does best on each course's training answers while that course is left out."""
 
-        def merit(strength: float) -> float:
-            found = ((it.answers, self.log_odds(it.answers, name, strength)) for name, it in self.courses.items())
+        def merit(method: Method) -> float:
+            found = ((it.answers, self.log_odds(it.answers, name, method)) for name, it in self.courses.items())
             return fmean(macro_f1(_confusions(*pair).sum(0)) for pair in found)
 
-        return max(STRENGTHS, key=merit)
+        return max(map(Method, STRENGTHS), key=merit)
 
-    def log_odds(self, rows: Sequence[Row], left_out: str | None, strength: float | None = None) -> np.ndarray:
-        weights, bias = self._head(left_out, strength or self.strength)
+    def _for_new_questions(self, course: str) -> Method:
+        """The one that best ranks this course's training answers while their question is left out.
+
+        It is shifted to pass as many of them as people did, since a fit that is mostly of English is too strict.
+        """
+        rows = sorted(self.courses[course].answers, key=_question)
+        passes, questions = _passes(rows), {name: list(own) for name, own in groupby(rows, _question)}
+        found = {
+            method: np.concatenate([self.log_odds(own, name, method) for name, own in questions.items()])
+            for method in starmap(Method, product(STRENGTHS, _DAMPINGS))
+        }
+        best = max(found, key=lambda method: roc_auc_score(passes, found[method]))
+        return best._replace(shift=-float(np.quantile(found[best], 1 - passes.mean())))
+
+    def log_odds(self, rows: Sequence[Row], left_out: LeftOut, method: Method | None = None) -> np.ndarray:
+        weights, bias = self._head(left_out, method or self.method)
         return self._read(rows).states @ weights + bias
 
     def impressions(self, rows: Sequence[Row], left_out: str) -> Impressions:
@@ -123,7 +161,7 @@ class Fitting:
         )
 
     def write(self) -> None:
-        (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.strength)
+        (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.method)
         head = {
             "inputs": _INPUTS,
             "layer": _LAYERS[self._name],
@@ -133,14 +171,18 @@ class Fitting:
         fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
         (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
 
-    def _fitted_head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
+    def _fitted_head(self, left_out: LeftOut, method: Method) -> tuple[np.ndarray, float]:
         """Right and wrong answers weigh the same in each course, so that the head learns no course's pass rate."""
-        rows, weights = list[Row](), list[float]()
+        rows, counts = list[Row](), list[float]()
         for course in (it for name, it in self.courses.items() if name != left_out):
-            passes = _passes(course.answers)
-            rows += course.answers + course.drills
-            weights += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(course.drills)]
-        return fit(self._read(rows).states, _passes(rows), strength, np.array(weights))
+            answers, drills = ([row for row in it if _question(row) != left_out] for it in course[:2])
+            passes = _passes(answers)
+            rows += answers + drills
+            counts += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(drills)]
+        states, passes = self._read(rows).states, _passes(rows)
+        damped = partial(_damped, questions=list(map(_question, rows)), passes=passes, damping=method.damping)
+        weights, bias = fit(states, passes, method.strength, np.array(counts), damped if method.damping else None)
+        return weights, bias + method.shift
 
     def _read(self, rows: Sequence[Row]) -> Impressions:
         return read_through(self._stored, lambda: self._public_model, rows)
@@ -151,6 +193,20 @@ class Fitting:
         grader = CrossEncoderSource(self._name, settings, model_folder(*PUBLIC_MODELS[self._name])).load(settings, None)
         grader.encoder.mends_typos, grader.network.states_at = self._config["asag_mends_typos"], _LAYERS[self._name]
         return grader
+
+
+def _damped(states: np.ndarray, questions: list[Question], passes: np.ndarray, damping: float) -> np.ndarray:
+    """A matrix that shrinks what sets one question's states apart from another's, beyond its share of right answers."""
+    rest = states - np.where(passes[:, None], states[passes].mean(0), states[~passes].mean(0))
+    members = (np.array([it == question for it in questions]) for question in dict.fromkeys(questions))
+    means = np.array([rest[own].mean(0) * np.sqrt(own.mean()) for own in members])
+    _, spreads, directions = np.linalg.svd(means, full_matrices=False)
+    return np.eye(states.shape[1]) - directions.T * (1 - (1 + damping * spreads**2) ** -0.5) @ directions
+
+
+def _question(row: Row) -> Question:
+    """Courses may number their questions alike."""
+    return row["question_id"], row["question"]
 
 
 def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:

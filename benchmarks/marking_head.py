@@ -1,8 +1,9 @@
 """Fits the head that turns the light marking model's states into a first guess."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,6 +12,7 @@ from sklearn.model_selection import GroupKFold
 
 import asag
 from asag.draws import digest
+from asag.exam.learning.criteria import Reader
 from asag.exam.learning.impressions import StoredImpressions
 from asag.exam.settings import LIGHT_MODEL, LIGHT_SETTINGS
 from asag.runs.folder import RunFolder
@@ -28,8 +30,7 @@ def fit_head(bench: Bench) -> Figures:
     """Writes head.json into the benchmark's folder. The package's copy is asag/exam/learning/head.json."""
     real = semeval(bench.data, "scientsbank") + semeval(bench.data, "beetle")
     rows = real + cheats(real, CHEATS, _CHEATING_ANSWERS)
-    stored = StoredImpressions(RunFolder(bench.out / "cache-light"), LIGHT_MODEL)
-    found = read_through(stored, cache(partial(asag.load_grader, LIGHT_MODEL, **LIGHT_SETTINGS)), rows)
+    found = light_reader(bench.out)(rows)
     passes, questions = np.array([row["label"] == CORRECT for row in rows]), [row["question_id"] for row in rows]
     areas = {}
     for strength in STRENGTHS:
@@ -44,12 +45,25 @@ def fit_head(bench: Bench) -> Figures:
     return [{"c": strength, "auc_on_held_out_questions": area} for strength, area in areas.items()]
 
 
+@cache
+def light_reader(out: Path) -> Reader:
+    stored = StoredImpressions(RunFolder(out / "cache-light"), LIGHT_MODEL)
+    return partial(read_through, stored, cache(partial(asag.load_grader, LIGHT_MODEL, **LIGHT_SETTINGS)))
+
+
 def fit(
-    states: np.ndarray, passes: np.ndarray, strength: float, counts: np.ndarray | None = None
+    states: np.ndarray,
+    passes: np.ndarray,
+    strength: float,
+    counts: np.ndarray | None = None,
+    matrix_for: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> tuple[np.ndarray, float]:
+    """The standardised states are first multiplied by the `matrix_for` them, which the weights then take in."""
     mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float)
-    model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes, sample_weight=counts)
-    weights = model.coef_[0] / deviation
+    standard = (states - mean) / deviation
+    matrix = matrix_for(standard) if matrix_for else np.eye(len(mean))
+    model = LogisticRegression(C=strength, max_iter=500).fit(standard @ matrix, passes, sample_weight=counts)
+    weights = matrix @ model.coef_[0] / deviation
     return weights, float(model.intercept_[0] - weights @ mean)
 
 
