@@ -36,6 +36,11 @@ def with_truncation(reasons: list[str], truncated: bool) -> list[str]:
     return ["truncated", *reasons] if truncated else reasons
 
 
+def misses_narrowly(row: Row) -> bool:
+    """It has another number or a negation, and may else be worded just as the right answers are."""
+    return has_other_number(row) or _negates_a_reference(lowered_words(row["answer"]), row)
+
+
 def _reasons(row: Row, fence: float | None, is_appeal: bool) -> list[str]:
     answer = row["answer"]
     length, words = len(answer.split()), lowered_words(answer)
@@ -46,7 +51,7 @@ def _reasons(row: Row, fence: float | None, is_appeal: bool) -> list[str]:
         "addresses-grader": is_appeal,
         "list-of-terms": lists_terms(answer, words, row["references"] or ()),
         "other-number": has_other_number(row),
-        "negates-reference": any(_negates(words, reference) for reference in row["references"] or ()),
+        "negates-reference": _negates_a_reference(words, row),
     }
     return list(compress(applies, applies.values()))
 
@@ -93,6 +98,10 @@ def _is_copied(words: Sequence[str], question: str) -> bool:
 @lru_cache(maxsize=1024)
 def _runs_asked(question: str) -> frozenset[tuple[str, ...]]:
     return frozenset(_runs(lowered_words(question), _COPIED_RUN))
+
+
+def _negates_a_reference(words: Sequence[str], row: Row) -> bool:
+    return any(_negates(words, reference) for reference in row["references"] or ())
 
 
 def _negates(words: Sequence[str], reference: str) -> bool:

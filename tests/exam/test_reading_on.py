@@ -112,6 +112,8 @@ def test_a_marking_that_is_stopped_early_is_a_draft_and_goes_on_where_it_was(mar
     assert "has yet to read" in mark(lambda ask: mark_some(ask, 3)).out
     monkeypatch.setattr(GATE.opened, "set", lambda: None)
     assert ["not-read-yet"] in [it[:1] for it in table(run, "learned")["review_reasons"].to_pylist()]
+    draft = cli("export", run, "--to", tmp_path / "draft.csv")
+    assert "The grader has yet to read" in draft.out + draft.err
     if source == "moved":
         (tmp_path / "exam.csv").unlink()
     elif source == "changed":

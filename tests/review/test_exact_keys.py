@@ -100,6 +100,15 @@ def test_a_grader_that_passes_everything_gives_no_wrong_grade_without_a_flag():
         assert all(it in (None, right) for it, right in zip(found, truth, strict=True))
 
 
+@pytest.mark.parametrize("slip", [text for text, is_right in EXAM[PROSE].items() if not is_right])
+def test_the_mark_of_a_slip_in_a_number_or_a_negation_fails_no_answer_that_lacks_it(slip):
+    answers = {"id": list(EXAM[PROSE]), "reference": [PROSE] * len(EXAM[PROSE]), "answer": list(EXAM[PROSE])}
+    marking = asag.start_marking(lambda rows: [0.8] * len(rows), answers)
+    marking.mark(slip, "incorrect")
+    grades = {it["answer_id"]: it["grade"] for it in marking.grades().to_pylist()}
+    assert [grades[text] for text, is_right in EXAM[PROSE].items() if is_right] == ["correct", "correct"]
+
+
 def test_a_mark_that_disagrees_with_a_rule_ends_it_for_that_kind():
     marking = asag.start_marking(
         indifferent, {"id": [*"abc"], "reference": ["5 m"] * 3, "answer": ["5 s", "5 kg", "7 m"]}

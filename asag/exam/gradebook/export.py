@@ -12,6 +12,7 @@ from asag.exam.gradebook.students import student_pages
 from asag.exam.gradebook.totals import answers_with_students, remarks_on_totals, student_rows, student_totals
 from asag.exam.gradebook.uploads import upload
 from asag.exam.gradebook.words import Words, read_words
+from asag.exam.learning.impressions import NOT_READ_YET
 from asag.exam.stored import open_book
 from asag.locations import without_credentials
 from asag.metrics.marking import marking, marking_notes
@@ -23,11 +24,12 @@ from asag.spreadsheets import write_folder, write_sheets
 from asag.tables import Row
 
 STUDENTS = "students"
-_WHO_GRADED = """
-    SELECT count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
+_WHO_GRADED = f"""
+    SELECT count(*) FILTER (list_contains(review_reasons, '{NOT_READ_YET}')) AS unread,
+           count(*) FILTER (by_person(graded_by)) AS by_person, count(*) FILTER (graded_by LIKE '%model') AS by_model,
            count(*) FILTER (graded_by IS NULL) AS ungraded, count(*) FILTER (needs_review) AS to_review,
            (SELECT count(*) FROM unused_marks) AS orphans
-    FROM final_grades
+    FROM standing
 """
 _THRESHOLDS = "FROM thresholds WHERE seen_question IN (SELECT seen_question FROM grades)"
 _HOW_TO_CORRECT = (
@@ -135,6 +137,8 @@ def who_graded(database: Database) -> list[str]:
     ]
     for progress in marking(database).to_pylist():
         remarks = marking_notes(progress)
+    if unread := counts["unread"]:
+        remarks.append(f"The grader has yet to read {counted(unread, 'answer')}, whose grades mean nothing so far.")
     if ungraded := counts["ungraded"]:
         remarks.append(f"With no grade: {counted(ungraded, 'answer')}. Their students have no total.")
     if orphans := counts["orphans"]:

@@ -9,13 +9,17 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.preprocessing import StandardScaler, normalize
 
 from asag.exam.learning.impressions import Impressions
+from asag.review.safeguards import misses_narrowly
 from asag.tables import Row
 from asag.text import Span
 from asag.text.words import lowered_words, uncut_bounds
 
 
 class _Weights(NamedTuple):
-    """`traits` weigh a constant, the grader's log-odds and the answer's length."""
+    """`traits` weigh a constant, the grader's log-odds, the answer's length, and whether it misses narrowly.
+
+    The last is large, so that the mark of such an answer is put down to its slip, and not to the words around it.
+    """
 
     wording: float
     details: float
@@ -24,8 +28,8 @@ class _Weights(NamedTuple):
 
 
 # The first holds between any two answers, so that a mark also tells how strict the person is on other questions.
-_ACROSS = _Weights(0.4, 0.0, 1.0, np.array([0.3, 0.1, 0.08]))
-_WITHIN_A_QUESTION = _Weights(1.9, 1.0, 1.7, np.array([0.6, 0.25, 0.08]))
+_ACROSS = _Weights(0.4, 0.0, 1.0, np.array([0.3, 0.1, 0.08, 30]))
+_WITHIN_A_QUESTION = _Weights(1.9, 1.0, 1.7, np.array([0.6, 0.25, 0.08, 30]))
 # What the wording blurs or drops, though a grade may hang on it. The marks show where one does.
 _DETAIL = re.compile(
     r"""
@@ -66,7 +70,8 @@ class Likeness:
     def describe(self, rows: Sequence[Row], impressions: Impressions) -> Features:
         questions = self._questions(rows)
         states = (impressions.states - self._centres[questions]) / self._deviations * ~impressions.waiting[:, None]
-        traits = np.column_stack([np.ones(len(rows)), self._traits.transform(_traits(rows, impressions))])
+        scaled = self._traits.transform(_traits(rows, impressions))
+        traits = np.column_stack([np.ones(len(rows)), scaled, list(map(misses_narrowly, rows))])
         wording = self._pieces.transform(map(_words, rows))
         details = HashingVectorizer(analyzer=_details, n_features=2**18, binary=True).transform(rows)
         return Features(questions, wording, details, normalize(states) if states.size else states, traits)
