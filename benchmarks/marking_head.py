@@ -61,9 +61,10 @@ def fit(
     """The standardised states are first multiplied by the `matrix_for` them, which the weights then take in."""
     mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float)
     standard = (states - mean) / deviation
-    matrix = matrix_for(standard) if matrix_for else np.eye(len(mean))
-    model = LogisticRegression(C=strength, max_iter=500).fit(standard @ matrix, passes, sample_weight=counts)
-    weights = matrix @ model.coef_[0] / deviation
+    matrix = matrix_for(standard) if matrix_for else None
+    model = LogisticRegression(C=strength, max_iter=500)
+    model.fit(standard if matrix is None else standard @ matrix, passes, sample_weight=counts)
+    weights = (model.coef_[0] if matrix is None else matrix @ model.coef_[0]) / deviation
     return weights, float(model.intercept_[0] - weights @ mean)
 
 

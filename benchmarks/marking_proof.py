@@ -3,11 +3,11 @@
 import json
 import random
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from asag.exam.learning.impressions import Impressions
+from asag.exam.learning.criteria import Reader
 from asag.exam.loop import Marking
 from asag.exam.page.actions import Actions
 from asag.exam.preparing import read_exam
@@ -30,8 +30,6 @@ TRICKY_CASES = [
 ]
 _STUDENTS, _REPEATS, _PUBLIC_REPEATS = 120, 5, 1
 _FIELDS = ("answer_id", "student_id", "question_id", "question", "references", "answer")
-
-Reader = Callable[[Sequence[Row]], Impressions]
 
 
 def marking_proof(bench: Bench) -> Figures:

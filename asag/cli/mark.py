@@ -76,7 +76,7 @@ def mark(
                     print(f"Starting from {counted(taken, 'earlier mark')} of these questions.")
                 for note in (changed_grades(stored, before) if before else []) + small_class_note(stored.progress):
                     show(note)
-                title = read_manifest(run).settings["title"] or run.root.rpartition("/")[2]
+                title = stored.manifest.settings["title"] or run.root.rpartition("/")[2]
                 grading = cache(partial(beside.submit, finish_grading, run))
                 with stored.reading_on(PATIENCE, then=grading):
                     serve(Actions(stored, title, twice), listening, _announce)

@@ -68,7 +68,8 @@ def packed_pass(
     with torch.autocast(hidden.device.type, dtype, enabled=dtype != torch.float32):
         lower = None
         for number, layer in enumerate(layers):
-            lower = layout.unpack(hidden) if number == states_at else lower
+            if number == states_at:
+                lower = layout.unpack(hidden)
             hidden, narrow = rest_of_layer(layer, _attend(layer.attention.self, narrow, layout, positions), hidden)
         padded = layout.unpack(hidden)
         if positions:
@@ -77,9 +78,8 @@ def packed_pass(
             mixed = _attend_from_first(last.attention.self, padded, batch.mask)
         first = after_attention(last, mixed, layout.first_tokens(hidden))[0][:, None]
     pooler = model.pooler if positions else base.pooler
-    return model.classifier(
-        first if pooler is None else model.dropout(pooler(first))
-    ), padded if lower is None else lower
+    logits = model.classifier(first if pooler is None else model.dropout(pooler(first)))
+    return logits, padded if lower is None else lower
 
 
 def _attend(attention: Any, hidden: torch.Tensor, layout: Layout, positions: RelativePositions | None) -> torch.Tensor:
