@@ -113,6 +113,11 @@ class StoredMarking(Book):
             self._go_on = lambda: None
             self.reader.stop()
 
+    @property
+    def texts_to_go(self) -> int:
+        """Those that wait for the grader, or once none does, those that the learner has yet to take in."""
+        return len(self.reader.waiting) or self.reader.read_so_far - self._known
+
     def catch_up(self, fully: bool = False) -> None:
         """The learner must start afresh to take in what has been read, so it does only each time that has doubled."""
         is_all = fully or not self.reader.waiting

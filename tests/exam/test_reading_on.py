@@ -7,6 +7,7 @@ import pyarrow.csv
 import pytest
 
 from asag.errors import InputError
+from asag.exam.stored import StoredMarking
 from asag.runs.folder import RunFolder
 from asag.runs.manifest import read_manifest
 from tests.exam.exams import IDEAS, SAYINGS, label_of, made_up_exam
@@ -102,6 +103,23 @@ def test_marks_are_taken_at_once_and_the_guesses_follow_as_the_grader_reads(mark
     # Each text once, and the first question first.
     assert len(GATE.questions) == len(table(run, "states"))
     assert GATE.questions == sorted(GATE.questions, reverse=True)
+
+
+def test_the_page_tells_of_the_reading_until_the_guesses_have_taken_it_in(mark, monkeypatch):
+    catch_up = StoredMarking.catch_up
+
+    def and_then_the_reading_ends(stored, fully=False):
+        catch_up(stored, fully)
+        GATE.opened.set()
+        while stored.reader.waiting and not stored.reader.failure:
+            time.sleep(0.01)
+
+    def work(ask):
+        assert ["reads on" in ask("open")["notes"][0] for _ in range(2)] == [True, False]
+
+    monkeypatch.setattr(StoredMarking, "catch_up", and_then_the_reading_ends)
+    result = mark(work)
+    assert result.status == 0, result.err
 
 
 @pytest.mark.parametrize("source", ["kept", "moved", "changed"])

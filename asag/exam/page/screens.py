@@ -83,8 +83,8 @@ class Screens:
         reader = self._stored.reader
         if reader.failure:
             return [f"The grader has failed, so you are asked all that it had not read: {last_line(reader.failure)}"]
-        left = counted(len(reader.waiting), "text")
-        return [f"The grader reads on while you mark, with {left} to go."] * bool(reader.waiting)
+        left = self._stored.texts_to_go
+        return [f"The grader reads on while you mark, with {counted(left, 'text')} to go."] * bool(left)
 
     def _on_markers(self) -> list[str]:
         if (pairs := self._standings.marked_twice()) != self._agreement[0]:
