@@ -12,8 +12,9 @@ install: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/asag demo
 
+# A worker that was ended for hanging is not replaced, since the next would be given the same test.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --max-worker-restart 0
 
 # The tests get a network with no route out, and every process that they start ends with them.
 # The shell stays as process 1 to reap orphans, since Ray's workers take a dead raylet's zombie for a live one.

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import socket
 import threading
+import time
 from functools import cache
 from types import SimpleNamespace
 
@@ -87,6 +88,8 @@ def exam(request, prepared, chromium, tmp_path):
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         page.on("pageerror", faults.append)
         page.add_init_script(f"setTimeout = ((wait) => (then, ms) => wait(then, ms / {hurry}))(setTimeout)")
+        # Keeps interception on. Just after a route has turned it on, a request can slip past that route.
+        page.route("**/never", lambda route: route.abort())
         page.goto(address)
         page.keyboard.type(f"{marker}\n")
         return settled(page)
@@ -136,7 +139,9 @@ def hold_marks(page):
     page.route("**/mark", lambda route: waiting.append(route), times=1)
 
     def release():
+        deadline = time.monotonic() + 30
         while not waiting:
+            assert time.monotonic() < deadline, "no mark was held"
             page.wait_for_timeout(10)
         waiting[0].continue_()
         settled(page)
