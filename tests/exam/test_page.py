@@ -4,7 +4,6 @@ import asyncio
 import shutil
 import socket
 import threading
-import time
 from functools import cache
 from types import SimpleNamespace
 
@@ -23,6 +22,7 @@ from asag.runs.answers import store_students
 from asag.runs.folder import RunFolder
 from asag.runs.ledger import AFTER_GUESS, ALONE, BULK, Change
 from asag.tables import STUDENTS
+from tests.cluster.network import wait_for
 from tests.exam.conftest import GRADER
 
 LONG = "the current cannot flow because the circuit between the bulb and the battery has a gap"
@@ -139,10 +139,8 @@ def hold_marks(page):
     page.route("**/mark", lambda route: waiting.append(route), times=1)
 
     def release():
-        deadline = time.monotonic() + 30
-        while not waiting:
-            assert time.monotonic() < deadline, "no mark was held"
-            page.wait_for_timeout(10)
+        # Playwright runs a route's handler only during a call to it.
+        wait_for(lambda: page.wait_for_timeout(10) or waiting, seconds=30)
         waiting[0].continue_()
         settled(page)
 
