@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from itertools import groupby, islice, product, starmap
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-from sklearn.metrics import roc_auc_score
 
 from asag.data import read_answers
 from asag.draws import digest, random_for
@@ -41,10 +40,12 @@ PUBLIC_MODELS = {
     DEFAULT_MULTILINGUAL: (MULTILINGUAL_MODEL, "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"),
 }
 _INPUTS = {"nearest_references": 2}
-# Whose input the head reads. Chosen on training answers.
-_LAYERS = {DEFAULT_ENGLISH: -1, DEFAULT_MULTILINGUAL: 9}
+# The layer whose input the head reads, and whether a long reference is read in parts. Chosen on training answers.
+_READINGS: dict[str, dict[str, Any]] = {
+    DEFAULT_ENGLISH: {"layer": -1},
+    DEFAULT_MULTILINGUAL: {"layer": 9, "in_parts": True},
+}
 _GERMAN = "German SAF"
-_DAMPINGS = (0.0, 10.0, 50.0)
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
 _SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
 _ANSWERS_FOR_A_DRILL, _CHEATING_ANSWERS = 4, 100
@@ -54,25 +55,12 @@ _CREDIT = (
 )
 
 
-Question = tuple[str, str]
-# A course's name, a question, or nothing.
-LeftOut = str | Question | None
-
-
 class Course(NamedTuple):
     """The `exam` has other questions than the `answers`, from which the `drills` are made."""
 
     answers: list[Row]
     drills: list[Row]
     exam: list[Row]
-
-
-class Method(NamedTuple):
-    """`damping` shrinks the directions in which questions differ, and `shift` is added to the fitted bias."""
-
-    strength: float
-    damping: float = 0.0
-    shift: float = 0.0
 
 
 def default_grader(bench: Bench) -> Figures:
@@ -114,34 +102,19 @@ class Fitting:
         self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), PUBLIC_MODELS[name][1])
 
     @cached_property
-    def method(self) -> Method:
-        return self._for_new_questions(_GERMAN) if _GERMAN in self.courses else self._for_new_courses()
+    def strength(self) -> float:
+        """The one that does best on each English course's training answers while that course is left out."""
 
-    def _for_new_courses(self) -> Method:
-        """The one that does best on each course's training answers while that course is left out."""
+        def merit(strength: float) -> float:
+            own = {name: it.answers for name, it in self.courses.items() if name != _GERMAN}
+            return fmean(
+                macro_f1(_confusions(it, self.log_odds(it, name, strength)).sum(0)) for name, it in own.items()
+            )
 
-        def merit(method: Method) -> float:
-            found = ((it.answers, self.log_odds(it.answers, name, method)) for name, it in self.courses.items())
-            return fmean(macro_f1(_confusions(*pair).sum(0)) for pair in found)
+        return max(STRENGTHS, key=merit)
 
-        return max(map(Method, STRENGTHS), key=merit)
-
-    def _for_new_questions(self, course: str) -> Method:
-        """The one that best ranks this course's training answers while their question is left out.
-
-        It is shifted to pass as many of them as people did, since a fit that is mostly of English is too strict.
-        """
-        rows = sorted(self.courses[course].answers, key=_question)
-        passes, questions = _passes(rows), {name: list(own) for name, own in groupby(rows, _question)}
-        found = {
-            method: np.concatenate([self.log_odds(own, name, method) for name, own in questions.items()])
-            for method in starmap(Method, product(STRENGTHS, _DAMPINGS))
-        }
-        best = max(found, key=lambda method: roc_auc_score(passes, found[method]))
-        return best._replace(shift=-float(np.quantile(found[best], 1 - passes.mean())))
-
-    def log_odds(self, rows: Sequence[Row], left_out: LeftOut, method: Method | None = None) -> np.ndarray:
-        weights, bias = self._head(left_out, method or self.method)
+    def log_odds(self, rows: Sequence[Row], left_out: str | None, strength: float | None = None) -> np.ndarray:
+        weights, bias = self._head(left_out, strength or self.strength)
         return self._read(rows).states @ weights + bias
 
     def impressions(self, rows: Sequence[Row], left_out: str) -> Impressions:
@@ -161,28 +134,30 @@ class Fitting:
         )
 
     def write(self) -> None:
-        (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.method)
+        (model, revision), (weights, bias) = PUBLIC_MODELS[self._name], self._head(None, self.strength)
         head = {
             "inputs": _INPUTS,
-            "layer": _LAYERS[self._name],
+            **_READINGS[self._name],
             "bias": round(bias, 5),
             "weights": weights.round(5).tolist(),
         }
         fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
         (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
 
-    def _fitted_head(self, left_out: LeftOut, method: Method) -> tuple[np.ndarray, float]:
+    def _fitted_head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
         """Right and wrong answers weigh the same in each course, so that the head learns no course's pass rate."""
         rows, counts = list[Row](), list[float]()
-        for course in (it for name, it in self.courses.items() if name != left_out):
-            answers, drills = ([row for row in it if _question(row) != left_out] for it in course[:2])
-            passes = _passes(answers)
-            rows += answers + drills
-            counts += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(drills)]
-        states, passes = self._read(rows).states, _passes(rows)
-        damped = partial(_damped, questions=list(map(_question, rows)), passes=passes, damping=method.damping)
-        weights, bias = fit(states, passes, method.strength, np.array(counts), damped if method.damping else None)
-        return weights, bias + method.shift
+        for course in (it for name, it in self.courses.items() if name not in (left_out, _GERMAN)):
+            passes = _passes(course.answers)
+            rows += course.answers + course.drills
+            counts += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(course.drills)]
+        weights, bias = fit(self._read(rows).states, _passes(rows), strength, np.array(counts))
+        if _GERMAN in self.courses and left_out != _GERMAN:
+            # A fit on its six questions would learn their topics. So it sets only the last weight, which is the
+            # allowance for a long reference, to pass as many of its answers as people did.
+            german = self.courses[_GERMAN].answers
+            weights[-1] -= np.quantile(self._read(german).states @ weights + bias, 1 - _passes(german).mean())
+        return weights, bias
 
     def _read(self, rows: Sequence[Row]) -> Impressions:
         return read_through(self._stored, lambda: self._public_model, rows)
@@ -191,22 +166,9 @@ class Fitting:
     def _public_model(self) -> CrossEncoder:
         settings = GraderSettings.checked(_INPUTS | {"precision": "float32"})
         grader = CrossEncoderSource(self._name, settings, model_folder(*PUBLIC_MODELS[self._name])).load(settings, None)
-        grader.encoder.mends_typos, grader.network.states_at = self._config["asag_mends_typos"], _LAYERS[self._name]
+        reading, grader.encoder.mends_typos = _READINGS[self._name], self._config["asag_mends_typos"]
+        grader.network.states_at, grader.encoder.in_parts = reading["layer"], reading.get("in_parts", False)
         return grader
-
-
-def _damped(states: np.ndarray, questions: list[Question], passes: np.ndarray, damping: float) -> np.ndarray:
-    """A matrix that shrinks what sets one question's states apart from another's, beyond its share of right answers."""
-    rest = states - np.where(passes[:, None], states[passes].mean(0), states[~passes].mean(0))
-    members = (np.array([it == question for it in questions]) for question in dict.fromkeys(questions))
-    means = np.array([rest[own].mean(0) * np.sqrt(own.mean()) for own in members])
-    _, spreads, directions = np.linalg.svd(means, full_matrices=False)
-    return np.eye(states.shape[1]) - directions.T * (1 - (1 + damping * spreads**2) ** -0.5) @ directions
-
-
-def _question(row: Row) -> Question:
-    """Courses may number their questions alike."""
-    return row["question_id"], row["question"]
 
 
 def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:
@@ -226,7 +188,7 @@ def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:
     courses = {}
     for name, pool in pools.items():
         answers, exam = (_sample(rows, bench.size(size)) for rows, size in zip(pool, _SIZES[name], strict=True))
-        courses[name] = Course(answers, _drills(answers, name), exam)
+        courses[name] = Course(answers, [] if name == _GERMAN else _drills(answers, name), exam)
     return courses
 
 
@@ -237,8 +199,7 @@ def _sample(rows: Sequence[Row], size: int) -> list[Row]:
 
 def _drills(answers: list[Row], course: str) -> list[Row]:
     """Those of robust training, as answers with the label that each should get."""
-    language = "de" if course == _GERMAN else ENGLISH
-    made = Drills(answers, Scale(), TextSettings(language=language)).made(random_for("default", course))
+    made = Drills(answers, Scale(), TextSettings(language=ENGLISH)).made(random_for("default", course))
     return [
         it.row | {"label": {"all": CORRECT, "the same": it.row["label"]}.get(it.earns, INCORRECT)}
         for it in islice(made, len(answers) // _ANSWERS_FOR_A_DRILL)

@@ -1,7 +1,7 @@
 """Fits the head that turns the light marking model's states into a first guess."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -52,19 +52,12 @@ def light_reader(out: Path) -> Reader:
 
 
 def fit(
-    states: np.ndarray,
-    passes: np.ndarray,
-    strength: float,
-    counts: np.ndarray | None = None,
-    matrix_for: Callable[[np.ndarray], np.ndarray] | None = None,
+    states: np.ndarray, passes: np.ndarray, strength: float, counts: np.ndarray | None = None
 ) -> tuple[np.ndarray, float]:
-    """The standardised states are first multiplied by the `matrix_for` them, which the weights then take in."""
     mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float)
-    standard = (states - mean) / deviation
-    matrix = matrix_for(standard) if matrix_for else None
-    model = LogisticRegression(C=strength, max_iter=500)
-    model.fit(standard if matrix is None else standard @ matrix, passes, sample_weight=counts)
-    weights = (model.coef_[0] if matrix is None else matrix @ model.coef_[0]) / deviation
+    deviation[deviation == 0] = 1
+    model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes, sample_weight=counts)
+    weights = model.coef_[0] / deviation
     return weights, float(model.intercept_[0] - weights @ mean)
 
 

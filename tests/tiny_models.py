@@ -73,5 +73,5 @@ def answers_of(*texts, reference="The bulb is damaged.", question="Why is the la
 
 def with_log_odds(grader, function):
     """Puts a function of the batch and its embeddings in the model's place."""
-    grader.network._logits = lambda *inputs: torch.nn.functional.pad(function(*inputs)[:, None], (1, 0))
+    grader.network._read = lambda *inputs: torch.nn.functional.pad(function(*inputs)[:, None], (1, 0))
     return grader

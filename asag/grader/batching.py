@@ -15,7 +15,7 @@ from asag.grader.token_inputs import TokenInputs
 class Batch(NamedTuple):
     """The tensors are [inputs, length], on the device. The rest stays on the host, where reading it costs no wait.
 
-    `answer_places` is [inputs, 2]: where each answer starts and stops.
+    `answer_places` is [inputs, 2]: where each answer starts and stops. `part_sizes` is as in `TokenInputs`.
     """
 
     ids: torch.Tensor
@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     mask: torch.Tensor
     lengths: np.ndarray
     answer_places: np.ndarray
+    part_sizes: np.ndarray | None = None
 
 
 def batch_indices(lengths: Sequence[int] | np.ndarray, budget: int, padded: bool = True) -> Iterator[np.ndarray]:
@@ -67,17 +68,20 @@ def compute_in_batches(
 
 def pair_inputs(column: pa.Array, encoder: PairEncoder, device: torch.device) -> TokenInputs:
     """From what the encoder's `to_arrow` gave."""
-    rows, boundaries = column.flatten()
-    lengths = rows.value_lengths().to_numpy().astype(np.int64)
+    rows, of_rows = column.flatten()
+    ids, lengths, boundaries = (
+        it.to_numpy().astype(np.int64) for it in (rows.flatten(), rows.value_lengths(), of_rows)
+    )
     # Every answer starts at one place, and stops at one distance from its boundary.
     places = encoder.answer_places(ModelInput((), 0))
     return TokenInputs(
-        ids=to_device(rows.flatten().to_numpy().astype(np.int64), device),
+        ids=to_device(ids, device),
         offsets=lengths.cumsum() - lengths,
         lengths=lengths,
         answer_start=places.start,
-        answer_sizes=boundaries.to_numpy().astype(np.int64) + places.stop - places.start,
+        answer_sizes=boundaries + places.stop - places.start,
         groups=np.zeros(len(lengths), np.int64),
+        part_sizes=encoder.part_sizes(ids, lengths, boundaries) if encoder.in_parts else None,
     )
 
 
@@ -93,7 +97,8 @@ def collate(inputs: Sequence[ModelInput] | TokenInputs, encoder: PairEncoder, de
         places = torch.arange(ids.shape[1], device=device)
         types = (mask & (places >= second)) * encoder.second_type
         types = types.masked_fill(places == last, encoder.last_type)
-    return Batch(ids, types, mask, inputs.lengths, np.column_stack([np.full_like(stops, inputs.answer_start), stops]))
+    answer_places = np.column_stack([np.full_like(stops, inputs.answer_start), stops])
+    return Batch(ids, types, mask, inputs.lengths, answer_places, inputs.part_sizes)
 
 
 def padding_mask(lengths: np.ndarray) -> np.ndarray:

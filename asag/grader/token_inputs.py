@@ -19,6 +19,7 @@ class TokenInputs:
 
     Only `ids` lie on the device, so that batches are planned without waiting for it. Inputs of different `groups`
     never share a batch: a prompted model's group names the prompt's beginning, which `beginnings` holds.
+    `part_sizes` are those of an encoder that puts a context in parts.
     """
 
     ids: torch.Tensor
@@ -28,6 +29,7 @@ class TokenInputs:
     answer_sizes: np.ndarray
     groups: np.ndarray
     beginnings: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    part_sizes: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -39,6 +41,7 @@ class TokenInputs:
             lengths=self.lengths[places],
             answer_sizes=self.answer_sizes[places],
             groups=self.groups[places],
+            part_sizes=None if self.part_sizes is None else self.part_sizes[places],
         )
 
     def padded(self, pad_id: int = 0) -> tuple[torch.Tensor, torch.Tensor]:

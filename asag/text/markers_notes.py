@@ -5,6 +5,8 @@ import re
 from asag.text.sentences import sentence_spans
 
 _POINTS = r"\d+(?:[.,/]\d+)?\s*(?:points?|pts?|marks?|p|punkte?)\b"
+# "(2p)" may be an orbital, or a product.
+_ONLY_POINTS = re.compile(rf"\s*[(\[](?!\d+p\b){_POINTS}\.?[)\]]", re.I)
 _IN_BRACKETS = re.compile(
     rf"\s*[(\[][^()\[\]]*(?:(?<=[(\[])\d?[.,]\d+(?=[)\]])|{_POINTS}|\b(?:accept|allow|award|marker|credit))[^()\[\]]*[)\]]",
     re.I,
@@ -26,6 +28,11 @@ _TO_THE_MARKER = re.compile(
     ),
     re.IGNORECASE,
 )
+
+
+def without_points(reference: str) -> str:
+    """Only brackets such as "(0.5 P)" go, so nothing that an answer should say is lost."""
+    return _ONLY_POINTS.sub("", reference)
 
 
 def without_notes(reference: str) -> str:

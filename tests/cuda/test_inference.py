@@ -24,6 +24,15 @@ def test_a_gpu_gives_the_scores_of_a_cpu_even_in_windows(tiny_model, gpu, archit
     assert [score.log_odds for score in grader.score(rows)] == pytest.approx(expected, abs=tolerance)
 
 
+def test_a_gpu_gives_the_scores_of_a_cpu_for_a_reference_in_parts(tiny_model, gpu):
+    reference = "The bulb is damaged, so no current flows through the wire. " * 3
+    rows, graders = answers_of("No idea", "It is broken", reference=reference).to_pylist(), on_both(tiny_model())
+    for grader in graders:
+        grader.encoder.in_parts = True
+    found, expected = ([score.log_odds for score in grader.score(rows)] for grader in graders)
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_gpu_gives_the_explanations_of_a_cpu(tiny_model, gpu, method):
     found, expected = (

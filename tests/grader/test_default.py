@@ -10,6 +10,8 @@ import torch
 import transformers
 
 import asag
+from asag.exam.learning.impressions import impressions_of
+from asag.exam.learning.likeness import Likeness
 from asag.exam.preparing import read_exam
 from asag.grader import default
 from asag.grader.cross_encoder.model import CrossEncoder
@@ -28,12 +30,18 @@ from tests.rows import table
 from tests.tiny_models import COURSE, answers_of
 
 ENGLISH = ["The bulb is broken.", "No idea", "The wire is cut, so no current flows through the lamp at all."]
+SENTENCES = [
+    "The bulb is damaged, so no current flows through the wire at all.",
+    "The battery is still good and the switch is closed.",
+    "No light. A new bulb would close the path between the two terminals again.",
+]
 FLOAT32 = GraderSettings(precision="float32")
 WEIGHTS = np.random.default_rng(0).normal(size=2 * 32)
+ALLOWANCE = 0.7
 
 
-def write_head(file, model, bias, **layer):
-    head = {"inputs": {"nearest_references": 2}, "weights": WEIGHTS.tolist(), "bias": bias} | layer
+def write_head(file, model, bias, **others):
+    head = {"inputs": {"nearest_references": 2}, "weights": WEIGHTS.tolist(), "bias": bias} | others
     file.write_text(json.dumps({"model": str(model), "revision": None, "config": {"asag_head": head}}))
     return file
 
@@ -93,6 +101,44 @@ def test_its_gradients_add_up_to_its_grade_even_in_windows(public):
     (gradient,) = torch.autograd.grad(grader.network(batch, middle := start.clone().requires_grad_()).sum(), middle)
     rise = grader.network(batch, start + step / 2) - grader.network(batch, start - step / 2)
     assert float((gradient * step).sum()) == pytest.approx(float(rise), rel=0.05)
+
+
+@pytest.fixture
+def in_parts(public, tmp_path, monkeypatch):
+    head = write_head(tmp_path / "parts.json", public, 0.5, in_parts=True, weights=[*WEIGHTS, ALLOWANCE])
+    monkeypatch.setitem(default.HEADS, default.DEFAULT_ENGLISH, head)
+    return public
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_a_head_that_reads_in_parts_gives_the_mean_of_a_long_references_sentences(in_parts, shortcuts):
+    grader = asag.load_grader(precision="float32", shortcuts=shortcuts, max_tokens=128)
+    marked = " ".join(SENTENCES).replace("closed.", "closed (0.5 P).")
+    rows = [*answers_of(*ENGLISH, reference=marked).to_pylist(), *answers_of(ENGLISH[0]).to_pylist()]
+    expected = [np.mean([by_hand(in_parts, answer, it) for it in SENTENCES]) + ALLOWANCE for answer in ENGLISH]
+    expected.append(by_hand(in_parts, ENGLISH[0]))
+    assert [it.log_odds for it in grader.score(rows)] == pytest.approx(expected, abs=1e-3)
+    inputs = [it.input for it in grader.encoder.prepare(rows)]
+    assert grader.states(inputs) @ [*WEIGHTS, ALLOWANCE] + 0.5 == pytest.approx(expected, abs=1e-3)
+    assert grader.tokens(inputs[0]) == sum(len(grader.tokenizer(ENGLISH[0], it)["input_ids"]) for it in SENTENCES)
+
+
+@pytest.mark.parametrize("method", ["ig", "shap"])
+def test_an_answer_that_is_read_beside_parts_is_explained_whole(in_parts, method):
+    grader = asag.load_grader(precision="float32", max_tokens=128)
+    rows = asag.explain(grader, answers_of(*ENGLISH, reference=" ".join(SENTENCES)), method, tolerance=0.005)
+    for row in rows.to_pylist():
+        assert abs(row["delta"]) < 0.02 * sum(abs(token["score"]) for token in row["tokens"])
+
+
+def test_an_answer_that_leaves_no_room_for_parts_is_read_whole_in_windows(in_parts):
+    grader, reference = asag.load_grader(precision="float32", max_tokens=128), " ".join(SENTENCES)
+    rows = [answers_of(it, reference=reference).to_pylist()[0] for it in (" ".join(ENGLISH * 8), ENGLISH[0])]
+    long, _ = grader.encoder.prepare(rows)
+    assert (long.windows > 1, long.truncated, long.context_truncated) == (True, False, False)
+    together = [it.log_odds for it in grader.score(rows)]
+    grader.forget()
+    assert together == pytest.approx([grader.score([row])[0].log_odds for row in rows], abs=1e-3)
 
 
 def test_a_job_takes_the_default_for_its_language(cli, public, files, tmp_path, monkeypatch):
@@ -188,6 +234,21 @@ def test_training_a_default_moves_only_its_head_which_is_saved(public, course, t
     )
 
 
+def test_a_head_that_reads_in_parts_is_trained_on_what_it_grades_with(in_parts, tmp_path):
+    rows = answers_of(*ENGLISH, reference=" ".join(SENTENCES)).to_pylist()
+    training = head_training([row | {"label": "incorrect"} for row in rows], epochs=1)
+    (epoch,) = training
+    assert epoch.train_loss == pytest.approx(epoch.dev_loss, abs=1e-3)
+    training.grader.save(tmp_path / "saved")
+    assert asag.load_grader(tmp_path / "saved").encoder.in_parts
+
+
+def test_marking_takes_a_head_that_reads_in_parts(in_parts):
+    rows = answers_of(*ENGLISH, reference=" ".join(SENTENCES)).to_pylist()
+    found = impressions_of(asag.load_grader(precision="float32", max_tokens=128), rows)
+    assert found.states[:, -1].all() and np.isfinite(Likeness(rows, found).own.states).all()
+
+
 def test_a_heads_training_resumes_to_the_same_head(public, course):
     rows = course.to_pylist()[:40]
     whole, first, resumed = (head_training(rows) for _ in range(3))
@@ -207,8 +268,9 @@ def test_few_answers_move_a_head_less_than_many():
     assert many[1] > 0.3
 
 
-def test_a_default_that_is_opened_for_fine_tuning_is_its_public_model(public, tmp_path):
-    folder, rows = find_grader(default.DEFAULT, GraderSettings()).folder, answers_of(*ENGLISH).to_pylist()
+def test_a_default_that_is_opened_for_fine_tuning_is_its_public_model(public, in_parts, tmp_path):
+    folder = find_grader(default.DEFAULT, GraderSettings()).folder
+    rows = answers_of(*ENGLISH, reference=" ".join(SENTENCES)).to_pylist()
     CrossEncoder.open(folder, GraderSettings(), "cpu", Scale()).save(tmp_path / "saved")
     saved, plain = (asag.load_grader(it, precision="float32").score(rows) for it in (tmp_path / "saved", public))
     assert [it.log_odds for it in saved] == pytest.approx([it.log_odds for it in plain], abs=1e-4)
@@ -217,4 +279,5 @@ def test_a_default_that_is_opened_for_fine_tuning_is_its_public_model(public, tm
 @pytest.mark.parametrize(("name", "width"), [(default.DEFAULT_ENGLISH, 1024), (default.DEFAULT_MULTILINGUAL, 768)])
 def test_a_shipped_head_fits_one_revision_of_its_model(name, width):
     fitted = json.loads(default.HEADS[name].read_text())
-    assert (len(fitted["revision"]), len(fitted["config"]["asag_head"]["weights"])) == (40, 2 * width)
+    head = fitted["config"]["asag_head"]
+    assert (len(fitted["revision"]), len(head["weights"])) == (40, 2 * width + head.get("in_parts", False))

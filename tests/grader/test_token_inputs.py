@@ -24,7 +24,7 @@ def test_inputs_varied_on_the_device_are_those_varied_one_by_one(grader, keeps, 
     padded = torch.tensor([keep + [False] * (9 - len(keep)) for keep in keeps])
     varied = grader.gather([it.input for it in encoded]).varied(padded, mask_id)
     for found, expected in zip(grader.collate(varied), grader.collate(listed), strict=True):
-        assert found.tolist() == expected.tolist()
+        assert found is expected is None or found.tolist() == expected.tolist()
     assert varied.keys().tolist() == grader.gather(listed).keys().tolist()
     assert len(set(varied.keys())) == len(set(listed))
 

@@ -43,7 +43,7 @@ def hardened_against(config: Any) -> list[str]:
 
 
 def fitted_head(config: Any) -> dict[str, Any]:
-    """A default grader's: its `weights` and `bias`, and the `inputs` and `layer` of its fit. Empty for any other."""
+    """Only a default grader has one: `weights` and `bias`, with the `inputs`, `layer` and `in_parts` of its fit."""
     return dict(getattr(config, "asag_head", {}))
 
 

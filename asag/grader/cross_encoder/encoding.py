@@ -16,11 +16,14 @@ from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
 from asag.grader.vocabulary import Scripts, plain_backend
 from asag.tables import Row
+from asag.text import sentence_spans, word_spans
+from asag.text.markers_notes import without_points
 from asag.text.spelling import Mending, mended, origins_of, typos_in, without_caps_lock
 
 # A sweep puts each original beside every one of its attack items, and many attacks leave an answer as it was.
 _REMEMBERED_TEXTS = 16_384
 _WINDOW_OVERLAP = 4
+_WORDS_OF_A_LONG_REFERENCE, _FEWEST_WORDS_OF_A_PART, _MOST_PARTS = 30, 6, 8
 
 
 class ModelInput(NamedTuple):
@@ -57,6 +60,8 @@ class EncodedPair(Encoded):
 
 
 class PairEncoder:
+    """`in_parts` ends each part of a long reference as an input ends, and the network then reads each part alone."""
+
     def __init__(
         self,
         tokenizer: Any,
@@ -65,7 +70,9 @@ class PairEncoder:
         mends_typos: int = 0,
         nearest_references: int = 0,
         max_windows: int = 1,
+        in_parts: bool = False,
     ) -> None:
+        self.in_parts = in_parts
         self._nearest_references = nearest_references
         self._max_windows = max_windows
         self.mends_typos = mends_typos
@@ -128,6 +135,16 @@ class PairEncoder:
     def answer_places(self, item: ModelInput) -> slice:
         return slice(len(self._opening), item.boundary - len(self._separator))
 
+    def part_sizes(self, ids: np.ndarray, lengths: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
+        """For inputs that are laid end to end, the tokens of each part of each one's context, and then zeros."""
+        sizes, stops = np.zeros((len(lengths), _MOST_PARTS), np.int64), lengths.cumsum()
+        starts, ends = stops - lengths + boundaries, np.flatnonzero(ids == self._closing[-1]) + 1
+        owners = stops.searchsorted(ends)
+        ends, owners = (it[ends > starts[owners]] for it in (ends, owners))
+        numbers = np.arange(len(owners)) - owners.searchsorted(owners)
+        sizes[owners, numbers] = ends - np.where(numbers, np.roll(ends, 1), starts[owners])
+        return sizes
+
     def token_ids(self, text: str) -> list[int]:
         return self._tokens.ids([text])[0]
 
@@ -154,11 +171,14 @@ class PairEncoder:
         return EncodedPair(pair.input, pair.truncated, pair.context_truncated, pair.windows, read, places.start)
 
     def _beside_context(self, answer: list[int], row: Row) -> Prepared:
-        question, reference = self._context_ids(*context_of(row, self.inputs, self._nearest_references))
-        if len(answer) + len(question) + len(reference) <= self._room:
-            first = (*self._opening, *answer, *self._separator)
-            whole = ModelInput((*first, *question, *reference, *self._closing), len(first))
-            return Prepared(whole, False, False, 1 if answer else 0)
+        asked, expected = context_of(row, self.inputs, self._nearest_references)
+        # Each part is read beside all of the answer, so parts are too costly for an answer that takes windows.
+        for parts in (parts_of(expected), (expected,)) if self.in_parts else [(expected,)]:
+            ended = [*chain.from_iterable(chain(*self._context_ids(asked, it), self._closing) for it in parts)]
+            if len(answer) + len(ended) - len(self._closing) <= self._room:
+                first = (*self._opening, *answer, *self._separator)
+                return Prepared(ModelInput((*first, *ended), len(first)), False, False, 1 if answer else 0)
+        question, reference = self._context_ids(asked, expected)
         # A long context never pushes the answer out: it gives way down to half the room, and the answer takes windows.
         context_length = len(question) + len(reference)
         context_room = min(context_length, max(self._room - len(answer), self._room // 2))
@@ -203,6 +223,20 @@ def context_of(row: Row, inputs: Inputs, nearest: int = 0) -> tuple[str, str]:
     if inputs == "question" and question:
         return question, ""
     return question, reference
+
+
+@lru_cache(maxsize=4096)
+def parts_of(reference: str) -> tuple[str, ...]:
+    """A long reference's sentences, of which a short one joins its neighbour. Notes of points are left out."""
+    text = without_points(reference)
+    if (left := len(word_spans(text))) < _WORDS_OF_A_LONG_REFERENCE:
+        return (text,)
+    fewest, cuts, words = max(_FEWEST_WORDS_OF_A_PART, -(-left // _MOST_PARTS)), [0], 0
+    for start, end in sentence_spans(text):
+        if min(words, left - words) >= fewest:
+            cuts, left, words = [*cuts, start], left - words, 0
+        words += len(word_spans(text[start:end]))
+    return tuple(text[start:end].strip() for start, end in pairwise([*cuts, len(text)]))
 
 
 def nearest_first(answer: str, references: Sequence[str]) -> list[str]:

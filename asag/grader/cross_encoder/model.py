@@ -42,8 +42,9 @@ def resolve_settings(settings: GraderSettings, config: Any, tokenizer: Any) -> G
 def profile_of(config: Any, tokenizer: Any, settings: GraderSettings, folder: Path | None = None) -> Profile:
     """`settings` are resolved. The calibration is the one in `folder`."""
     mends_typos = getattr(config, "asag_mends_typos", False)
+    in_parts = checkpoint.fitted_head(config).get("in_parts", False)
     return Profile(
-        encoder=PairEncoder(tokenizer, mends_typos=mends_typos, **settings.input_settings),
+        encoder=PairEncoder(tokenizer, mends_typos=mends_typos, in_parts=in_parts, **settings.input_settings),
         scale=checkpoint.stored_scale(config),
         calibration=_valid_calibration(folder, settings, config) if folder else Calibration(),
         trained=bool(checkpoint.stored_settings(config)),
@@ -137,14 +138,14 @@ class CrossEncoder(GradientGrader):
         def of_batch(places: np.ndarray) -> torch.Tensor:
             return compute(places, self.collate(gathered.take(places)))
 
-        tokens = tokens_read(gathered.lengths, gathered.answer_sizes, self.encoder.max_tokens)
+        tokens = tokens_read(gathered, self.encoder.max_tokens)
         budget = self.scoring_tokens if torch.is_inference_mode_enabled() else self.batch_tokens
         with hardware.float32_products(self.precision):
             return compute_in_batches(of_batch, tokens, gathered.groups, budget, self.network.pads)
 
     def tokens(self, item: ModelInput) -> int:
         """What an input takes of the token budget."""
-        if len(item.ids) <= self.encoder.max_tokens:
+        if len(item.ids) <= self.encoder.max_tokens and not self.encoder.in_parts:
             return len(item.ids)
-        places = self.encoder.answer_places(item)
-        return int(tokens_read(np.array(len(item.ids)), np.array(places.stop - places.start), self.encoder.max_tokens))
+        alone = pair_inputs(self.encoder.to_arrow([item]), self.encoder, torch.device("cpu"))
+        return int(tokens_read(alone, self.encoder.max_tokens)[0])

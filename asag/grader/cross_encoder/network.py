@@ -16,7 +16,7 @@ from asag.grader.cross_encoder.fast.gpu import GpuPass
 from asag.grader.cross_encoder.fast.trial import Trial
 from asag.grader.cross_encoder.plain import plain_pass
 from asag.grader.cross_encoder.states import FittedHead, mean_states
-from asag.grader.cross_encoder.windows import Windows
+from asag.grader.cross_encoder.windows import Parts, Windows
 from asag.grader.hardware import attention_kernels
 from asag.grader.settings import Precision
 from asag.grader.tensors import credit_log_odds, embed
@@ -68,28 +68,37 @@ class Network(torch.nn.Module):
         return torch.column_stack([self._log_odds(logits), logits]) if by_class else self._log_odds(logits)
 
     def with_states(self, batch: Batch) -> torch.Tensor:
-        """The outputs by class, and then the `mean_states`."""
+        """The outputs by class, and then the states."""
         windows = Windows(batch, self._max_tokens)
-        logits, hidden = self._pass(windows.batch, windows.cut(self.embed(batch.ids)), with_hidden=True)
-        means = mean_states(windows.batch, hidden)
-        pooled = windows.pool(torch.column_stack([logits, means]), self._log_odds(logits))
-        return torch.column_stack([self._log_odds(pooled[:, : logits.shape[1]]), pooled])
+        found, classes = self._read(windows.batch, windows.cut(self.embed(batch.ids)), True), len(self._credits)
+        pooled = windows.pool(found, self._log_odds(found[:, :classes]))
+        return torch.column_stack([self._log_odds(pooled[:, :classes]), pooled])
 
     def _pooled_logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
         if batch.lengths.max() <= self._max_tokens:
-            return self._logits(batch, embeddings)
+            return self._read(batch, embeddings)
         windows = Windows(batch, self._max_tokens)
-        logits = self._logits(windows.batch, windows.cut(embeddings))
+        logits = self._read(windows.batch, windows.cut(embeddings))
         return windows.pool(logits, self._log_odds(logits))
 
     def _log_odds(self, logits: torch.Tensor) -> torch.Tensor:
         return credit_log_odds(logits, self._credits)
 
-    def _logits(self, batch: Batch, embeddings: torch.Tensor) -> torch.Tensor:
-        logits, _ = self._pass(batch, embeddings, with_hidden=self.head is not None)
-        return logits
+    def _read(self, batch: Batch, embeddings: torch.Tensor, with_states: bool = False) -> torch.Tensor:
+        """The logits, and then the states if they are wanted."""
+        needs_states = with_states or self.head is not None
+        if batch.part_sizes is None:
+            logits, states = self._pass(batch, embeddings, needs_states)
+        else:
+            parts = Parts(batch, batch.part_sizes)
+            logits, states = map(parts.mean, self._pass(parts.batch, parts.cut(embeddings), needs_states))
+            # Markers seldom want every sentence of a long reference, so the head must know that it has one.
+            states = torch.column_stack([states, parts.are_several])
+        logits = self.head(states) if self.head else logits
+        return torch.column_stack([logits, states]) if with_states else logits
 
-    def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, Any]:
+    def _pass(self, batch: Batch, embeddings: torch.Tensor, with_hidden: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        """The model's own logits, and the `mean_states`, which are empty unless they are wanted."""
         hidden: Any
         with attention_kernels(batch.ids.device):
             if not self.packed:
@@ -100,7 +109,7 @@ class Network(torch.nn.Module):
                 logits, hidden = self.on_gpu(batch, embeddings, self.states_at)
             else:
                 logits, hidden = packed.packed_pass(self.model, batch, embeddings, self.dtype, states_at=self.states_at)
-        return self.head(mean_states(batch, hidden)) if self.head else self.class_logits(logits.float()), hidden
+        return self.class_logits(logits.float()), mean_states(batch, hidden) if with_hidden else logits[:, :0]
 
     def _plain_pass(
         self, batch: Batch, embeddings: torch.Tensor, dtype: torch.dtype, layer: int | None = -1
