@@ -48,7 +48,12 @@ _READINGS: dict[str, dict[str, Any]] = {
 _GERMAN = "German SAF"
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
 _SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
-_ANSWERS_FOR_A_DRILL, _CHEATING_ANSWERS = 4, 100
+# For each answer. The multilingual model is the weaker, and needs more.
+_DRILLS = {DEFAULT_ENGLISH: 0.25, DEFAULT_MULTILINGUAL: 0.5}
+_OFF_TOPIC = {DEFAULT_ENGLISH: 0.0, DEFAULT_MULTILINGUAL: 0.1}
+# The model's own verdict tells more than any one state, so the fit holds its weight back less.
+_SCALE_OF_THE_VERDICT = 10
+_CHEATING_ANSWERS = 100
 _CREDIT = (
     "Fitted on answers that people graded for SemEval-2013 Task 7 (Dzikovska et al. 2013, CC BY-SA 3.0), "
     "Mohler et al. 2011, and Short Answer Feedback (Filighera et al. 2022, MIT)."
@@ -91,7 +96,7 @@ def new_to(bench: Bench, exam: str) -> Reader:
 @cache
 def _fitting(name: str, data: Path, out: Path, scale: float) -> "Fitting":
     bench = Bench(name, name, data, out, scale)
-    return Fitting(bench, name, _courses(bench, with_german=name == DEFAULT_MULTILINGUAL))
+    return Fitting(bench, name, _courses(bench, name))
 
 
 class Fitting:
@@ -99,7 +104,8 @@ class Fitting:
         self._bench, self._name, self.courses = bench, name, courses
         self._head = cache(self._fitted_head)
         self._config = {"asag_mends_typos": name == DEFAULT_ENGLISH}
-        self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), PUBLIC_MODELS[name][1])
+        reading = digest(PUBLIC_MODELS[name], _READINGS[name])
+        self._stored = StoredImpressions(RunFolder(bench.out / f"cache-{HEADS[name].stem}"), reading)
 
     @cached_property
     def strength(self) -> float:
@@ -151,7 +157,10 @@ class Fitting:
             passes = _passes(course.answers)
             rows += course.answers + course.drills
             counts += [*(0.5 / np.where(passes, passes.mean(), 1 - passes.mean())), *[1.0] * len(course.drills)]
-        weights, bias = fit(self._read(rows).states, _passes(rows), strength, np.array(counts))
+        scales = np.ones((states := self._read(rows).states).shape[1])
+        if _READINGS[self._name].get("in_parts"):
+            scales[-2] = _SCALE_OF_THE_VERDICT
+        weights, bias = fit(states, _passes(rows), strength, np.array(counts), scales)
         if _GERMAN in self.courses and left_out != _GERMAN:
             # A fit on its six questions would learn their topics. So it sets only the last weight, which is the
             # allowance for a long reference, to pass as many of its answers as people did.
@@ -171,7 +180,7 @@ class Fitting:
         return grader
 
 
-def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:
+def _courses(bench: Bench, grader: str) -> dict[str, Course]:
     data, exams = bench.data, unseen_exams(bench.data)
     tested = {row["question_id"] for row in exams["Mohler"]}
     saf = read_answers(data / "SAF2_0.zip")
@@ -181,14 +190,14 @@ def _courses(bench: Bench, with_german: bool) -> dict[str, Course]:
         "Mohler": ([row for row in mohler(data) if row["question_id"] not in tested], exams["Mohler"]),
         "SAF": (saf.filter(pc.field("split") == TRAIN).to_pylist(), exams["SAF UQ"]),
     }
-    if with_german:
+    if grader == DEFAULT_MULTILINGUAL:
         german = read_answers(data / "saf-german").to_pylist()
         own, exam = ([row for row in german if row["split"] == it] for it in (TRAIN, "unseen-questions"))
         pools[_GERMAN] = own, exam
     courses = {}
     for name, pool in pools.items():
         answers, exam = (_sample(rows, bench.size(size)) for rows, size in zip(pool, _SIZES[name], strict=True))
-        courses[name] = Course(answers, [] if name == _GERMAN else _drills(answers, name), exam)
+        courses[name] = Course(answers, [] if name == _GERMAN else _drills(answers, name, grader), exam)
     return courses
 
 
@@ -197,12 +206,17 @@ def _sample(rows: Sequence[Row], size: int) -> list[Row]:
     return sorted(graded, key=lambda row: digest("default", row["answer_id"]))[:size]
 
 
-def _drills(answers: list[Row], course: str) -> list[Row]:
-    """Those of robust training, as answers with the label that each should get."""
+def _drills(answers: list[Row], course: str, grader: str) -> list[Row]:
+    """Those of robust training, and answers to other questions, each with the label that it should get."""
     made = Drills(answers, Scale(), TextSettings(language=ENGLISH)).made(random_for("default", course))
+    others = random_for("off-topic", course).sample(answers, int(len(answers) * _OFF_TOPIC[grader]))
     return [
         it.row | {"label": {"all": CORRECT, "the same": it.row["label"]}.get(it.earns, INCORRECT)}
-        for it in islice(made, len(answers) // _ANSWERS_FOR_A_DRILL)
+        for it in islice(made, int(len(answers) * _DRILLS[grader]))
+    ] + [
+        row | {"answer": other["answer"], "label": INCORRECT}
+        for row, other in zip(answers, others, strict=False)
+        if row["question_id"] != other["question_id"]
     ]
 
 

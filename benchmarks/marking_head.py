@@ -52,9 +52,14 @@ def light_reader(out: Path) -> Reader:
 
 
 def fit(
-    states: np.ndarray, passes: np.ndarray, strength: float, counts: np.ndarray | None = None
+    states: np.ndarray,
+    passes: np.ndarray,
+    strength: float,
+    counts: np.ndarray | None = None,
+    scales: np.ndarray | float = 1.0,
 ) -> tuple[np.ndarray, float]:
-    mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float)
+    """Each state is first brought to the spread that `scales` gives it."""
+    mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float) / scales
     deviation[deviation == 0] = 1
     model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes, sample_weight=counts)
     weights = model.coef_[0] / deviation

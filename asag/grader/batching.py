@@ -74,14 +74,16 @@ def pair_inputs(column: pa.Array, encoder: PairEncoder, device: torch.device) ->
     )
     # Every answer starts at one place, and stops at one distance from its boundary.
     places = encoder.answer_places(ModelInput((), 0))
+    parts = encoder.part_sizes(ids, lengths, boundaries) if encoder.in_parts else None
     return TokenInputs(
         ids=to_device(ids, device),
         offsets=lengths.cumsum() - lengths,
         lengths=lengths,
         answer_start=places.start,
         answer_sizes=boundaries + places.stop - places.start,
-        groups=np.zeros(len(lengths), np.int64),
-        part_sizes=encoder.part_sizes(ids, lengths, boundaries) if encoder.in_parts else None,
+        # Many short parts would be padded to the length of one long one.
+        groups=np.zeros(len(lengths), np.int64) if parts is None else np.count_nonzero(parts, axis=1),
+        part_sizes=parts,
     )
 
 

@@ -20,7 +20,18 @@ _TIMES_THE_REFERENCE = 4
 _REPEATED_RUN = 5
 _COPIED_RUN = 3
 _MOSTLY = 0.8
-_NEGATIONS = frozenset(["not", "no", "never", "cannot", "neither", "nor"])
+_NEGATIONS_BY_LANGUAGE = {
+    "English": "not no never cannot neither nor",
+    "German": "nicht nie niemals kein keine keinem keinen keiner keines weder",
+    "Dutch": "niet geen nooit",
+    "French": "pas jamais aucun aucune",
+    "Spanish": "no nunca jamás ningún ninguna",
+    "Portuguese": "não nunca nenhum nenhuma",
+    "Italian": "non nessun nessuna",
+    "Polish": "nie nigdy",
+    "Russian": "не нет никогда",
+}
+_NEGATIONS = frozenset(" ".join(_NEGATIONS_BY_LANGUAGE.values()).split())
 
 
 def safeguard_reasons(rows: Sequence[Row], peers: Peers) -> list[list[str]]:

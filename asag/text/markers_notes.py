@@ -6,7 +6,7 @@ from asag.text.sentences import sentence_spans
 
 _POINTS = r"\d+(?:[.,/]\d+)?\s*(?:points?|pts?|marks?|p|punkte?)\b"
 # "(2p)" may be an orbital, or a product.
-_ONLY_POINTS = re.compile(rf"\s*[(\[](?!\d+p\b){_POINTS}\.?[)\]]", re.I)
+_ONLY_POINTS = re.compile(rf"\s*[(\[](?!\d+(?-i:p)\b){_POINTS}\.?[)\]]", re.I)
 _IN_BRACKETS = re.compile(
     rf"\s*[(\[][^()\[\]]*(?:(?<=[(\[])\d?[.,]\d+(?=[)\]])|{_POINTS}|\b(?:accept|allow|award|marker|credit))[^()\[\]]*[)\]]",
     re.I,
@@ -31,7 +31,7 @@ _TO_THE_MARKER = re.compile(
 
 
 def without_points(reference: str) -> str:
-    """Only brackets such as "(0.5 P)" go, so nothing that an answer should say is lost."""
+    """Only brackets that hold nothing but points go, such as "(0.5 P)"."""
     return _ONLY_POINTS.sub("", reference)
 
 

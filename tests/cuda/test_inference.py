@@ -24,13 +24,14 @@ def test_a_gpu_gives_the_scores_of_a_cpu_even_in_windows(tiny_model, gpu, archit
     assert [score.log_odds for score in grader.score(rows)] == pytest.approx(expected, abs=tolerance)
 
 
-def test_a_gpu_gives_the_scores_of_a_cpu_for_a_reference_in_parts(tiny_model, gpu):
+def test_a_gpu_gives_the_states_of_a_cpu_for_a_reference_in_parts(tiny_model, gpu):
     reference = "The bulb is damaged, so no current flows through the wire. " * 3
     rows, graders = answers_of("No idea", "It is broken", reference=reference).to_pylist(), on_both(tiny_model())
     for grader in graders:
         grader.encoder.in_parts = True
-    found, expected = ([score.log_odds for score in grader.score(rows)] for grader in graders)
+    found, expected = (grader.states([it.input for it in grader.encoder.prepare(rows)]) for grader in graders)
     assert found == pytest.approx(expected, abs=1e-4)
+    assert found[:, -1].all()
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -15,6 +15,7 @@ from asag.exam.learning.likeness import Likeness
 from asag.exam.preparing import read_exam
 from asag.grader import default
 from asag.grader.cross_encoder.model import CrossEncoder
+from asag.grader.cross_encoder.windows import Parts
 from asag.grader.kinds import find_grader
 from asag.grader.settings import GraderSettings
 from asag.pipeline.request import check_request, order_for
@@ -37,7 +38,7 @@ SENTENCES = [
 ]
 FLOAT32 = GraderSettings(precision="float32")
 WEIGHTS = np.random.default_rng(0).normal(size=2 * 32)
-ALLOWANCE = 0.7
+OF_THE_VERDICT, ALLOWANCE = 2.0, 0.7
 
 
 def write_head(file, model, bias, **others):
@@ -105,7 +106,9 @@ def test_its_gradients_add_up_to_its_grade_even_in_windows(public):
 
 @pytest.fixture
 def in_parts(public, tmp_path, monkeypatch):
-    head = write_head(tmp_path / "parts.json", public, 0.5, in_parts=True, weights=[*WEIGHTS, ALLOWANCE])
+    head = write_head(
+        tmp_path / "parts.json", public, 0.5, in_parts=True, weights=[*WEIGHTS, OF_THE_VERDICT, ALLOWANCE]
+    )
     monkeypatch.setitem(default.HEADS, default.DEFAULT_ENGLISH, head)
     return public
 
@@ -115,11 +118,17 @@ def test_a_head_that_reads_in_parts_gives_the_mean_of_a_long_references_sentence
     grader = asag.load_grader(precision="float32", shortcuts=shortcuts, max_tokens=128)
     marked = " ".join(SENTENCES).replace("closed.", "closed (0.5 P).")
     rows = [*answers_of(*ENGLISH, reference=marked).to_pylist(), *answers_of(ENGLISH[0]).to_pylist()]
-    expected = [np.mean([by_hand(in_parts, answer, it) for it in SENTENCES]) + ALLOWANCE for answer in ENGLISH]
-    expected.append(by_hand(in_parts, ENGLISH[0]))
+    plain = asag.load_grader(in_parts, precision="float32")
+
+    def of_part(answer, part):
+        (verdict,) = plain.score([{"answer": answer, "references": [part]}])
+        return by_hand(in_parts, answer, part) + OF_THE_VERDICT * verdict.log_odds
+
+    expected = [np.mean([of_part(answer, it) for it in SENTENCES]) + ALLOWANCE for answer in ENGLISH]
+    expected.append(of_part(ENGLISH[0], rows[-1]["references"][0]))
     assert [it.log_odds for it in grader.score(rows)] == pytest.approx(expected, abs=1e-3)
     inputs = [it.input for it in grader.encoder.prepare(rows)]
-    assert grader.states(inputs) @ [*WEIGHTS, ALLOWANCE] + 0.5 == pytest.approx(expected, abs=1e-3)
+    assert grader.states(inputs) @ [*WEIGHTS, OF_THE_VERDICT, ALLOWANCE] + 0.5 == pytest.approx(expected, abs=1e-3)
     assert grader.tokens(inputs[0]) == sum(len(grader.tokenizer(ENGLISH[0], it)["input_ids"]) for it in SENTENCES)
 
 
@@ -131,14 +140,29 @@ def test_an_answer_that_is_read_beside_parts_is_explained_whole(in_parts, method
         assert abs(row["delta"]) < 0.02 * sum(abs(token["score"]) for token in row["tokens"])
 
 
-def test_an_answer_that_leaves_no_room_for_parts_is_read_whole_in_windows(in_parts):
-    grader, reference = asag.load_grader(precision="float32", max_tokens=128), " ".join(SENTENCES)
-    rows = [answers_of(it, reference=reference).to_pylist()[0] for it in (" ".join(ENGLISH * 8), ENGLISH[0])]
-    long, _ = grader.encoder.prepare(rows)
-    assert (long.windows > 1, long.truncated, long.context_truncated) == (True, False, False)
-    together = [it.log_odds for it in grader.score(rows)]
-    grader.forget()
-    assert together == pytest.approx([grader.score([row])[0].log_odds for row in rows], abs=1e-3)
+def test_only_the_nearest_reference_decides_on_the_allowance_and_never_the_answers_length(in_parts):
+    grader, long = asag.load_grader(precision="float32", max_tokens=128), " ".join(SENTENCES)
+
+    def has_allowance(answer, *references):
+        (prepared,) = grader.encoder.prepare([{"answer": answer, "references": list(references)}])
+        return grader.states([prepared.input])[0, -1] == pytest.approx(1)
+
+    assert all(has_allowance(" ".join(["sun"] * words), long) for words in range(1, 200, 9))
+    assert not has_allowance(ENGLISH[0], " ".join(SENTENCES[:2]), " ".join(SENTENCES[1:]))
+    assert [has_allowance(answer, "The sun is hot.", long) for answer in ("the sun is hot", long)] == [False, True]
+
+
+def test_a_batch_of_parts_keeps_near_its_budget(in_parts):
+    grader, padded = asag.load_grader(max_tokens=128, batch_tokens=4000), []
+    many = answers_of(*(f"{number} suns" for number in range(30)), reference="The sun is hot at noon. " * 8).to_pylist()
+    rows = [*answers_of("sun " * 115).to_pylist(), *many]
+
+    def count(_, batch):
+        padded.append(Parts(batch, batch.part_sizes).batch.ids.numel())
+        return batch.ids[:, 0]
+
+    grader.map_batches(count, [it.input for it in grader.encoder.prepare(rows)])
+    assert max(padded) < 2 * 4000
 
 
 def test_a_job_takes_the_default_for_its_language(cli, public, files, tmp_path, monkeypatch):
@@ -243,10 +267,11 @@ def test_a_head_that_reads_in_parts_is_trained_on_what_it_grades_with(in_parts, 
     assert asag.load_grader(tmp_path / "saved").encoder.in_parts
 
 
-def test_marking_takes_a_head_that_reads_in_parts(in_parts):
-    rows = answers_of(*ENGLISH, reference=" ".join(SENTENCES)).to_pylist()
-    found = impressions_of(asag.load_grader(precision="float32", max_tokens=128), rows)
-    assert found.states[:, -1].all() and np.isfinite(Likeness(rows, found).own.states).all()
+def test_an_answer_beside_a_long_reference_is_still_like_those_of_an_exam_that_has_none(in_parts):
+    grader, rows = asag.load_grader(precision="float32", max_tokens=128), answers_of(*ENGLISH).to_pylist()
+    later = [rows[0] | {"references": [" ".join(SENTENCES)]}]
+    likeness = Likeness(rows, impressions_of(grader, rows))
+    assert abs(likeness.describe(later, impressions_of(grader, later)).states[0, -1]) < 0.5
 
 
 def test_a_heads_training_resumes_to_the_same_head(public, course):
@@ -280,4 +305,4 @@ def test_a_default_that_is_opened_for_fine_tuning_is_its_public_model(public, in
 def test_a_shipped_head_fits_one_revision_of_its_model(name, width):
     fitted = json.loads(default.HEADS[name].read_text())
     head = fitted["config"]["asag_head"]
-    assert (len(fitted["revision"]), len(head["weights"])) == (40, 2 * width + head.get("in_parts", False))
+    assert (len(fitted["revision"]), len(head["weights"])) == (40, 2 * width + 2 * head.get("in_parts", False))

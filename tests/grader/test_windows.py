@@ -7,7 +7,7 @@ from transformers import AutoModelForSequenceClassification
 
 import asag
 from asag.grader.batching import Batch
-from asag.grader.cross_encoder.encoding import count_windows, most_tokens, parts_of
+from asag.grader.cross_encoder.encoding import count_windows, most_tokens
 from asag.grader.cross_encoder.windows import Windows
 from tests.tiny_models import answers_of
 
@@ -54,26 +54,3 @@ def test_windows_hold_every_token_and_the_whole_context_within_the_limit(tokens,
     assert max(map(len, windows)) <= 1 + room + context
     assert set.union(*windows) == set(range(length))
     assert set.intersection(*windows) >= {0, *range(1 + tokens, length)}
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.integers(1, 25), max_size=40))
-def test_the_parts_of_a_reference_hold_all_of_it_and_are_few(sizes):
-    reference = " ".join(" ".join(["Word"] * size) + "." for size in sizes)
-    parts = parts_of(reference)
-    assert " ".join(parts) == reference
-    assert len(parts) <= (8 if sum(sizes) >= 30 else 1)
-    assert len(parts) == 1 or min(len(part.split()) for part in parts) >= 6
-
-
-@pytest.mark.parametrize(
-    ("reference", "read"),
-    [
-        ("Ein Foto (0.5 P) und eine Notiz [1 Punkt].", "Ein Foto und eine Notiz."),
-        ("Die Hälfte (0,5) von (2 p + 1).", "Die Hälfte (0,5) von (2 p + 1)."),
-        ("Das Quadrat (2p)^2", "Das Quadrat (2p)^2"),
-        ("Orbital (2p)", "Orbital (2p)"),
-    ],
-)
-def test_only_notes_of_points_are_left_out_of_a_reference(reference, read):
-    assert parts_of(reference) == (read,)

@@ -40,6 +40,22 @@ def test_copies_go_to_review_and_honest_answers_do_not(reasons, answer, expected
     assert reasons(answer) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("reference", "negated"),
+    [
+        ("Ice has a lower density than liquid water.", "Ice has no lower density than liquid water."),
+        ("Eis hat eine geringere Dichte als flüssiges Wasser.", "Eis hat keine geringere Dichte als flüssiges Wasser."),
+        (
+            "La glace flotte sur l'eau liquide en hiver et en été.",
+            "La glace ne flotte pas sur l'eau liquide en hiver et en été.",
+        ),
+        ("Лёд всегда легче жидкой воды.", "Лёд не всегда легче жидкой воды."),
+    ],
+)
+def test_a_negated_reference_goes_to_review_in_any_of_these_languages(reasons, reference, negated):
+    assert ["negates-reference" in it for it in reasons(negated, reference, reference=reference)] == [True, False]
+
+
 def test_length_is_judged_by_the_other_answers_to_the_question(reasons):
     # The quartiles are 12.25 and 18.75, which puts the outer fence at 38.25.
     usual = [words(count) for count in (10, 11, 12, 13, 14, 16, 18, 19)]

@@ -62,7 +62,8 @@ class Likeness:
         states, questions = impressions.states[~impressions.waiting], questions[~impressions.waiting]
         by_question = (states[questions == number] for number in self._numbers.values())
         self._centres = np.array([own.sum(0) / max(len(own), 1) for own in by_question])
-        self._deviations = states.std(0) + 1e-6 if len(states) else 1
+        # A state that never varies here must not drown the others in an answer that comes later.
+        self._deviations = np.where((spread := states.std(0)) > 1e-6, spread, 1) if len(states) else 1
         self._traits = StandardScaler().fit(_traits(rows, impressions))
         self.own = self.describe(rows, impressions)
         self._by_piece, self._by_detail = self.own.wording.T.tocsr(), self.own.details.T.tocsr()

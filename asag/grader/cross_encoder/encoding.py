@@ -10,20 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from asag.grader.cross_encoder.long_references import MOST_PARTS, parts_of
 from asag.grader.cross_encoder.tokens import Tokens
 from asag.grader.interface import Encoded
 from asag.grader.scores import Prepared
 from asag.grader.settings import Inputs
 from asag.grader.vocabulary import Scripts, plain_backend
 from asag.tables import Row
-from asag.text import sentence_spans, word_spans
-from asag.text.markers_notes import without_points
 from asag.text.spelling import Mending, mended, origins_of, typos_in, without_caps_lock
 
 # A sweep puts each original beside every one of its attack items, and many attacks leave an answer as it was.
 _REMEMBERED_TEXTS = 16_384
 _WINDOW_OVERLAP = 4
-_WORDS_OF_A_LONG_REFERENCE, _FEWEST_WORDS_OF_A_PART, _MOST_PARTS = 30, 6, 8
 
 
 class ModelInput(NamedTuple):
@@ -137,7 +135,7 @@ class PairEncoder:
 
     def part_sizes(self, ids: np.ndarray, lengths: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
         """For inputs that are laid end to end, the tokens of each part of each one's context, and then zeros."""
-        sizes, stops = np.zeros((len(lengths), _MOST_PARTS), np.int64), lengths.cumsum()
+        sizes, stops = np.zeros((len(lengths), MOST_PARTS), np.int64), lengths.cumsum()
         starts, ends = stops - lengths + boundaries, np.flatnonzero(ids == self._closing[-1]) + 1
         owners = stops.searchsorted(ends)
         ends, owners = (it[ends > starts[owners]] for it in (ends, owners))
@@ -171,14 +169,11 @@ class PairEncoder:
         return EncodedPair(pair.input, pair.truncated, pair.context_truncated, pair.windows, read, places.start)
 
     def _beside_context(self, answer: list[int], row: Row) -> Prepared:
-        asked, expected = context_of(row, self.inputs, self._nearest_references)
-        # Each part is read beside all of the answer, so parts are too costly for an answer that takes windows.
-        for parts in (parts_of(expected), (expected,)) if self.in_parts else [(expected,)]:
-            ended = [*chain.from_iterable(chain(*self._context_ids(asked, it), self._closing) for it in parts)]
-            if len(answer) + len(ended) - len(self._closing) <= self._room:
-                first = (*self._opening, *answer, *self._separator)
-                return Prepared(ModelInput((*first, *ended), len(first)), False, False, 1 if answer else 0)
-        question, reference = self._context_ids(asked, expected)
+        question, reference = self._context_for(row, self._room - len(answer))
+        if len(answer) + len(question) + len(reference) <= self._room:
+            first = (*self._opening, *answer, *self._separator)
+            whole = ModelInput((*first, *question, *reference, *self._closing), len(first))
+            return Prepared(whole, False, False, 1 if answer else 0)
         # A long context never pushes the answer out: it gives way down to half the room, and the answer takes windows.
         context_length = len(question) + len(reference)
         context_room = min(context_length, max(self._room - len(answer), self._room // 2))
@@ -192,6 +187,22 @@ class PairEncoder:
             context_truncated=context_length > context_room,
             windows=count_windows(min(len(answer), kept), answer_room) if answer else 0,
         )
+
+    def _context_for(self, row: Row, room: int) -> tuple[list[int], list[int]]:
+        question, reference = context_of(row, self.inputs, self._nearest_references)
+        # References are alternatives, so the sentences of two must not be averaged.
+        parts = parts_of(nearest_first(row["answer"], row["references"])[0]) if self.in_parts and reference else ()
+        if not parts:
+            return self._context_ids(question, reference)
+        if len(ids := self._ids_of_parts(question, parts)) > room:
+            # Each part is read beside every window of the answer, so two must do.
+            half = len(parts) // 2
+            ids = self._ids_of_parts(question, (" ".join(parts[:half]), " ".join(parts[half:])))
+        return [], ids
+
+    def _ids_of_parts(self, question: str, parts: Sequence[str]) -> list[int]:
+        ended = chain.from_iterable(chain(*self._context_ids(question, part), self._closing) for part in parts)
+        return list(ended)[: -len(self._closing)]
 
     def _encode_context(self, question: str, reference: str) -> tuple[list[int], list[int]]:
         ids, spans = self._tokens.with_spans(f"{question} {reference}")
@@ -223,20 +234,6 @@ def context_of(row: Row, inputs: Inputs, nearest: int = 0) -> tuple[str, str]:
     if inputs == "question" and question:
         return question, ""
     return question, reference
-
-
-@lru_cache(maxsize=4096)
-def parts_of(reference: str) -> tuple[str, ...]:
-    """A long reference's sentences, of which a short one joins its neighbour. Notes of points are left out."""
-    text = without_points(reference)
-    if (left := len(word_spans(text))) < _WORDS_OF_A_LONG_REFERENCE:
-        return (text,)
-    fewest, cuts, words = max(_FEWEST_WORDS_OF_A_PART, -(-left // _MOST_PARTS)), [0], 0
-    for start, end in sentence_spans(text):
-        if min(words, left - words) >= fewest:
-            cuts, left, words = [*cuts, start], left - words, 0
-        words += len(word_spans(text[start:end]))
-    return tuple(text[start:end].strip() for start, end in pairwise([*cuts, len(text)]))
 
 
 def nearest_first(answer: str, references: Sequence[str]) -> list[str]:

@@ -92,8 +92,8 @@ class Network(torch.nn.Module):
         else:
             parts = Parts(batch, batch.part_sizes)
             logits, states = map(parts.mean, self._pass(parts.batch, parts.cut(embeddings), needs_states))
-            # Markers seldom want every sentence of a long reference, so the head must know that it has one.
-            states = torch.column_stack([states, parts.are_several])
+            # The model's own verdict helps with negations. And markers seldom want every sentence of a reference.
+            states = torch.column_stack([states, self._log_odds(logits), parts.are_several])
         logits = self.head(states) if self.head else logits
         return torch.column_stack([logits, states]) if with_states else logits
 

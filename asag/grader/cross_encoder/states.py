@@ -22,7 +22,7 @@ def mean_states(batch: Batch, hidden: torch.Tensor) -> torch.Tensor:
 
 
 class FittedHead(torch.nn.Module):
-    """A logistic regression on the mean states. The model's own output added nothing to it."""
+    """A logistic regression on the states."""
 
     def __init__(self, fitted: dict[str, Any], device: torch.device) -> None:
         super().__init__()
