@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
+from sklearn.preprocessing import StandardScaler
 
 import asag
 from asag.draws import digest
@@ -59,8 +60,8 @@ def fit(
     scales: np.ndarray | float = 1.0,
 ) -> tuple[np.ndarray, float]:
     """Each state is first brought to the spread that `scales` gives it."""
-    mean, deviation = states.mean(0, dtype=float), states.std(0, dtype=float) / scales
-    deviation[deviation == 0] = 1
+    scaler = StandardScaler().fit(states)
+    mean, deviation = scaler.mean_, scaler.scale_ / scales
     model = LogisticRegression(C=strength, max_iter=500).fit((states - mean) / deviation, passes, sample_weight=counts)
     weights = model.coef_[0] / deviation
     return weights, float(model.intercept_[0] - weights @ mean)
