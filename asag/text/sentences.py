@@ -15,7 +15,9 @@ from asag.text.spans import Span, cut_at
 from asag.text.words import BULLETS, word_spans
 
 # Runs of non-space characters, also broken where no space follows a stop: "it lights.The switch".
-_CHUNK = re.compile(r"\S+?(?:(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])|(?<=[。！？])(?=\w)|(?!\S))")
+_RUN = r"\S+?(?:(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])|(?<=[。！？])(?=\w)|(?!\S))"
+_SPACED_ABBREVIATION = r"\(?(?:[zZ]\.\s[bB]|[dD]\.\sh|[uU]\.\sa|[pP]\.\se[jx])\.(?!\S)"
+_CHUNK = re.compile(f"{_SPACED_ABBREVIATION}|{_RUN}")
 _CLOSERS = "\"')]}”’»」"
 _OPENERS = "\"'([{“‘«"
 _STOPS = (".", "!", "?", "…", "。", "！", "？", "؟", "।")
@@ -26,8 +28,14 @@ _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 # A text that holds none of these before its last character is one sentence.
 _MAY_CUT = re.compile(rf"[{''.join(_STOPS)})•●]|{_LINE_BREAK.pattern}")
 
-_NEVER_LAST = frozenset("e.g. eg. i.e. ie. cf. vs. viz. approx. ca. resp. incl. esp. w.r.t. dr. mr. mrs. prof.".split())
-_SOMETIMES_LAST = frozenset("etc. al. max. min. sec. avg. fig. eq. nr. pos. neg.".split())
+_NEVER_LAST = frozenset(
+    """
+    e.g. eg. i.e. ie. cf. vs. viz. approx. ca. resp. incl. esp. w.r.t. dr. mr. mrs. prof.
+    z.b. d.h. u.a. bzw. bzgl. bspw. evtl. ggf. inkl. insg. sog. vgl. p.ej. p.ex. bijv. d.w.z.
+    """.split()
+)
+_SOMETIMES_LAST = frozenset("etc. al. max. min. sec. avg. fig. eq. nr. pos. neg. usw.".split())
+_WORDS_UNLESS_BEFORE_A_NUMBER = ("no.", "mind.")
 _DANGLING = frozenset(
     "the an of to and or but because that which with for from by as at into than if when is are be its their".split()
 )
@@ -86,10 +94,10 @@ def _ends_within_line(chunk: str, ahead: list[re.Match[str]], next_number: str |
 
 def _has_final_stop(chunk: str, following: str) -> bool:
     _, _, after_bracket = chunk.rpartition("(")
-    bare = after_bracket.lstrip(_OPENERS).rstrip(_CLOSERS).lower()
+    bare = "".join(after_bracket.split()).lstrip(_OPENERS).rstrip(_CLOSERS).lower()
     if not bare.endswith(_STOPS) or bare in _NEVER_LAST:
         return False
-    if bare == "no.":
+    if bare in _WORDS_UNLESS_BEFORE_A_NUMBER:
         return not following[0].isdigit()
     ends_aside = chunk[-1] in _CLOSERS and not bare.endswith(".")
     if ends_aside or bare in _SOMETIMES_LAST or bare.endswith(("..", "…")) or _INITIALS.fullmatch(bare):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from asag.text import clause_spans, sentence_spans, word_spans
 
-FRAGMENTS = ["bulb", "The", "a", "is", " because ", " and ", "e.g.", "1.", "5", *" \n\r.;:,!()-+•。\u0301\u200d"]
+FRAGMENTS = ["bulb", "The", "a", "is", " because ", " and ", "e.g.", "z. B.", "1.", "5", *" \n\r.;:,!()-+•。\u0301\u200d"]
 TEXTS = st.text() | st.lists(st.sampled_from(FRAGMENTS) | st.characters(), max_size=40).map("".join)
 
 
@@ -31,6 +31,10 @@ def pieces(split, text):
         "The bulb stays dark when the second switch\nbreaks the only path.",
         "Well... maybe. !!! |Yes",
         "灯亮了。|电路闭合。",
+        "Ich kaufe etwas (z.B. Kaffee) bzw. Wasser. |Es sind mind. 2 Fotos, ggf. Videos usw. |Dann gehe ich.",
+        "Ein Metall, z. B. Kupfer, leitet. |D. h. Strom fließt.",
+        "Un métal, p. ex. le cuivre, conduit. |La lampe brille.",
+        "Keep it in mind. |It leads to d. |Heat rises.",
     ],
 )
 def test_sentences_end_where_marked(marked):

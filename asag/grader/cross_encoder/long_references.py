@@ -9,8 +9,8 @@ from asag.text.markers_notes import without_points
 
 MOST_PARTS = 8
 _WORDS_OF_A_LONG_REFERENCE, _FEWEST_WORDS_OF_A_PART = 30, 6
-# In many languages, this stop marks an ordinal or an abbreviation: "der 1. Schritt", "z. B.", "p. ej.".
-_UNCLEAR_STOP = re.compile(r"(?:[\s(]\d{1,2}|\b[^\W\d]|\b(?:bzw|bspw|evtl|ggf|inkl|sog|usw|vgl|ej|ex))\.\Z")
+# In many languages, this stop marks an ordinal or an initial: "der 1. Schritt", "W. Wundt".
+_UNCLEAR_STOP = re.compile(r"(?:[\s(]\d{1,2}|\b[^\W\d])\.\Z")
 
 
 @lru_cache(maxsize=4096)
