@@ -39,7 +39,7 @@ def _count_grades(run: RunFolder) -> Iterator[str]:
 
     count = run.dataset("grades").count_rows
     if total := count():
-        yield f"{count(pc.field('needs_review'))} of {total} answers need review."
+        yield f"{count(pc.field('needs_review'))} of {total} answers are flagged for review."
     if cut := count(pc.field("context_truncated")):
         yield f"For {cut} answers, the question or the reference was too long to be read whole."
 
