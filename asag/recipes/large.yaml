@@ -1,4 +1,4 @@
-# For a GPU: DeBERTa v3 large, set up as `accurate` is, at a rate that suits a larger model.
+# For a GPU: the model of `accurate`, which here reads the question too, and trains twice as many layers at a lower rate.
 model: MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli
 inputs: both
 nearest_references: 2

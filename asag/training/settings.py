@@ -32,7 +32,8 @@ class TrialSettings(Settings):
     adam_epsilon: float = Field(default=1e-8, gt=0)
     warmup: float = Field(default=0.1, ge=0, le=1)
     freeze_embeddings: bool = True
-    frozen_layers: int = Field(default=0, ge=0)
+    # A negative number counts from the top, so that a recipe suits a model of any depth.
+    frozen_layers: int = 0
     dropout: bool = True
     rationale_weight: float = Field(default=0.0, ge=0)
     robust: bool = True

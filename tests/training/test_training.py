@@ -213,13 +213,14 @@ def test_one_label_is_refused(course):
 
 
 @pytest.mark.parametrize("architecture", ["roberta", "deberta-v3", "distilbert"])
-def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, architecture):
+@pytest.mark.parametrize(("frozen", "learning"), [(1, {1}), (-1, {1}), (-8, {0, 1})])
+def test_frozen_layers_keep_their_weights_and_the_rest_learn(tiny_model, architecture, frozen, learning):
     grader, rows = CrossEncoder.open(tiny_model(architecture), FLOAT32), keyword_rows(12)
     before = {name: weights.clone() for name, weights in grader.network.named_parameters()}
-    list(FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=1, frozen_layers=1, warmup=0)))
+    list(FineTuning(grader, rows[:8], rows[8:], TrialSettings(epochs=1, frozen_layers=frozen, warmup=0)))
     moved = [name for name, weights in grader.network.named_parameters() if not weights.equal(before[name])]
-    assert any(".layer.1." in name for name in moved)
-    assert not [name for name in moved if ".layer.0." in name or "embeddings" in name]
+    assert {layer for layer in (0, 1) if any(f".layer.{layer}." in name for name in moved)} == learning
+    assert not [name for name in moved if "embeddings" in name]
 
 
 @pytest.mark.parametrize(("architecture", "shortcuts"), [("roberta", True), ("roberta", False), ("deberta-v3", True)])
