@@ -31,7 +31,7 @@ from asag.text import TextSettings
 from asag.text.language import ENGLISH
 from asag.training.drills import Drills
 from benchmarks.bench import LARGE_MODEL, Bench, Figures
-from benchmarks.exams import WHOLE_UD, mohler, read_through, semeval, unseen_exams
+from benchmarks.exams import WHOLE_UD, mohler, os_course, read_through, semeval, unseen_exams
 from benchmarks.marking_head import STRENGTHS, cheats, fit, light_reader
 from benchmarks.unseen_cheats import framed_lists, near_misses
 
@@ -47,7 +47,14 @@ _READINGS: dict[str, dict[str, Any]] = {
 }
 _GERMAN = "German SAF"
 # To fit on, and to test on. Long answers cost the most, so they are the fewest.
-_SIZES = {"SEB": (700, 500), "Beetle": (500, 400), "Mohler": (600, 400), "SAF": (250, 200), _GERMAN: (450, 400)}
+_SIZES = {
+    "SEB": (700, 500),
+    "Beetle": (500, 400),
+    "Mohler": (600, 400),
+    "SAF": (250, 200),
+    "OS": (240, 0),
+    _GERMAN: (450, 400),
+}
 # For each answer. The multilingual model is the weaker, and needs more.
 _DRILLS = {DEFAULT_ENGLISH: 0.25, DEFAULT_MULTILINGUAL: 0.5}
 _OFF_TOPIC = {DEFAULT_ENGLISH: 0.0, DEFAULT_MULTILINGUAL: 0.1}
@@ -58,6 +65,10 @@ _CREDIT = (
     "Fitted on answers that people graded for SemEval-2013 Task 7 (Dzikovska et al. 2013, CC BY-SA 3.0), "
     "Mohler et al. 2011, and Short Answer Feedback (Filighera et al. 2022, MIT)."
 )
+_CREDITS = {
+    DEFAULT_ENGLISH: f"{_CREDIT} Also on an operating-systems course, from github.com/wenjing1170/llm_grader.",
+    DEFAULT_MULTILINGUAL: _CREDIT,
+}
 
 
 class Course(NamedTuple):
@@ -74,7 +85,7 @@ def default_grader(bench: Bench) -> Figures:
     for fitting in (english, multilingual):
         fitting.write()
     return [
-        *(english.tested(name, left_out=name) for name in english.courses),
+        *(english.tested(name, left_out=name) for name, course in english.courses.items() if course.exam),
         *(multilingual.tested(_GERMAN, left_out) for left_out in (_GERMAN, None)),
         *(
             {"items": name, "count": len(rows), "accepted": 100 * fmean(english.log_odds(rows, left_out="SEB") > 0)}
@@ -147,7 +158,8 @@ class Fitting:
             "bias": round(bias, 5),
             "weights": weights.round(5).tolist(),
         }
-        fitted = {"credit": _CREDIT, "model": model, "revision": revision, "config": self._config | {"asag_head": head}}
+        config = self._config | {"asag_head": head}
+        fitted = {"credit": _CREDITS[self._name], "model": model, "revision": revision, "config": config}
         (self._bench.out / HEADS[self._name].name).write_text(json.dumps(fitted, separators=(",", ":")) + "\n")
 
     def _fitted_head(self, left_out: str | None, strength: float) -> tuple[np.ndarray, float]:
@@ -194,6 +206,9 @@ def _courses(bench: Bench, grader: str) -> dict[str, Course]:
         german = read_answers(data / "saf-german").to_pylist()
         own, exam = ([row for row in german if row["split"] == it] for it in (TRAIN, "unseen-questions"))
         pools[_GERMAN] = own, exam
+    else:
+        # Its six questions are too few to keep some for a test.
+        pools["OS"] = os_course(data), []
     courses = {}
     for name, pool in pools.items():
         answers, exam = (_sample(rows, bench.size(size)) for rows, size in zip(pool, _SIZES[name], strict=True))

@@ -1,9 +1,11 @@
 """Public answers as exams to mark, and a cache of what a model makes of them."""
 
 import csv
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean
 
 import pyarrow.compute as pc
 
@@ -15,7 +17,7 @@ from asag.tables import CORRECT, INCORRECT, TRAIN, Row
 from benchmarks.bench import as_table
 
 WHOLE_UD = "SEB UD, whole"
-_MOHLER_PASS_MARK = 0.8
+_PASS_MARK = 0.8
 _ROWS_AT_ONCE = 256
 
 
@@ -47,13 +49,32 @@ def mohler(data: Path) -> list[Row]:
     rows = []
     for number, row in enumerate(answers):
         question, score, maximum = questions[row["id"]], float(row["score_avg"]), highest[row["id"]]
-        passes = score / maximum >= least_passing_credit(_MOHLER_PASS_MARK)
         rows.append(
             {"answer_id": str(number), "question_id": row["id"], "question": question["question"]}
             | {"references": [question["solution"]], "answer": row["answer"]}
-            | {"label": CORRECT if passes else INCORRECT, "score": score, "max_score": maximum}
+            | _graded(score, maximum)
         )
     return as_table(rows).to_pylist()
+
+
+def os_course(data: Path) -> list[Row]:
+    """Long answers on operating systems. The score is the mean of the markers'."""
+    rows = []
+    for file in sorted((data / "os-course").glob("q*.json")):
+        for student, answers in json.loads(file.read_bytes()).items():
+            for number, it in answers.items():
+                score = fmean(points for name, points in it.items() if name.startswith("score_"))
+                rows.append(
+                    {"answer_id": f"{number}-{student}", "question_id": number, "question": " ".join(it["question"])}
+                    | {"references": [it["sample_answer"]], "answer": it["answer"]}
+                    | _graded(score, it["full_points"])
+                )
+    return as_table(rows).to_pylist()
+
+
+def _graded(score: float, maximum: float) -> Row:
+    passes = score / maximum >= least_passing_credit(_PASS_MARK)
+    return {"label": CORRECT if passes else INCORRECT, "score": score, "max_score": maximum}
 
 
 def every_third_question(rows: Sequence[Row]) -> list[Row]:
