@@ -13,6 +13,7 @@ from asag.errors import InputError
 from asag.grader.calibration import read_calibration
 from asag.grader.interface import Ability, GraderSource, require
 from asag.grader.kinds import find_grader
+from asag.grader.model_files import count_weights
 from asag.grader.settings import GraderSettings
 from asag.locations import without_credentials
 from asag.progress import Progress
@@ -73,8 +74,10 @@ def plan_training(recipe: Recipe, stages: Sequence[str], model: GraderSource, an
     if hardens or recipe.train.robust:
         require_text_tools(recipe.text)
     search_space(recipe.train, recipe.grader_values)
-    model.resolve(GraderSettings(max_tokens=_largest(recipe.max_tokens)))
-    require_layers(model.config, _largest(recipe.train.frozen_layers))
+    for max_tokens in _extremes(recipe.max_tokens):
+        model.resolve(GraderSettings(max_tokens=max_tokens))
+    for frozen in _extremes(recipe.train.frozen_layers):
+        require_layers(model.config, frozen)
     if "mlflow" in recipe.train.track and not find_spec("mlflow"):
         raise InputError("train.track names mlflow, which is not installed. Run: pip install mlflow")
     earlier = recall_roles(model.folder, table, despite_new_ids=True)
@@ -135,8 +138,11 @@ def _what_to_train(
     return False, False
 
 
-def _largest(given: Any) -> Any:
-    return int(given.max) if isinstance(given, Range) else max(given) if isinstance(given, list) else given
+def _extremes(given: Any) -> list[Any]:
+    """The values of a searched setting that a model is likeliest to refuse."""
+    if isinstance(given, Range):
+        return [int(given.max), int(given.min)]
+    return [max(given), min(given)] if isinstance(given, list) else [given]
 
 
 def _scale_to_train(stored: Scale, recipe: Recipe, answers: pa.Table) -> Scale:
@@ -172,6 +178,7 @@ def train_grader(
     run: RunFolder, training: Training, recipe: Recipe, progress: Progress, on_cluster: bool
 ) -> ModelRecord:
     """Takes up whatever an earlier job left under `search/`. Ray has started, and `recipe` has the run's precision."""
+    from asag.engine.cluster.placement import within_memory
     from asag.engine.train.calibrating import calibrate_model
     from asag.engine.train.fine_tuning_trial import FineTuningTrial
     from asag.engine.train.hardening import harden
@@ -190,7 +197,9 @@ def train_grader(
             progress.say(f"Training {what}{without_credentials(recipe.model)} in {recipe.precision}.")
             epochs = recipe.train.eligible_epochs
             kind = FineTuningTrial(base, epochs, training.scale, training.folds, recipe.text, training.keeps_head)
-            run.write_json(outcome, search(run, kind, recipe, progress, on_cluster))
+            cluster = within_memory(recipe.cluster, count_weights(start), trained=not training.keeps_head)
+            limited = recipe.model_copy(update={"cluster": cluster})
+            run.write_json(outcome, search(run, kind, limited, progress, on_cluster))
         # Format 2 stored a third item.
         best, failed_trials = run.read_json(outcome)[:2]
     if recipe.harden.enabled:

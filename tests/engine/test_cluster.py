@@ -55,6 +55,13 @@ def test_a_laptop_gets_no_more_actors_than_its_memory_holds(cluster, monkeypatch
     assert place(within_memory(ClusterSettings(device="cpu", **settings), weights=435 * 10**6), 100) == expected
 
 
+@pytest.mark.parametrize(("millions", "expected"), [(435, Placement(8, 0, 1)), (71, Placement(4, 0, 2))])
+def test_a_laptop_trains_large_seeds_in_turn_and_small_ones_at_once(cluster, monkeypatch, millions, expected):
+    monkeypatch.setattr("asag.engine.cluster.placement.is_private", lambda: True)
+    cluster({"CPU": 8, "memory": 10 * 2**30})
+    assert place(within_memory(ClusterSettings(device="cpu"), millions * 10**6, trained=True), 2) == expected
+
+
 def test_gpus_that_the_autoscaler_has_yet_to_start_count(cluster, tmp_path):
     cluster({"CPU": 4})
     stated = ClusterSettings(full_scale=[{"nodes": 2, "cpus": 8, "gpus": 1}])

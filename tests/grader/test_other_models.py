@@ -83,8 +83,9 @@ def test_freezing_one_layer_of_two_leaves_the_other_to_train(models, kind):
     assert not any(".0." in name or name.startswith(("embed", "word_embed", "wte")) for name in trained)
 
 
-def test_the_shared_layers_of_albert_cannot_be_frozen_alone(models, cli, tmp_path):
-    result = cli("train", COURSE, "--model", models["albert"], "--out", tmp_path, "--set=train.frozen_layers=1")
+@pytest.mark.parametrize("frozen", ["1", "[-1,0]"])
+def test_the_shared_layers_of_albert_cannot_be_frozen_alone(models, cli, tmp_path, frozen):
+    result = cli("train", COURSE, "--model", models["albert"], "--out", tmp_path, f"--set=train.frozen_layers={frozen}")
     assert (result.status, "albert model share their weights" in result.err) == (2, True)
 
 

@@ -13,6 +13,8 @@ from asag.recipe import ClusterSettings, NodeGroup
 _MOST_CPUS_FOR_ONE = 16
 # Four bytes for a weight, and one for a batch's activations. An actor's libraries come on top.
 _BYTES_FOR_A_WEIGHT, _BYTES_BESIDE_THE_MODEL = 5, 0.7 * 2**30
+# A weight, its gradient and Adam's two moments. What frozen layers save is left for the activations.
+_BYTES_FOR_A_TRAINED_WEIGHT = 16
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,13 @@ def place(settings: ClusterSettings, wanted: int, together: int = 1, whole_gpus:
     return placement
 
 
-def within_memory(settings: ClusterSettings, weights: int) -> ClusterSettings:
-    """On a user's own machine, no more CPU actors than its memory holds. They then share out its cores."""
+def within_memory(settings: ClusterSettings, weights: int, trained: bool = False) -> ClusterSettings:
+    """On a user's own machine, no more CPU workers than its memory holds. They then share out its cores."""
     if not (weights and is_private() and settings.device == "cpu") or settings.max_actors:
         return settings
     memory = sum(node["memory"] for node in _live_resources())
-    fitting = int(memory // (_BYTES_FOR_A_WEIGHT * weights + _BYTES_BESIDE_THE_MODEL))
+    for_a_weight = _BYTES_FOR_A_TRAINED_WEIGHT if trained else _BYTES_FOR_A_WEIGHT
+    fitting = int(memory // (for_a_weight * weights + _BYTES_BESIDE_THE_MODEL))
     return settings.model_copy(update={"max_actors": max(fitting, 1)})
 
 
