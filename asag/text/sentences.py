@@ -16,7 +16,7 @@ from asag.text.words import BULLETS, word_spans
 
 # Runs of non-space characters, also broken where no space follows a stop: "it lights.The switch".
 _RUN = r"\S+?(?:(?<=[a-z]{2}[.!?])(?=[A-Z][a-z])|(?<=[。！？])(?=\w)|(?!\S))"
-_SPACED_ABBREVIATION = r"\(?(?:[zZ]\.\s[bB]|[dD]\.\sh|[uU]\.\sa|[pP]\.\se[jx])\.(?!\S)"
+_SPACED_ABBREVIATION = r"\(?(?:[zZ]\.\s[bB]|[dD]\.\sh|[uU]\.\sa|[pP]\.\se[jx])\.[,:]?(?!\S)"
 _CHUNK = re.compile(f"{_SPACED_ABBREVIATION}|{_RUN}")
 _CLOSERS = "\"')]}”’»」"
 _OPENERS = "\"'([{“‘«"
@@ -31,10 +31,10 @@ _MAY_CUT = re.compile(rf"[{''.join(_STOPS)})•●]|{_LINE_BREAK.pattern}")
 _NEVER_LAST = frozenset(
     """
     e.g. eg. i.e. ie. cf. vs. viz. approx. ca. resp. incl. esp. w.r.t. dr. mr. mrs. prof.
-    z.b. d.h. u.a. bzw. bzgl. bspw. evtl. ggf. inkl. insg. sog. vgl. p.ej. p.ex. bijv. d.w.z.
+    z.b. d.h. u.a. bzw. bzgl. bspw. evtl. ggf. inkl. insg. sog. vgl. ej. p.ej. p.ex. bijv. d.w.z.
     """.split()
 )
-_SOMETIMES_LAST = frozenset("etc. al. max. min. sec. avg. fig. eq. nr. pos. neg. usw.".split())
+_SOMETIMES_LAST = frozenset("etc. al. ex. max. min. sec. avg. fig. eq. nr. pos. neg. usw.".split())
 _WORDS_UNLESS_BEFORE_A_NUMBER = ("no.", "mind.")
 _DANGLING = frozenset(
     "the an of to and or but because that which with for from by as at into than if when is are be its their".split()

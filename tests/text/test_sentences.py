@@ -4,7 +4,19 @@ from hypothesis import strategies as st
 
 from asag.text import clause_spans, sentence_spans, word_spans
 
-FRAGMENTS = ["bulb", "The", "a", "is", " because ", " and ", "e.g.", "z. B.", "1.", "5", *" \n\r.;:,!()-+•。\u0301\u200d"]
+FRAGMENTS = [
+    "bulb",
+    "The",
+    "a",
+    "is",
+    " because ",
+    " and ",
+    "e.g.",
+    "z. B.",
+    "1.",
+    "5",
+    *" \n\r.;:,!()-+•。\u0301\u200d",
+]
 TEXTS = st.text() | st.lists(st.sampled_from(FRAGMENTS) | st.characters(), max_size=40).map("".join)
 
 
@@ -34,6 +46,8 @@ def pieces(split, text):
         "Ich kaufe etwas (z.B. Kaffee) bzw. Wasser. |Es sind mind. 2 Fotos, ggf. Videos usw. |Dann gehe ich.",
         "Ein Metall, z. B. Kupfer, leitet. |D. h. Strom fließt.",
         "Un métal, p. ex. le cuivre, conduit. |La lampe brille.",
+        "Er leitet, d. h., dass Strom fließt. |Ein Metall, z. B.: Kupfer.",
+        "Un metal, por ej. el cobre, conduce. |Un métal, par ex. le cuivre, conduit.",
         "Keep it in mind. |It leads to d. |Heat rises.",
     ],
 )
