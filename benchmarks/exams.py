@@ -60,7 +60,7 @@ def mohler(data: Path) -> list[Row]:
 def os_course(data: Path) -> list[Row]:
     """Long answers on operating systems. The score is the mean of the markers'."""
     rows = []
-    for file in sorted((data / "os-course").glob("q*.json")):
+    for file in (data / "os-course" / f"q{number}.json" for number in range(1, 7)):
         for student, answers in json.loads(file.read_bytes()).items():
             for number, it in answers.items():
                 score = fmean(points for name, points in it.items() if name.startswith("score_"))
