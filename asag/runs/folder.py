@@ -85,8 +85,12 @@ class RunFolder:
             remove(self.path(name))
 
     def read_bytes(self, name: str) -> bytes:
-        with self.filesystem.open_input_file(self.path(name)) as file:
-            return bytes(file.read())
+        while True:
+            with self.filesystem.open_input_file(self.path(name)) as file:
+                size, content = file.size(), bytes(file.read())
+            # Arrow asks for an object's size and then for that many bytes, which garbles one replaced in between.
+            if self.is_local or self.filesystem.get_file_info(self.path(name)).size == size:
+                return content
 
     def write_bytes(self, name: str, content: bytes | memoryview | pa.Buffer) -> None:
         target = self.path(name)

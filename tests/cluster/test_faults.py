@@ -2,6 +2,9 @@
 
 import re
 from contextlib import ExitStack, contextmanager
+from unittest.mock import Mock
+
+import pytest
 
 import asag
 from tests.cluster.jobs import assert_as_undisturbed, bucket_run, one_stage, rows, search, written_at
@@ -115,3 +118,17 @@ def test_a_search_loses_its_driver_a_node_and_a_worker_and_no_epoch(cluster, und
     # An epoch that ran again would have taken another time.
     assert run.dataset("trials").to_table()["seconds"][0].as_py() == first["seconds"]
     assert_same_grader(run, undisturbed, course)
+
+
+@pytest.mark.parametrize("later", [{"reports": [1, 2, 3]}, {}], ids=["longer", "shorter"])
+def test_a_file_that_is_replaced_as_it_is_opened_is_read_whole(storage, later):
+    reader, writer = bucket_run("replaced"), bucket_run("replaced")
+    writer.write_json("record.json", {"reports": [1]})
+
+    def open_and_replace(path):
+        file = writer.filesystem.open_input_file(path)
+        writer.write_json("record.json", later)
+        return file
+
+    reader.filesystem = Mock(wraps=writer.filesystem, open_input_file=open_and_replace)
+    assert reader.read_json("record.json") == later
